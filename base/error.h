@@ -1,0 +1,22 @@
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include "tripletfinder.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Words the error and returns false, for `return fail(error, ...)`. */
+bool fail(TfError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* As realloc for count items, but frees nothing and words the error when there is no room. */
+void *reallocate(void *old, size_t count, size_t item_bytes, TfError *error);
+
+/* As calloc, but words the error. */
+void *allocate_zeroed(size_t count, size_t item_bytes, TfError *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,99 @@
+#include "commands/command.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void note(const char *format, ...)
+{
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    (void)fprintf(stderr, "tripletfinder: %s\n", line);
+}
+
+int report_failure(const TfError *error)
+{
+    note("%s", error->text);
+    return EXIT_FAILED;
+}
+
+int report_usage(const char *command, const char *format, ...)
+{
+    char cause[512];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    note("%s (see 'tripletfinder %s --help')", cause, command);
+    return EXIT_USAGE;
+}
+
+int report_bad_option(const char *command, int code, char **argv)
+{
+    const char *word = argv[optind - 1];
+    if (code == ':')
+        return report_usage(command, "option '%s' needs a value", word);
+    if (optopt && strncmp(word, "--", 2) != 0)
+        return report_usage(command, "unknown option '-%c'", optopt);
+    return report_usage(command, "unknown option '%s'", word);
+}
+
+int finish_standard_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_DONE;
+    note("cannot write to standard output: %s", strerror(errno));
+    return EXIT_FAILED;
+}
+
+bool option_integer(const char *option, const char *text, int64_t least, int64_t most, int64_t *value,
+                    TfError *error)
+{
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    bool whole = end != text && !*end && !errno;
+    if (!whole) { /* people write counts as 1e6 */
+        double number = strtod(text, &end);
+        whole = end != text && !*end && fabs(number) < 0x1p53 && number == floor(number);
+        *value = whole ? (int64_t)number : 0;
+    }
+    if (whole && *value >= least && *value <= most)
+        return true;
+    return fail(error, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, least,
+                most, text);
+}
+
+bool option_number(const char *option, const char *text, double least, double most, double *value,
+                   TfError *error)
+{
+    char *end = NULL;
+    *value = strtod(text, &end);
+    if (end != text && !*end && *value >= least && *value <= most)
+        return true;
+    return fail(error, "%s takes a number from %g to %g, not '%s'", option, least, most, text);
+}
+
+bool option_choice(const char *option, const char *text, const char *const *names, int *index, TfError *error)
+{
+    char choices[256] = "";
+    for (int i = 0; names[i]; i++) {
+        if (strcmp(text, names[i]) == 0) {
+            *index = i;
+            return true;
+        }
+        size_t used = strlen(choices);
+        (void)snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", names[i]);
+    }
+    return fail(error, "%s takes one of %s, not '%s'", option, choices, text);
+}

@@ -1,0 +1,43 @@
+/* What the subcommands share: exit codes, messages and option values. */
+#ifndef COMMANDS_COMMAND_H
+#define COMMANDS_COMMAND_H
+
+#include "tripletfinder.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+/* Each takes its own name as argv[0] and returns the exit status. */
+int command_find(int argc, char **argv);
+int command_bench(int argc, char **argv);
+int command_tune(int argc, char **argv);
+int command_info(int argc, char **argv);
+int command_simulate(int argc, char **argv);
+int command_score(int argc, char **argv);
+int command_geometry(int argc, char **argv);
+int command_convert(int argc, char **argv);
+
+/* Prints one line on standard error, after the program's name. */
+void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints the error and returns EXIT_FAILED. */
+int report_failure(const TfError *error);
+
+/* Prints the message with a pointer to the command's help and returns EXIT_USAGE. */
+int report_usage(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The usage error for a '?' or ':' from getopt_long, whose option string must start with ':'. */
+int report_bad_option(const char *command, int code, char **argv);
+
+/* Flushes standard output: EXIT_DONE, or EXIT_FAILED with a message if any write to it failed. */
+int finish_standard_output(void);
+
+/* Option values. Each words the error, naming the option, if the text is no such value. */
+bool option_integer(const char *option, const char *text, int64_t least, int64_t most, int64_t *value,
+                    TfError *error);
+bool option_number(const char *option, const char *text, double least, double most, double *value,
+                   TfError *error);
+/* `names` ends with NULL. */
+bool option_choice(const char *option, const char *text, const char *const *names, int *index,
+                   TfError *error);
+
+#endif

@@ -1,0 +1,18 @@
+# Loaded by every test file: the program under test, the folders, and a scratch working directory.
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
+export ROOT
+export TRIPLETFINDER=${TRIPLETFINDER:-$ROOT/tripletfinder}
+export UNIT_TESTS=${UNIT_TESTS:-$ROOT/build/test/unit}
+export DATA=$ROOT/data
+# Outside samples and the reference scorer; they are not part of the project.
+export SHARED=${SHARED:-$ROOT/../shared}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+need_shared() {
+    [ -d "$SHARED/pandaroot" ] || skip "the PandaRoot samples are not in $SHARED"
+}
