@@ -1,0 +1,25 @@
+/* A table of straw tubes, and the one that is built in. */
+#ifndef DETECTOR_TUBES_H
+#define DETECTOR_TUBES_H
+
+#include "tripletfinder.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    TfTube *tubes;
+    size_t count;
+} TubeTable;
+
+/* PANDA's tracker of 4,542 tubes, in the order of their ids. */
+bool tubes_builtin(TubeTable *table, TfError *error);
+
+/* Leaves an empty table, which may be freed again. */
+void tubes_free(TubeTable *table);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
