@@ -1,0 +1,42 @@
+/* The plain bytes of a file or pipe, with any gzip, zstd and UTF-16 undone. */
+#ifndef IO_INPUT_H
+#define IO_INPUT_H
+
+#include "tripletfinder.h"
+
+typedef struct Input Input;
+
+/* "-" is standard input. */
+Input *input_open(const char *path, TfError *error);
+void input_close(Input *input);
+
+/* What messages call it. */
+const char *input_name(const Input *input);
+
+/* A regular file can be read again after input_rewind; a pipe cannot. */
+bool input_can_rewind(const Input *input);
+bool input_rewind(Input *input, TfError *error);
+
+/* How much of a regular file has been read, from 0 to 1; negative for a pipe. */
+double input_progress(const Input *input);
+
+/* Whether the unread bytes start with these. Consumes nothing. */
+bool input_starts_with(Input *input, const char *signature, bool *matches, TfError *error);
+
+/* Fills the buffer, but from a pipe takes only what arrives soon after the first byte.
+ * *count is 0 only at the end. */
+bool input_read(Input *input, void *buffer, size_t capacity, size_t *count, TfError *error);
+
+/* As input_read, but waits for all of it: *count is short only at the end. */
+bool input_read_fully(Input *input, void *buffer, size_t capacity, size_t *count, TfError *error);
+
+/* Random access, for threads that share the reading of a plain regular file: the bytes ahead (negative
+ * for any other input), a read at an offset from the current position, and a move past what was read. */
+int64_t input_bytes_ahead(const Input *input);
+bool input_read_ahead(const Input *input, size_t offset, void *buffer, size_t count, TfError *error);
+void input_skip(Input *input, size_t count);
+
+/* From another thread: makes a read that waits on a pipe fail. */
+void input_interrupt(Input *input);
+
+#endif
