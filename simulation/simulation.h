@@ -1,0 +1,21 @@
+/* Makes a sample: events from the source, through the transport and the readout, into the writer. */
+#ifndef SIMULATION_SIMULATION_H
+#define SIMULATION_SIMULATION_H
+
+#include "detector/tubes.h"
+#include "simulation/sample_writer.h"
+#include "simulation/settings.h"
+
+/* Within these limits every time fits into 64 bits of ps. */
+#define MOST_SIMULATED_EVENTS 1000000000
+#define LEAST_RATE_MHZ 0.001
+#define LONGEST_DEAD_NS 100000
+
+typedef struct {
+    int64_t noise_hits, lost_to_dead_time;
+} SimulationCounts;
+
+bool simulate(const SimulationSettings *settings, const TubeTable *table, SampleWriter *writer,
+              SimulationCounts *counts, TfError *error);
+
+#endif
