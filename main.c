@@ -11,9 +11,9 @@ static const struct {
 } commands[] = {
     {"convert", NULL},
 
-    {"geometry", NULL},
-    {"simulate", NULL},
-    {"score", NULL},
+    {"geometry", command_geometry},
+    {"simulate", command_simulate},
+    {"score", command_score},
 };
 
 int main(int argc, char **argv)

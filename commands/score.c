@@ -1,0 +1,63 @@
+#include "commands/command.h"
+#include "scoring/report.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+
+static const char help[] =
+    "Usage: tripletfinder score STEM TRACKS [--json]\n"
+    "\n"
+    "Scores the tracks against STEM.truth.csv and STEM.particles.csv. TRACKS is CSV with a hit_ids\n"
+    "column, or - for standard input.\n"
+    "\n"
+    "Particles and tracks count if they have 6 or more hits. A track matches the particle that gave\n"
+    "it more than 70% of its hits, and is otherwise a ghost. A particle is found if a matching track\n"
+    "holds more than half of its hits, or more than 15. Further matching tracks are clones.\n"
+    "\n"
+    "      --json  one line of JSON in place of the table with binomial errors\n"
+    "  -h, --help\n"
+    "\n"
+    "Examples:\n"
+    "  tripletfinder score data/stream-20mhz tracks.csv\n"
+    "  tripletfinder find run.hits.csv | tripletfinder score run - --json\n";
+
+static bool score_files(const char *stem, const char *tracks_path, Score *score, TfError *error)
+{
+    Truth truth;
+    Matching matching = {0};
+    bool ok = truth_load(stem, &truth, error) && match_tracks(&truth, tracks_path, &matching, error) &&
+              score_compute(&truth, &matching, score, error);
+    if (ok && truth.hits_of_unlisted_particles)
+        note("%" PRId64 " hits count as noise, since their particles are not in %s.particles.csv",
+             truth.hits_of_unlisted_particles, stem);
+    if (ok && matching.short_tracks)
+        note("%" PRId64 " tracks with fewer than %d hits are left out", matching.short_tracks, LEAST_HITS);
+    matching_free(&matching);
+    truth_free(&truth);
+    return ok;
+}
+
+int command_score(int argc, char **argv)
+{
+    enum { JSON = 256 };
+    static const struct option options[] = {
+        {"json", no_argument, NULL, JSON}, {"help", no_argument, NULL, 'h'}, {0}};
+    void (*print)(const Score *, FILE *) = score_print_table;
+    for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (code == 'h') {
+            (void)fputs(help, stdout);
+            return finish_standard_output();
+        }
+        if (code != JSON)
+            return report_bad_option("score", code, argv);
+        print = score_print_json;
+    }
+    if (argc - optind != 2)
+        return report_usage("score", "score takes a sample's stem and a tracks file");
+    Score score;
+    TfError error;
+    if (!score_files(argv[optind], argv[optind + 1], &score, &error))
+        return report_failure(&error);
+    print(&score, stdout);
+    return finish_standard_output();
+}

@@ -1,0 +1,47 @@
+/* A sample's truth: its particles, and which of them made each hit. */
+#ifndef SCORING_TRUTH_H
+#define SCORING_TRUTH_H
+
+#include "io/table.h"
+#include "scoring/id_map.h"
+
+/* What is compared between a track and a particle. NaN, or charge 0, where the cell is empty. */
+typedef struct {
+    int charge;
+    double pt_gev, tan_lambda;
+    double t0_ns;        /* the nearest double, which at Unix-epoch times is too coarse */
+    int64_t t0_whole_ns; /* and so also the exact time */
+    uint32_t t0_frac_as;
+} Measurement;
+
+/* Both the particles file and the tracks file start their list of columns with these. */
+enum { CHARGE_COLUMN, PT_COLUMN, TAN_LAMBDA_COLUMN, T0_COLUMN, MEASUREMENT_COLUMNS };
+#define MEASUREMENT_COLUMN_LIST                                                                              \
+    {.name = "charge", .optional = true}, {.name = "pt_gev", .optional = true},                              \
+        {.name = "tan_lambda", .optional = true},                                                            \
+    {                                                                                                        \
+        .name = "t0_ns", .optional = true                                                                    \
+    }
+
+bool measurement_read(Table *table, Measurement *measurement, TfError *error);
+
+typedef struct {
+    bool primary;
+    int64_t hits;
+    Measurement truth;
+} TrueParticle;
+
+#define NO_PARTICLE UINT32_MAX
+
+typedef struct {
+    TrueParticle *particles;
+    size_t particle_count;
+    IdMap particle_of_hit; /* an index into particles, or NO_PARTICLE for noise and unlisted particles */
+    int64_t hits_of_unlisted_particles;
+} Truth;
+
+/* Reads STEM.particles.csv and STEM.truth.csv. The truth must be freed even after a failure. */
+bool truth_load(const char *stem, Truth *truth, TfError *error);
+void truth_free(Truth *truth);
+
+#endif
