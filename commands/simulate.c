@@ -37,7 +37,7 @@ static const char help[] =
     "      --phi RAD[:RAD]        [all around]\n"
     "      --tan-lambda T[:T]     [-0.5:2]\n"
     "Detector:\n"
-    "      --material X0          radiation lengths before the first layer [0.07]\n"
+    "      --material X0          radiation lengths before the first layer [0.1]\n"
     "      --resolution-scale F   times the tubes' 87 to 188 um [1]\n"
     "      --efficiency E         of a tube, from 0 to 1 [0.99]\n"
     "      --noise-khz RATE       of each tube [0.5]\n"

@@ -11,6 +11,7 @@
 #define LEAST_KINETIC_GEV 1e-4
 #define LEAST_DELTA_RAY_GEV 5e-4
 #define LEAST_RADIATED_SHARE 0.01
+#define SPIRAL_REACH_RADII 3 /* the diameter, and some wandering */
 
 /* Highland's 13.6 MeV with its logarithm taken at 0.05 x0, so that the steps add up whatever their size. */
 #define SCATTERING_GEV 0.0121
@@ -45,10 +46,11 @@ MaterialMap material_map(const TubeTable *table, double inner_material_x0)
         .shells =
             {
                 tubes,
-                /* The silicon vertex detector, its cables upstream and its supports downstream. */
+                /* The silicon vertex detector, its cables upstream, and supports and beam pipe downstream. */
                 {{1, inner_cm}, {-20, 24}, inner_x0_per_cm},
                 {{2, inner_cm}, {z_cm.low, -20}, 2 * inner_x0_per_cm},
                 {{2, inner_cm}, {24, 45}, inner_x0_per_cm / 2},
+                {{1, 2}, {24, z_cm.high}, 4 * inner_x0_per_cm},
                 /* The tracker's outer wall, the Cherenkov bars, and the front of the calorimeter. */
                 {{outer_cm, outer_cm + 2}, z_cm, 0.005},
                 {{outer_cm + 5, outer_cm + 8}, z_cm, 0.06},
@@ -71,9 +73,16 @@ double material_x0_per_cm(const MaterialMap *map, Vector position_cm)
     return AIR_X0_PER_CM;
 }
 
-bool material_left_behind(const MaterialMap *map, const Particle *particle)
+bool material_out_of_reach(const MaterialMap *map, const Particle *particle, double field_tesla)
 {
     Vector at = particle->position_cm, momentum = particle->momentum_gev;
+    if (species_is_electron(particle->species)) {
+        double radius_cm = vector_transverse(at);
+        double gap_cm =
+            fmax(map->shells[0].radius_cm.low - radius_cm, radius_cm - map->shells[0].radius_cm.high);
+        if (gap_cm * GEV_PER_TESLA_CM * fabs(field_tesla) > SPIRAL_REACH_RADII * vector_length(momentum))
+            return true;
+    }
     return (at.z > map->end_z_cm.high && momentum.z >= 0) || (at.z < map->end_z_cm.low && momentum.z <= 0) ||
            (vector_transverse(at) > map->end_radius_cm && at.x * momentum.x + at.y * momentum.y >= 0);
 }

@@ -17,11 +17,11 @@ typedef struct {
     double x0_per_cm;
 } Shell;
 
-enum { SHELL_COUNT = 7 };
+enum { SHELL_COUNT = 8 };
 
 typedef struct {
-    Shell shells[SHELL_COUNT];
-    double end_radius_cm; /* nothing comes back from beyond these */
+    Shell shells[SHELL_COUNT]; /* the first holds the tubes */
+    double end_radius_cm;      /* nothing comes back from beyond these */
     Range end_z_cm;
 } MaterialMap;
 
@@ -30,8 +30,8 @@ MaterialMap material_map(const TubeTable *table, double inner_material_x0);
 
 double material_x0_per_cm(const MaterialMap *map, Vector position_cm);
 
-/* Whether the particle is outside the detector and moving away. */
-bool material_left_behind(const MaterialMap *map, const Particle *particle);
+/* Whether the particle is leaving the detector, or is an electron that spirals far from the tubes. */
+bool material_out_of_reach(const MaterialMap *map, const Particle *particle, double field_tesla);
 
 /* The mean loss by ionisation in one radiation length. */
 double ionisation_gev_per_x0(const Particle *particle);

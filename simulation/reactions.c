@@ -85,7 +85,7 @@ static void balance(Products *products, double energy_gev)
 static void spray(Products *products, int leading, const Cluster *cluster, Random *random)
 {
     Vector axis = vector_unit(cluster->momentum_gev);
-    double stretch = fmax(1, 0.5 * cluster->mass_gev);
+    double stretch = fmax(1, 0.4 * cluster->mass_gev);
     for (int i = 0; i < products->count; i++) {
         Vector momentum = random_gaussian_vector(random);
         double along = stretch * vector_dot(momentum, axis);
@@ -169,7 +169,7 @@ static void collide(const Particle *projectile, Species target, Origin origin, R
 
     bool annihilated = species_facts[pair[1]].baryon_number == 0;
     double spare_gev = fmax(0, cluster.mass_gev - total_mass_gev(products));
-    double mean_pions = (annihilated ? 2.8 : 1.8) * pow(spare_gev, 0.75);
+    double mean_pions = (annihilated ? 3.0 : 1.9) * pow(spare_gev, 0.6);
     int charge = species_facts[projectile->species].charge + species_facts[target].charge;
     add_pions(products, charge, mean_pions, cluster.mass_gev, projectile, origin, random);
     spray(products, annihilated ? 0 : 2, &cluster, random);

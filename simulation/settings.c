@@ -11,7 +11,7 @@ SimulationSettings simulation_defaults(void)
         .gun = {.per_event = 1, .pt_gev = {0.2, 2}, .phi_rad = {-M_PI, M_PI}, .tan_lambda = {-0.5, 2}},
         .target_diameter_cm = 0.1,
         .target_length_cm = 0.1,
-        .inner_material_x0 = 0.07,
+        .inner_material_x0 = 0.1,
         .resolution_scale = 1,
         .efficiency = 0.99,
         .noise_khz = 0.5,

@@ -252,7 +252,7 @@ bool transport_next(Transport *transport, Random *random, TfError *error)
                       isfinite(fate.thickness_x0);
     bool moving = can_matter && vector_length(particle.momentum_gev) > LEAST_MOMENTUM_GEV;
     while (moving && particle.time_ns < LONGEST_FLIGHT_NS &&
-           !material_left_behind(&transport->material, &particle))
+           !material_out_of_reach(&transport->material, &particle, transport->settings->field_tesla))
         if (!step(transport, &particle, &fate, random, &moving, error))
             return false;
     return true;
