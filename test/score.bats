@@ -1,0 +1,141 @@
+#!/usr/bin/env bats
+load common
+
+# Particle p has hits 100 p, 100 p + 1, and so on; hits 0 to 19 are noise.
+write_sample() {
+    cat >s.particles.csv <<END
+particle_id,event_id,primary,charge,pt_gev,tan_lambda,t0_ns
+1,0,1,1,1.0,0,${1}100
+2,0,1,-1,0.5,1,${1}100
+3,0,1,1,0.1,0,${1}100
+4,0,0,1,0.05,0,${1}100
+5,0,0,-1,,,
+6,0,1,1,2.0,0,${1}100
+END
+    local particle=0 hits
+    echo hit_id,particle_id >s.truth.csv
+    for hits in 20 10 20 12 50 5 12; do
+        seq -f "%g,$particle" $((100 * particle)) $((100 * particle + hits - 1)) >>s.truth.csv
+        particle=$((particle + 1))
+    done
+    echo charge,pt_gev,tan_lambda,t0_ns,hit_ids >tracks.csv
+}
+
+# track VALUES FIRST LAST [OTHER HITS]
+track() {
+    echo "$1,$(seq -s ' ' "$2" "$3") ${4:-}" >>tracks.csv
+}
+
+write_tracks() {
+    track "1,1.02,0.003,${1}100.25" 100 107 "0 1 2" # 8 of 11: finds particle 1
+    track "1,9,9,${1}900" 102 109                   # a clone with as many hits, but later
+    track "1,0.5,1,${1}098.5" 200 219               # finds particle 2, with the wrong charge
+    track 1,1,1, 300 306 "0 1 2"                    # 7 of 10: a ghost
+    track ,,, 3 12                                  # noise: a ghost
+    track ,,, 400 415                               # 16 hits find a curler
+    track ,,, 420 430                               # its clone
+    track ,,, 600 605                               # half of particle 6 matches, but does not find it
+    track ,,, 500 504 "500 501"                     # five distinct hits: left out
+}
+
+WORKED='{"particles": 5, "tracks": 8, "eff_primary": 66.7, "eff_secondary": 100.0, "eff_all": 60.0, '
+WORKED+='"eff_loose": 80.0, "ghosts": 33.3, "clones": 25.0, "clones_plain": 20.0, "completeness": 90.0, '
+WORKED+='"charge_right": 50.0, "pt_pct": 2.0, "lambda_mrad": 3.0, "t0_ns": 1.5}'
+
+# Tracks from the truth of the sample $1, split, shortened, mixed and mismeasured at random with the seed $2.
+damaged_tracks() {
+    awk -F, -v seed="$2" '
+        function measured(value, spread) {
+            if (rand() < 0.05) return rand() < 0.5 ? "" : "nan"
+            return sprintf("%.3f", value + spread * (rand() - 0.5))
+        }
+        BEGIN { srand(seed); print "# damaged"; print "hit_ids,charge,pt_gev,tan_lambda,t0_ns" }
+        FNR == 1 { next }
+        NR == FNR { hits[$2] = hits[$2] " " $1; all++; next }
+        {
+            count = split(hits[$1], own, " ")
+            for (copies = int(3 * rand()); copies > 0; copies--) {
+                list = ""; keep = 0.3 + rand()
+                for (i = 1; i <= count; i++) if (rand() < keep) list = list " " own[i]
+                for (i = int(12 * rand() ^ 3); i > 0; i--) list = list " " int(all * rand())
+                if (rand() < 0.2) list = list " " own[1]
+                print list "," (rand() < 0.9 ? $4 : -$4) "," measured($5, 0.05) "," measured($6, 0.1) "," measured($7, 5)
+            }
+        }' "$1.truth.csv" "$1.particles.csv"
+}
+
+@test "score gives the figures worked by hand" {
+    write_sample ""
+    write_tracks ""
+    run -0 --separate-stderr "$TRIPLETFINDER" score s tracks.csv --json
+    [ "$output" = "$WORKED" ]
+    # shellcheck disable=SC2154 # set by run
+    [[ $stderr == *"1 tracks with fewer than 6 hits are left out" ]]
+}
+
+@test "score keeps the precision of Unix-epoch times, and reads standard input" {
+    write_sample 1700000000000000
+    write_tracks 1700000000000000
+    [ "$("$TRIPLETFINDER" score --json s - <tracks.csv)" = "$WORKED" ]
+}
+
+@test "the table has binomial errors" {
+    write_sample ""
+    write_tracks ""
+    "$TRIPLETFINDER" score s tracks.csv >table
+    grep -E '^eff_all .* 60\.0 % \+- 21\.9 +\(3 of 5\)$' table # sqrt(0.6 * 0.4 / 5)
+    grep -E '^t0_ns .* 1\.50 ns$' table
+}
+
+@test "a figure without a value is null, and a missing measurement is an infinite error" {
+    write_sample ""
+    run -0 "$TRIPLETFINDER" score s tracks.csv --json
+    [[ $output == *'"tracks": 0, "eff_primary": 0.0,'*'"ghosts": null,'*'"completeness": null,'* ]]
+    track 1,1,,nan 100 109
+    run -0 "$TRIPLETFINDER" score s tracks.csv --json
+    [[ $output == *'"pt_pct": 0.0, "lambda_mrad": null, "t0_ns": null}' ]]
+}
+
+@test "score agrees with the reference scorer on damaged tracks" {
+    need_shared
+    "$TRIPLETFINDER" simulate -o s --events 100 --mhz 20 --noise-khz 20
+    local seed=0 stem
+    for stem in s s s s s "$SHARED"/pandaroot/pbar{1p5,15}-events; do
+        damaged_tracks "$stem" $((++seed)) >tracks.csv
+        diff <("$TRIPLETFINDER" score "$stem" tracks.csv --json) <(python3 "$SHARED/tools/score.py" "$stem" tracks.csv)
+    done
+}
+
+@test "bad input to score gets its file, line and cause" {
+    write_sample ""
+    track ,,, 105 110
+    run -1 "$TRIPLETFINDER" score s tracks.csv
+    [[ $output == *"tracks.csv:2: hit 110 is not in"* ]]
+    write_sample ""
+    track 1,fast,, 100 109
+    run -1 "$TRIPLETFINDER" score s tracks.csv
+    [[ $output == *"tracks.csv:2: pt_gev"* ]]
+    echo 100,2 >>s.truth.csv
+    run -1 "$TRIPLETFINDER" score s tracks.csv
+    [[ $output == *"s.truth.csv:131: hit_id 100 appears a second time" ]]
+    echo 7,0,1,1,,0,0 >>s.particles.csv
+    run -1 "$TRIPLETFINDER" score s tracks.csv
+    [[ $output == *"s.particles.csv:8: a primary particle needs pt_gev" ]]
+    run -1 "$TRIPLETFINDER" score other tracks.csv
+    [[ $output == *other.particles.csv* ]]
+}
+
+@test "hits of a particle that is not listed count as noise, with a warning" {
+    write_sample ""
+    sed -i /^1,/d s.particles.csv
+    track ,,, 100 109
+    run -0 "$TRIPLETFINDER" score s tracks.csv --json
+    [[ $output == *"10 hits count as noise"*'"ghosts": 100.0'* ]]
+}
+
+@test "score has help, and wrong usage exits 2" {
+    run -0 "$TRIPLETFINDER" score --help
+    [[ $output == *Examples:* ]]
+    run -2 "$TRIPLETFINDER" score s
+    run -2 "$TRIPLETFINDER" score s tracks.csv --xml
+}

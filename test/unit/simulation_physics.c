@@ -1,0 +1,143 @@
+/* The simulator's helix, straw, matter and reactions against values worked by hand. */
+#include "simulation/material.h"
+#include "simulation/reactions.h"
+#include "simulation/straw.h"
+#include "test/unit/check.h"
+
+/* 1 GeV/c at 2 T is R = 166.782 cm, and a quarter turn ends at (R, -R) if it is clockwise. */
+static void check_quarter_turn(Species species, double field_tesla, double wanted_y_cm)
+{
+    Particle start = {.species = species, .momentum_gev = {1, 0, 0.75}};
+    double path_cm = 166.782 * M_PI / 2 * 1.25;
+    Particle end = particle_moved(&start, path_cm, field_tesla);
+    CHECK_NEAR(end.position_cm.x, 166.782, 1e-3);
+    CHECK_NEAR(end.position_cm.y, wanted_y_cm, 1e-3);
+    CHECK_NEAR(end.position_cm.z, 196.486, 1e-3);
+    CHECK_NEAR(end.momentum_gev.y, wanted_y_cm / 166.782, 1e-6);
+    CHECK_NEAR(end.time_ns, path_cm / 29.9792458 / 0.799761, 1e-4); /* beta of a proton of 1.25 GeV/c */
+}
+
+static void check_helix_parameters(Random *random)
+{
+    for (int trial = 0; trial < 1000; trial++) {
+        double phi_rad = random_between(random, -M_PI, M_PI), d0_cm = random_between(random, -20, 20);
+        double field_tesla = 2 * (trial % 3 - 1);
+        Particle closest = {.species = trial % 2 ? PION_PLUS : PION_MINUS,
+                            .position_cm = {-d0_cm * sin(phi_rad), d0_cm * cos(phi_rad), 3},
+                            .momentum_gev = {0.2 * cos(phi_rad), 0.2 * sin(phi_rad), -0.1},
+                            .time_ns = 7};
+        Particle elsewhere = particle_moved(&closest, random_between(random, -100, 100), field_tesla);
+        HelixParameters helix = particle_helix(&elsewhere, field_tesla);
+        CHECK_NEAR(helix.pt_gev, 0.2, 1e-12);
+        CHECK_NEAR(helix.phi_rad, phi_rad, 1e-9);
+        CHECK_NEAR(helix.tan_lambda, -0.5, 1e-12);
+        CHECK_NEAR(helix.d0_cm, d0_cm, 1e-9);
+        CHECK_NEAR(helix.z0_cm, 3, 1e-9);
+        CHECK_NEAR(helix.t0_ns, 7, 1e-9);
+    }
+}
+
+static void check_straw(void)
+{
+    CHECK_NEAR(straw_drift_time_ns(0.1), 15.0801, 1e-4);
+    CHECK_NEAR(straw_drift_time_ns(0.5), 221.7361, 1e-4);
+    CHECK_NEAR(straw_drift_radius_cm(15.0801), 0.1, 1e-6);
+    CHECK_NEAR(straw_resolution_cm(0.25), 0.0152, 1e-9);
+    CHECK_NEAR(straw_resolution_cm(0.5), 0.0087, 1e-9);
+}
+
+static void check_matter(Random *random)
+{
+    /* A radiation length is 28 g/cm2, and light materials take about 1.7 MeV cm2/g at the least. The proton
+     * has beta^2 = 0.2902, so it loses 0.1535 / 0.2902 * (ln(417.9 keV / 100 eV) - 0.2902). */
+    const Particle pion = {.species = PION_PLUS, .momentum_gev = {0.5, 0, 0}};
+    const Particle proton = {.species = PROTON, .momentum_gev = {0.6, 0, 0}};
+    CHECK_NEAR(ionisation_gev_per_x0(&pion) / 28e-3, 1.75, 0.1);
+    CHECK_NEAR(ionisation_gev_per_x0(&proton) / 28e-3, 4.257, 0.005);
+
+    Particle slowed = pion;
+    CHECK(slow_down(&slowed, 0.1));
+    CHECK_NEAR(slowed.momentum_gev.x, 0.39519, 1e-5);
+    CHECK(!slow_down(&slowed, 0.3));
+
+    /* Highland: 13.6 MeV / (0.963 * 500 MeV) * sqrt(0.05) * (1 + 0.038 ln 0.05) = 5.6 mrad, here in 5 steps.
+     */
+    enum { TRIALS = 4000 };
+    double squares = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        Particle scattered = pion;
+        for (int step = 0; step < 5; step++)
+            scatter(&scattered, 0.01, random);
+        squares += pow(scattered.momentum_gev.y / 0.5, 2);
+    }
+    CHECK_NEAR(sqrt(squares / TRIALS), 0.0056, 0.0002);
+}
+
+typedef struct {
+    Vector momentum_gev;
+    double energy_gev;
+    int charge, baryon_number;
+} Totals;
+
+static Totals totals_of(const Particle *particles, int count)
+{
+    Totals totals = {0};
+    for (int i = 0; i < count; i++) {
+        totals.momentum_gev = vector_plus(totals.momentum_gev, 1, particles[i].momentum_gev);
+        totals.energy_gev += particle_energy_gev(&particles[i]);
+        totals.charge += species_facts[particles[i].species].charge;
+        totals.baryon_number += species_facts[particles[i].species].baryon_number;
+    }
+    return totals;
+}
+
+static void check_conserved(const Particle *before, int count, const Products *products, double slack_gev)
+{
+    Totals in = totals_of(before, count), out = totals_of(products->particles, products->count);
+    CHECK_NEAR(out.energy_gev, in.energy_gev, 1e-7);
+    CHECK_NEAR(vector_length(vector_plus(out.momentum_gev, -1, in.momentum_gev)), 0, slack_gev);
+    CHECK(out.charge == in.charge && out.baryon_number == in.baryon_number);
+}
+
+static void check_reactions(Random *random)
+{
+    Products products;
+    for (int trial = 0; trial < 3000; trial++) {
+        double beam_gev = 0.1 * pow(300, random_uniform(random));
+        Particle initial[] = {{.species = ANTIPROTON, .momentum_gev = {0, 0, beam_gev}}, {.species = PROTON}};
+        react_beam(beam_gev, (Vector){0, 0, 0}, random, &products);
+        check_conserved(initial, 2, &products, 1e-7);
+
+        Particle hadron = {.species = FIRST_HADRON + trial % (SPECIES_COUNT - FIRST_HADRON),
+                           .momentum_gev = vector_scaled(random_gaussian_vector(random), beam_gev)};
+        if (species_facts[hadron.species].decay_length_cm > 0) {
+            react_decay(&hadron, random, &products);
+            check_conserved(&hadron, 1, &products, 1e-7);
+        }
+        react_with_nucleus(&hadron, random, &products);
+        CHECK(products.count >= 2 && isfinite(totals_of(products.particles, products.count).energy_gev));
+
+        Particle photon = {.species = PHOTON, .momentum_gev = {beam_gev, 0, 0}};
+        react_conversion(&photon, random, &products);
+        check_conserved(&photon, 1, &products, 0.001); /* the nucleus recoils */
+    }
+
+    /* The decay momentum of a K0S is 206 MeV/c, or 209 into neutral pions. */
+    react_decay(&(Particle){.species = KAON_SHORT}, random, &products);
+    CHECK_NEAR(vector_length(products.particles[0].momentum_gev),
+               products.particles[0].species == PION_ZERO ? 0.209 : 0.206, 0.0002);
+}
+
+int main(void)
+{
+    Random random = random_sequence(1, 0);
+    check_quarter_turn(PROTON, 2, -166.782);
+    check_quarter_turn(PROTON, -2, 166.782);
+    check_quarter_turn(ANTIPROTON, 2, 166.782);
+    check_quarter_turn(ANTIPROTON, -2, -166.782);
+    check_helix_parameters(&random);
+    check_straw();
+    check_matter(&random);
+    check_reactions(&random);
+    return checks_result();
+}

@@ -1,0 +1,96 @@
+/* The tubes and distances that the transport finds, against a walk in tiny steps that tries every tube. */
+#include "simulation/transport.h"
+#include "test/unit/check.h"
+
+#include <stdlib.h>
+
+#define FINE_STEP_CM 0.002
+
+static double distance_to_wire_cm(const Wire *wire, Vector point_cm, bool *beside)
+{
+    Vector offset = vector_plus(point_cm, -1, wire->centre_cm);
+    *beside = fabs(vector_dot(offset, wire->direction)) <= wire->half_length_cm;
+    return vector_length(vector_across(offset, wire->direction));
+}
+
+/* Over the first `path_cm` of the helix; 1 if it stays outside the tube. */
+static double least_distance_cm(const Wire *wire, const Particle *start, double path_cm, double field_tesla)
+{
+    double least_cm = 1, at_cm = 0;
+    while (at_cm < path_cm) {
+        bool beside = false;
+        double distance_cm =
+            distance_to_wire_cm(wire, particle_moved(start, at_cm, field_tesla).position_cm, &beside);
+        if (beside)
+            least_cm = fmin(least_cm, distance_cm);
+        at_cm += fmax(FINE_STEP_CM, distance_cm - TUBE_RADIUS_CM);
+    }
+    return least_cm;
+}
+
+static size_t check_flight(Transport *transport, size_t tube_count, const Particle *start, Random *random)
+{
+    TfError error;
+    if (!CHECK(transport_add(transport, start, &error) && transport_next(transport, random, &error)))
+        return 0;
+    const Flight *flight = &transport->flight;
+    double field_tesla = transport->settings->field_tesla;
+    int path_cm = 0;
+    for (Particle at = *start; !material_out_of_reach(&transport->material, &at, field_tesla); path_cm++)
+        at = particle_moved(&at, 1, field_tesla);
+
+    for (size_t tube = 0; tube < tube_count; tube++) {
+        double found_cm = TUBE_RADIUS_CM;
+        for (size_t i = 0; i < flight->count; i++)
+            if (flight->crossings[i].tube == tube)
+                found_cm = fmin(found_cm, flight->crossings[i].distance_cm);
+        double wanted_cm = least_distance_cm(&transport->grid.wires[tube], start, path_cm, field_tesla);
+        /* The walk's own error is largest next to the wire and at a tube's end. */
+        CHECK_NEAR(found_cm, fmin(wanted_cm, TUBE_RADIUS_CM), FINE_STEP_CM / 2);
+    }
+    return flight->count;
+}
+
+static void check_table(const TubeTable *table, double field_tesla, Random *random)
+{
+    SimulationSettings settings = {.field_tesla = field_tesla, .with[EFFECT_CURLERS] = true};
+    Transport transport;
+    TfError error;
+    size_t crossings = 0;
+    bool ready = CHECK(transport_init(&transport, &settings, table, &error));
+    for (int trial = 0; ready && trial < 10; trial++) {
+        Particle start = {.species = trial % 2 ? MUON_PLUS : MUON_MINUS};
+        start.position_cm = vector_scaled(random_gaussian_vector(random), 12);
+        start.momentum_gev = vector_scaled(random_gaussian_vector(random), 0.02 + 0.04 * trial);
+        start.momentum_gev.z += copysign(0.02, start.momentum_gev.z);
+        crossings += check_flight(&transport, table->count, &start, random);
+    }
+    CHECK(crossings > 30);
+    transport_free(&transport);
+}
+
+int main(void)
+{
+    Random random = random_sequence(1, 0);
+    TubeTable table;
+    TfError error;
+    if (!CHECK(tubes_builtin(&table, &error)))
+        return checks_result();
+    check_table(&table, 2, &random);
+    check_table(&table, 0, &random);
+
+    /* The same tubes, shorter and pointing anywhere, with directions of any length. */
+    for (TfTube *tube = table.tubes; tube < table.tubes + table.count; tube++) {
+        Vector direction = random_gaussian_vector(&random);
+        *tube = (TfTube){.x_cm = tube->x_cm,
+                         .y_cm = tube->y_cm,
+                         .z_cm = random_between(&random, -30, 30),
+                         .dx = direction.x,
+                         .dy = direction.y,
+                         .dz = direction.z,
+                         .half_length_cm = 10};
+    }
+    check_table(&table, -1, &random);
+    tubes_free(&table);
+    return checks_result();
+}
