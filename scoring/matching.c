@@ -100,7 +100,9 @@ bool match_tracks(const Truth *truth, const char *tracks_path, Matching *matchin
     if (!table)
         return false;
     HitList hits = {0};
-    bool ok = true;
+    /* Not even a header is what a finder leaves when it fails. */
+    bool ok =
+        table_has_column(table, HIT_IDS_COLUMN) || fail(error, "the tracks file '%s' is empty", tracks_path);
     while (ok && table_next(table, &ok, error))
         ok = match_track(table, truth, &hits, matching, error);
     free(hits.items);

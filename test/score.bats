@@ -111,6 +111,8 @@ damaged_tracks() {
     track ,,, 105 110
     run -1 "$TRIPLETFINDER" score s tracks.csv
     [[ $output == *"tracks.csv:2: hit 110 is not in"* ]]
+    run -1 "$TRIPLETFINDER" score s - </dev/null
+    [[ $output == *"is empty" ]]
     write_sample ""
     track 1,fast,, 100 109
     run -1 "$TRIPLETFINDER" score s tracks.csv
