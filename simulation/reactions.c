@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-#define ELASTIC_SHARE 0.15
 #define ELASTIC_SLOPE_PER_GEV2 13.0
 #define KAON_PAIR_SHARE 0.10
 #define HYPERON_PAIR_SHARE 0.08
@@ -194,7 +193,8 @@ static void scatter_elastically(const Particle *beam, Random *random, Products *
 void react_beam(double beam_gev, Vector vertex_cm, Random *random, Products *products)
 {
     Particle beam = {.species = ANTIPROTON, .position_cm = vertex_cm, .momentum_gev = {0, 0, beam_gev}};
-    if (random_chance(random, ELASTIC_SHARE))
+    double elastic_share = fmin(0.4, 0.42 / sqrt(beam_gev));
+    if (random_chance(random, elastic_share))
         scatter_elastically(&beam, random, products);
     else
         collide(&beam, PROTON, FROM_TARGET, random, products);

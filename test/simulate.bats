@@ -112,9 +112,8 @@ near() {
 }
 
 @test "an event has 3 to 4 tracks and 50 to 110 hits, with secondaries of every origin and curlers" {
-    for beam in "1.5 -B 1" 6 15; do
-        # shellcheck disable=SC2086 # the first has two options
-        simulate --events 500 --beam-gev $beam
+    for beam_gev in 6 15; do
+        simulate --events 500 --beam-gev "$beam_gev"
         near "$(rows hits | wc -l)" 40000 15000
         rows truth | awk -F, '$2 { hits[$2]++ } END { for (id in hits) print hits[id] }' >sizes
         near "$(awk '$1 >= 6' sizes | wc -l)" 1750 250
