@@ -9,7 +9,7 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"convert", NULL},
+    {"convert", command_convert},
 
     {"geometry", command_geometry},
     {"simulate", command_simulate},

@@ -31,7 +31,7 @@ static bool same_letters(Text one, Text other)
 static int count_named(Text wanted, bool allow_prefix, const Text *names, int name_count, int *position)
 {
     int count = 0;
-    for (int i = 0; i < name_count; i++) {
+    for (int i = 0; text_length(wanted) && i < name_count; i++) {
         const char *dot = allow_prefix ? memrchr(names[i].begin, '.', text_length(names[i])) : NULL;
         if (same_letters(wanted, (Text){dot ? dot : names[i].begin, names[i].end}) && !count++)
             *position = i;

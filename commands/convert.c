@@ -1,0 +1,253 @@
+/* tripletfinder convert: hit and track files between CSV and .npy. */
+#include "base/error.h"
+#include "commands/command.h"
+#include "io/hit_copies.h"
+#include "io/hit_reader.h"
+#include "io/hit_writer.h"
+#include "io/memory_limit.h"
+#include "io/npy_header.h"
+#include "io/output.h"
+#include "io/track_reader.h"
+#include "io/track_writer.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { BATCH_HITS = 1 << 20, MAX_THREADS = 1024, MAX_BYTES_PER_HIT = 40 };
+
+static const char help[] =
+    "Usage: tripletfinder convert [OPTIONS] IN OUT\n"
+    "\n"
+    "Converts a file of hits or tracks between CSV and .npy. Rows keep their order and their ids.\n"
+    "IN is known by its content, and may be packed by gzip or zstd. OUT is known by its extension.\n"
+    "For hits, IN may be - for standard input. OUT may be - for standard output, as CSV.\n"
+    "\n"
+    "      --repeat N       lay N copies of the hits end to end, at the same rate\n"
+    "      --to csv|npy     the format of hits in OUT, whatever its name\n"
+    "      --columns MAP    other names of hit columns, as tube_id=straw,time_ns=t\n"
+    "  -j, --threads N      default: one for each core\n"
+    "  -q, --quiet          print no summary\n"
+    "  -h, --help           print this text\n"
+    "\n"
+    "Examples:\n"
+    "  tripletfinder convert run.hits.csv run.hits.npy\n"
+    "  tripletfinder convert --repeat 1000 run.hits.csv long.npy\n"
+    "  tripletfinder convert --repeat 1000 --to npy run.hits.csv - | tripletfinder find -o tracks.npy -\n"
+    "  tripletfinder convert tracks.npy tracks.csv      (also reads tracks.hit_ids.npy)\n";
+
+typedef enum { TO_CSV, TO_NPY, TO_BY_EXTENSION } Format;
+
+typedef struct {
+    const char *in, *out;
+    int64_t copy_count;
+    int format;
+    bool quiet, wants_help;
+    HitReaderOptions reader;
+} Request;
+
+static void print_warning(void *context, const char *line)
+{
+    (void)context;
+    note("warning: %s", line);
+}
+
+static bool writes_npy(const Request *request)
+{
+    return request->format == TO_BY_EXTENSION ? path_is_npy(request->out) : request->format == TO_NPY;
+}
+
+static HitWriter *open_writer(const Request *request, const HitLayout *layout, TfError *error)
+{
+    return hit_writer_open(request->out, (const char *[]){request->in, NULL}, writes_npy(request), layout,
+                           request->reader.threads, error);
+}
+
+static bool finish_writer(HitWriter *writer, bool ok, TfError *error)
+{
+    if (ok)
+        return hit_writer_commit(writer, error);
+    hit_writer_discard(writer);
+    return false;
+}
+
+/* A first pass over the file finds the narrowest .npy row that holds all of it. */
+static bool choose_layout(const Request *request, HitReader *reader, HitLayout *layout, TfError *error)
+{
+    *layout = hit_layout_widest(hit_reader_kind(reader), hit_reader_has_id_column(reader));
+    if (!writes_npy(request) || !hit_reader_can_rewind(reader))
+        return true;
+    *layout = (HitLayout){.kind = hit_reader_kind(reader)};
+    for (TfHits batch = {.count = 1}; batch.count;) {
+        if (!hit_reader_next(reader, BATCH_HITS, &batch, error))
+            return false;
+        hit_layout_include(layout, &batch, request->reader.threads);
+    }
+    return hit_reader_rewind(reader, error);
+}
+
+static bool stream_hits(const Request *request, HitReader *reader, int64_t *count, TfError *error)
+{
+    HitLayout layout;
+    HitWriter *writer =
+        choose_layout(request, reader, &layout, error) ? open_writer(request, &layout, error) : NULL;
+    bool ok = writer != NULL;
+    for (TfHits batch = {.count = 1}; ok && batch.count; *count += (int64_t)batch.count)
+        ok = hit_reader_next(reader, BATCH_HITS, &batch, error) && hit_writer_write(writer, &batch, error);
+    return finish_writer(writer, ok, error);
+}
+
+static bool write_copies(const Request *request, const HitCopies *copies, const HitLayout *layout,
+                         TfError *error)
+{
+    HitWriter *writer = open_writer(request, layout, error);
+    HitBuffer buffer = {0};
+    bool ok = writer != NULL;
+    for (int64_t first = 0; ok && first < copies->hit_count; first += BATCH_HITS) {
+        size_t count =
+            copies->hit_count - first < BATCH_HITS ? (size_t)(copies->hit_count - first) : BATCH_HITS;
+        TfHits batch;
+        ok = hit_copies_lay_out(copies, first, count, request->reader.threads, &buffer, &batch, error) &&
+             hit_writer_write(writer, &batch, error);
+    }
+    hit_buffer_release(&buffer);
+    return finish_writer(writer, ok, error);
+}
+
+static bool repeat_hits(const Request *request, HitReader *reader, int64_t *count, TfError *error)
+{
+    size_t most_hits = memory_limit_bytes() / 2 / MAX_BYTES_PER_HIT;
+    HitBuffer original = {.kind = hit_reader_kind(reader)};
+    HitCopies copies;
+    TfHits all;
+    bool ok =
+        hit_reader_append_all(reader, most_hits, &original, error) &&
+        (original.count <= most_hits ||
+         fail(error, "%s: has too many hits to hold in memory for --repeat", hit_reader_name(reader))) &&
+        hit_buffer_view(&original, 0, original.count, 0, request->reader.threads, &all, error) &&
+        hit_copies_plan(&original, request->copy_count, &copies, error);
+    if (ok) {
+        HitLayout layout = {.kind = original.kind,
+                            .has_ids = !writes_npy(request) && hit_reader_has_id_column(reader)};
+        hit_layout_include(&layout, &all, request->reader.threads);
+        *count = layout.hit_count = copies.hit_count;
+        ok = write_copies(request, &copies, &layout, error);
+    }
+    hit_buffer_release(&original);
+    return ok;
+}
+
+static bool convert_hits(const Request *request, int64_t *count, TfError *error)
+{
+    HitReader *reader = hit_reader_open(request->in, &request->reader, error);
+    bool ok = reader && (request->copy_count > 1 ? repeat_hits : stream_hits)(request, reader, count, error);
+    hit_reader_close(reader);
+    return ok;
+}
+
+static bool convert_tracks(const Request *request, int64_t *count, TfError *error)
+{
+    char *ids_path = npy_hit_ids_path(request->in, error);
+    TrackReader *reader = ids_path ? track_reader_open(request->in, error) : NULL;
+    const char *inputs[] = {request->in, ids_path, NULL};
+    TrackWriter *writer =
+        reader ? track_writer_open(request->out, inputs, request->reader.threads, error) : NULL;
+    bool ok = writer != NULL;
+    for (TfTracks batch = {.count = 1}; ok && batch.count; *count += (int64_t)batch.count) {
+        const int64_t *track_ids = NULL;
+        ok = track_reader_next(reader, &batch, &track_ids, error) &&
+             track_writer_write_with_ids(writer, &batch, track_ids, error);
+    }
+    track_reader_close(reader);
+    free(ids_path);
+    if (ok)
+        return track_writer_commit(writer, error);
+    track_writer_discard(writer);
+    return false;
+}
+
+/* CSV under a name such as hits.npz or hits.csv.gz would mislead whoever opens it. */
+static bool names_another_format(const char *path)
+{
+    static const char *const others[] = {".gz",   ".zst", ".bz2",  ".xz",      ".zip",  ".npz",
+                                         ".root", ".h5",  ".hdf5", ".parquet", ".json", ".xlsx"};
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < sizeof others / sizeof *others; i++)
+        if (strcasecmp(extension, others[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Returns EXIT_DONE, or the status of a usage error that it has reported. */
+static int parse_request(int argc, char **argv, Request *request)
+{
+    static const struct option options[] = {{"repeat", required_argument, NULL, 'r'},
+                                            {"to", required_argument, NULL, 't'},
+                                            {"columns", required_argument, NULL, 'c'},
+                                            {"threads", required_argument, NULL, 'j'},
+                                            {"quiet", no_argument, NULL, 'q'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    static const char *const formats[] = {[TO_CSV] = "csv", [TO_NPY] = "npy", NULL};
+    TfError error;
+    int64_t threads = 0;
+    for (int code; (code = getopt_long(argc, argv, ":j:qh", options, NULL)) != -1;) {
+        bool ok = true;
+        if (code == 'r')
+            ok = option_integer("--repeat", optarg, 1, INT64_MAX, &request->copy_count, &error);
+        else if (code == 't')
+            ok = option_choice("--to", optarg, formats, &request->format, &error);
+        else if (code == 'c')
+            ok = hit_column_map_check(request->reader.column_map = optarg, &error);
+        else if (code == 'j')
+            ok = option_integer("--threads", optarg, 1, MAX_THREADS, &threads, &error);
+        else if (code == 'q')
+            request->quiet = true;
+        else if (code == 'h')
+            request->wants_help = true;
+        else
+            return report_bad_option("convert", code, argv);
+        if (!ok)
+            return report_usage("convert", "%s", error.text);
+    }
+    request->reader.threads = (int)threads;
+    if (request->wants_help)
+        return EXIT_DONE;
+    if (argc - optind != 2)
+        return report_usage("convert", "give two files, IN and OUT");
+    request->in = argv[optind];
+    request->out = argv[optind + 1];
+    if (request->format == TO_BY_EXTENSION && names_another_format(request->out))
+        return report_usage("convert", "cannot write the format of '%s'; OUT is .csv or .npy", request->out);
+    return EXIT_DONE;
+}
+
+int command_convert(int argc, char **argv)
+{
+    Request request = {
+        .in = "", .out = "", .copy_count = 1, .format = TO_BY_EXTENSION, .reader.warn = print_warning};
+    int status = parse_request(argc, argv, &request);
+    if (status != EXIT_DONE)
+        return status;
+    if (request.wants_help) {
+        (void)fputs(help, stdout);
+        return finish_standard_output();
+    }
+    output_catch_signals();
+    bool has_tracks = is_track_file(request.in);
+    if (has_tracks &&
+        (request.copy_count > 1 || request.format != TO_BY_EXTENSION || request.reader.column_map))
+        return report_usage("convert", "%s holds tracks, but --repeat, --to and --columns are for hits",
+                            request.in);
+    TfError error;
+    int64_t count = 0;
+    if (!(has_tracks ? convert_tracks : convert_hits)(&request, &count, &error))
+        return report_failure(&error);
+    if (!request.quiet)
+        note("wrote %" PRId64 " %s%s to %s", count, has_tracks ? "track" : "hit", count == 1 ? "" : "s",
+             strcmp(request.out, "-") == 0 ? "standard output" : request.out);
+    return EXIT_DONE;
+}
