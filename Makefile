@@ -1,27 +1,102 @@
+# make            builds ./tripletfinder, with CUDA where nvcc is found
+# make demo       reconstructs a sample and prints its score
+# make test       runs all tests, after installing bats if it is missing
+# make lint       clang-format, clang-tidy, shellcheck, ruff and mypy
+#
+# CUDA=0 leaves out CUDA, DYN=0 only dynamic parallelism. ARCHS lists the cards to build for; the last
+# also goes in as PTX. WERROR=1 makes warnings errors.
 BUILD ?= build
 PROGRAM ?= tripletfinder
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA ?= $(if $(NVCC),1,0)
+DYN ?= 1
+ARCHS ?= 80 90
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -I. -fopenmp -pthread -ffp-contract=off -fno-math-errno $(WARNINGS) $(DEFINES) $(CFLAGS)
-LDLIBS += -lm
--include io/compression.mk
+NVCCFLAGS ?= -O3 -lineinfo
 
-SOURCES := $(wildcard base/*.c detector/*.c io/*.c simulation/*.c scoring/*.c commands/*.c)
+# Contraction is off everywhere: a fused multiply-add must be asked for, or the devices would differ.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -fopenmp -pthread -ffp-contract=off -fno-math-errno $(DEFINES)
+ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(CFLAGS)
+GENCODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+           -gencode arch=compute_$(lastword $(ARCHS)),code=compute_$(lastword $(ARCHS))
+ALL_NVCCFLAGS = -std=c++17 -I. -fmad=false $(GENCODE) -Xcompiler -ffp-contract=off,-fopenmp,-Wall \
+                $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
+LDLIBS += -lm
+include io/compression.mk
+
+SOURCES := tripletfinder.c pipeline.c cpu.c \
+           $(wildcard base/*.c detector/*.c engine/*.c io/*.c simulation/*.c scoring/*.c commands/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+AVX2 := -mavx2 -mfma -mbmi
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+VECTOR_OBJECTS := $(BUILD)/engine/cpu_lanes.avx2.o $(BUILD)/engine/cpu_lanes.avx512.o $(BUILD)/engine/cpu_items.avx2.o
+OBJECTS += $(VECTOR_OBJECTS)
+endif
+
+ifeq ($(CUDA),1)
+CUDA_SOURCES := global_ctx.cu bunch_ctx.cu triplet.cu gpu/cards.cu gpu/block_per_bunch.cu \
+                $(if $(filter 1,$(DYN)),gpu/dynamic.cu,gpu/no_dynamic.cu)
+OBJECTS += $(CUDA_SOURCES:%.cu=$(BUILD)/%.o)
+# nvcc links the runtime statically and never the driver, so the program starts where there is none.
+LINK = $(NVCC) $(GENCODE) -Xcompiler -fopenmp,-pthread
+else
+OBJECTS += $(BUILD)/gpu/absent.o
+LINK = $(CC) $(ALL_CFLAGS)
+endif
+
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c))
 
 $(PROGRAM): $(BUILD)/main.o $(OBJECTS)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(UNIT_TESTS): %: %.o $(OBJECTS)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+$(UNIT_TESTS): %: %.o $(BUILD)/libtripletfinder.a
+	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/%.o: %.c
+$(BUILD)/libtripletfinder.a: $(OBJECTS)
+	$(RM) $@ && $(AR) rcs $@ $^
+
+# Holds the flags of the last build, so that changing one rebuilds.
+FLAGS_FILE := $(BUILD)/flags
+FLAGS := $(CC) $(ALL_CFLAGS) CUDA=$(CUDA) DYN=$(DYN) $(ALL_NVCCFLAGS)
+$(FLAGS_FILE): FORCE
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	@echo '$(FLAGS)' | cmp -s - $@ || echo '$(FLAGS)' >$@
 
-.PHONY: test
-test: $(PROGRAM) $(UNIT_TESTS)
-	TRIPLETFINDER=$(abspath $(PROGRAM)) UNIT_TESTS=$(abspath $(BUILD))/test/unit bats test
+define compile
+@mkdir -p $(@D)
+$(CC) $(ALL_CFLAGS) $(1) -MMD -MP -c -o $@ $<
+endef
+
+$(BUILD)/%.o: %.c $(FLAGS_FILE)
+	$(call compile)
+
+$(BUILD)/%.avx2.o: %.c $(FLAGS_FILE)
+	$(call compile,$(AVX2) $(if $(findstring lanes,$*),-DLANES=8,-DWITH_AVX2))
+
+$(BUILD)/%.avx512.o: %.c $(FLAGS_FILE)
+	$(call compile,$(AVX2) -mavx512f -mavx512dq -DLANES=16)
+
+$(BUILD)/%.o: %.cu $(FLAGS_FILE)
+	@mkdir -p $(@D)
+	$(NVCC) $(ALL_NVCCFLAGS) $(if $(filter gpu/dynamic,$*),-rdc=true) -MMD -MP -c -o $@ $<
+
+.PHONY: demo test test-programs lint clean FORCE
+
+demo: $(PROGRAM)
+	$(abspath $(PROGRAM)) find -o $(BUILD)/demo.tracks.csv data/stream-20mhz.hits.csv
+	$(abspath $(PROGRAM)) score data/stream-20mhz $(BUILD)/demo.tracks.csv
+
+test-programs: $(PROGRAM) $(UNIT_TESTS)
+
+test: test-programs
+	TRIPLETFINDER=$(abspath $(PROGRAM)) UNIT_TESTS=$(abspath $(BUILD))/test/unit test/run
+
+lint:
+	CFLAGS='$(LANGUAGE)' .ci/lint
+
+clean:
+	$(RM) -r $(BUILD) $(PROGRAM)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

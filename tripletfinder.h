@@ -67,6 +67,119 @@ typedef struct {
     const int64_t *hit_ids; /* each track's hits, in order along it */
 } TfTracks;
 
+typedef enum {
+    TF_AUTO,
+    TF_CPU,
+    TF_DYN,
+    TF_TBLOCK,
+    TF_HSTREAM,
+    TF_HTHREAD,
+    TF_GRAPH,
+    TF_STRATEGIES
+} TfStrategy;
+typedef enum { TF_SEARCH_PROMPT, TF_SEARCH_CLASSIC } TfSearch;
+typedef enum { TF_EVAL_RASTER, TF_EVAL_ALL } TfEval;
+typedef enum { TF_BUNCHING_DEVICE, TF_BUNCHING_HOST } TfBunching;
+typedef enum { TF_VECTOR_AUTO, TF_VECTOR_NONE, TF_VECTOR_AVX2, TF_VECTOR_AVX512 } TfVector;
+
+enum { TF_MAX_LISTS = 24, TF_MAX_STAGES = 32, TF_MAX_CHUNK_HITS = 1 << 23 };
+
+/* TF_AUTO keeps a smaller input on the CPU, which is through with it before CUDA has started. */
+enum { TF_GPU_WORTHY_HITS = 1000000 };
+
+/* The names that the command line uses, each list in its enum's order and ended by NULL. */
+extern const char *const tf_strategy_names[], *const tf_search_names[], *const tf_eval_names[];
+extern const char *const tf_bunching_names[], *const tf_vector_names[], *const tf_list_names[];
+
+/* Sizes that change the speed and never the tracks. 0 takes the strategy's default. */
+typedef struct {
+    int32_t chunk_hits;       /* handed to a strategy at once */
+    int32_t chunks_in_flight; /* each has a host thread and buffers of its own */
+    int32_t bunch_hits;       /* sets the bunch length from each chunk's hit rate, unless bunch_ns does */
+    int32_t streams;          /* bunches of one chunk that are on the GPU at once */
+    int32_t block_threads;    /* of the fitting kernels: 32, 64, 96 or 128 */
+} TfSizes;
+
+typedef struct {
+    /* These decide the tracks. */
+    TfHitKind kind;
+    TfSearch search;
+    double field_tesla;  /* along +z */
+    const TfTube *tubes; /* NULL: PANDA's tracker; read only by tf_create */
+    size_t tube_count;
+
+    /* These do not. */
+    TfStrategy strategy;
+    TfEval eval;
+    TfBunching bunching;
+    TfVector vector;
+    int32_t threads;  /* 0: every core */
+    int64_t bunch_ns; /* 0: see TfSizes.bunch_hits */
+    TfSizes sizes[TF_STRATEGIES];
+    int32_t
+        first_capacity[TF_MAX_LISTS]; /* by tf_list_names; 0 scales it from the input; all grow on demand */
+    const char *graph_dot_path;       /* where the graph strategy describes its graph, or NULL */
+} TfSettings;
+
+/* Takes the next tracks, in order, on a thread of the finder's; they are valid during the call. */
+typedef bool (*TfSink)(void *context, const TfTracks *tracks, TfError *error);
+
+typedef struct {
+    const char *name;
+    uint64_t items;
+    double seconds; /* summed over bunches, which may have run at once */
+} TfStageTally;
+
+typedef struct {
+    TfStrategy strategy; /* the one that ran */
+    uint64_t hits, tracks, hits_on_tracks, chunks, bunches;
+    uint64_t reruns[TF_MAX_LISTS];       /* of a chunk, because this list was too short */
+    double latency_sum_s, latency_max_s; /* from a chunk's last hit to its tracks */
+    TfStageTally stages[TF_MAX_STAGES];
+    int32_t stage_count;
+} TfTally;
+
+typedef struct TfFinder TfFinder;
+
+TfSettings tf_default_settings(void);
+TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfError *error);
+
+/* The hits may be reused on return. After a failure the finder can only be destroyed. */
+bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error);
+
+/* Ends the input, waits until the sink has every track, and fills `tally` unless that is NULL.
+ * The next push starts a new input. */
+bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error);
+
+/* Takes NULL. Tracks that were not flushed may never reach the sink. */
+void tf_destroy(TfFinder *finder);
+
+typedef struct {
+    char name[256];
+    int32_t major, minor, multiprocessors;
+    uint64_t memory_bytes;
+} TfCard;
+
+/* False, with the reason, if there is no such card. The finder uses card 0. */
+bool tf_card(int32_t index, TfCard *card, TfError *error);
+
+/* False, with the reason, if this build cannot run the strategy on that card. */
+bool tf_can_run(TfStrategy strategy, int32_t card, TfError *error);
+
+/* What TF_AUTO takes for a large input, and TF_VECTOR_AUTO. */
+TfStrategy tf_fastest_strategy(void);
+TfVector tf_fastest_vector(void);
+
+/* The sizes that 0 stands for. */
+TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads);
+
+/* `sizes`, with each 0 replaced from `fallback`. */
+TfSizes tf_merge_sizes(TfSizes sizes, TfSizes fallback);
+bool tf_check_sizes(TfSizes sizes, TfError *error);
+
+/* The ceiling of every GPU strategy: the time to only copy a run's hits to card 0 and its tracks back. */
+bool tf_time_bare_copy(const TfTally *run, double *seconds, TfError *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,253 @@
+/* BunchCtx: the arrays for one chunk in flight and its bunches, and the GPU strategies over them. */
+#include "engine/carve.h"
+#include "gpu/gpu.cuh"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct BunchCtx {
+    GlobalCtx *global;
+    Room room;
+    Widths widths;
+
+    /* The host's chunk and the device's are carved alike, so one copy moves any run of their arrays. */
+    char *pinned, *device;
+    Chunk host_chunk;
+    Tally *host_tally;
+    ChunkOutput host_output;
+    size_t upload_offset, upload_bytes;
+
+    int32_t scratch_count;
+    Bunch *bunches, *device_bunches; /* [scratch_count] */
+    cudaStream_t *streams;           /* [stream_count]; the first also serves the chunk */
+    int32_t stream_count;
+    cudaEvent_t finished; /* waits asleep, leaving the cores to reading and writing */
+    cudaGraphExec_t graph;
+};
+
+static bool bunches_on_host(const BunchCtx *context)
+{
+    return context->global->plan->bunching == TF_BUNCHING_HOST;
+}
+
+static bool allocate(BunchCtx *context, TfError *error)
+{
+    const Room *room = &context->room;
+    Bunch bunch = {context->global->detector, context->global->plan->physics};
+    size_t chunk_bytes = carve_chunk(NULL, room, &bunch.chunk, &bunch.output.tally);
+    size_t output_bytes = carve_output(NULL, room, &bunch.output),
+           scratch_bytes = carve_scratch(NULL, room, &bunch);
+    size_t count = (size_t)context->scratch_count;
+    CUDA_TRY(
+        cudaMalloc(&context->device, chunk_bytes + output_bytes + count * (scratch_bytes + sizeof bunch)));
+    carve_chunk(context->device, room, &bunch.chunk, &bunch.output.tally);
+    carve_output(context->device + chunk_bytes, room, &bunch.output);
+    char *scratch = context->device + chunk_bytes + output_bytes;
+    for (size_t i = 0; i < count; i++, scratch += scratch_bytes) {
+        context->bunches[i] = bunch;
+        carve_scratch(scratch, room, &context->bunches[i]);
+    }
+    context->device_bunches = (Bunch *)scratch;
+    CUDA_TRY(cudaMemcpyAsync(scratch, context->bunches, count * sizeof bunch, cudaMemcpyDefault,
+                             context->streams[0]));
+    CUDA_TRY(cudaStreamSynchronize(context->streams[0]));
+
+    /* Pinning is slow, so the host leaves out the arrays that only the device fills. */
+    bool on_host = bunches_on_host(context);
+    context->upload_offset = on_host ? 0 : (size_t)((char *)bunch.output.tally - context->device);
+    context->upload_bytes =
+        (on_host ? (size_t)((const char *)bunch.chunk.raw - context->device) : chunk_bytes) -
+        context->upload_offset;
+    size_t input_bytes = chunk_bytes - context->upload_offset;
+    CUDA_TRY(cudaMallocHost(&context->pinned, input_bytes + output_bytes + sizeof(Tally)));
+    carve_chunk(context->pinned - context->upload_offset, room, &context->host_chunk, &context->host_tally);
+    carve_output(context->pinned + input_bytes, room, &context->host_output);
+    context->host_output.tally = (Tally *)(context->pinned + input_bytes + output_bytes);
+    return true;
+}
+
+static bool send_chunk(const BunchCtx *context, TfError *error)
+{
+    const Bunch *bunch = context->bunches;
+    CUDA_TRY(cudaMemcpyAsync(context->device + context->upload_offset, context->pinned, context->upload_bytes,
+                             cudaMemcpyHostToDevice, context->streams[0]));
+    return bunches_on_host(context) ||
+           launch_bunching(&bunch->chunk, bunch->output.tally, context->room.chunk_hits,
+                           context->global->plan->strategy != TF_GRAPH, context->streams[0], error);
+}
+
+static bool fetch_tracks(const BunchCtx *context, TfError *error)
+{
+    return launch_output_copy(context->bunches, &context->host_output, context->streams[0], error);
+}
+
+static bool wait_for(const BunchCtx *context, cudaStream_t stream, TfError *error)
+{
+    CUDA_TRY(cudaEventRecord(context->finished, stream));
+    CUDA_TRY(cudaEventSynchronize(context->finished));
+    return true;
+}
+
+static bool capture_graph(BunchCtx *context, TfError *error)
+{
+    const char *dot_path = context->global->plan->graph_dot_path;
+    cudaStream_t stream = context->streams[0];
+    cudaGraph_t graph = NULL;
+    CUDA_TRY(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    bool made = send_chunk(context, error) &&
+                launch_bunch(context->bunches, -1, context->global, context->widths, stream, error) &&
+                fetch_tracks(context, error);
+    cudaError_t ended = cudaStreamEndCapture(stream, &graph);
+    made = made && cuda_check(ended, "cudaStreamEndCapture", error) &&
+           cuda_check(cudaGraphInstantiate(&context->graph, graph), "cudaGraphInstantiate", error);
+    if (made && dot_path && cudaGraphDebugDotPrint(graph, dot_path, 0) != cudaSuccess)
+        made = fail(error, "cannot write the graph to %s", dot_path);
+    if (graph)
+        cuda_ignore(cudaGraphDestroy(graph));
+    return made;
+}
+
+static bool set_up(BunchCtx *context, TfError *error)
+{
+    CUDA_TRY(cudaEventCreateWithFlags(&context->finished, cudaEventBlockingSync | cudaEventDisableTiming));
+    for (int32_t i = 0; i < context->stream_count; i++)
+        CUDA_TRY(cudaStreamCreateWithFlags(&context->streams[i], cudaStreamNonBlocking));
+    return allocate(context, error) &&
+           (context->global->plan->strategy != TF_GRAPH || capture_graph(context, error));
+}
+
+bool open_bunch_ctx(void *global, const Room *room, void **workplace, TfError *error)
+{
+    BunchCtx *context = (BunchCtx *)allocate_zeroed(1, sizeof *context, error);
+    *workplace = context;
+    if (!context)
+        return false;
+    context->global = (GlobalCtx *)global;
+    context->room = *room;
+    const Plan *plan = context->global->plan;
+    context->widths = {plan->sizes.block_threads, 16 * context->global->multiprocessors};
+    context->scratch_count = plan->strategy == TF_GRAPH ? 1 : min(plan->sizes.streams, room->bunches);
+    context->stream_count =
+        plan->strategy == TF_HSTREAM || plan->strategy == TF_HTHREAD ? context->scratch_count : 1;
+    context->bunches = (Bunch *)allocate_zeroed((size_t)context->scratch_count, sizeof(Bunch), error);
+    context->streams =
+        (cudaStream_t *)allocate_zeroed((size_t)context->stream_count, sizeof(cudaStream_t), error);
+    if (!context->bunches || !context->streams)
+        return false;
+    pthread_mutex_lock(&context->global->set_up);
+    bool ready = set_up(context, error);
+    pthread_mutex_unlock(&context->global->set_up);
+    return ready;
+}
+
+void close_bunch_ctx(void *workplace)
+{
+    BunchCtx *context = (BunchCtx *)workplace;
+    if (!context)
+        return;
+    pthread_mutex_lock(&context->global->set_up);
+    cuda_ignore(cudaFree(context->device)); /* waits for whatever still runs */
+    cuda_ignore(cudaFreeHost(context->pinned));
+    if (context->graph)
+        cuda_ignore(cudaGraphExecDestroy(context->graph));
+    if (context->finished)
+        cuda_ignore(cudaEventDestroy(context->finished));
+    for (int32_t i = 0; context->streams && i < context->stream_count && context->streams[i]; i++)
+        cuda_ignore(cudaStreamDestroy(context->streams[i]));
+    pthread_mutex_unlock(&context->global->set_up);
+    free(context->bunches);
+    free(context->streams);
+    free(context);
+}
+
+ChunkHit *bunch_ctx_input(void *workplace)
+{
+    return (ChunkHit *)((BunchCtx *)workplace)->host_chunk.raw;
+}
+
+/* Also waits until the chunk is ready for other streams. */
+static bool count_bunches(const BunchCtx *context, int32_t *count, TfError *error)
+{
+    int32_t *landing = &context->host_output.tally->bunch_count;
+    CUDA_TRY(cudaMemcpyAsync(landing, &context->bunches->output.tally->bunch_count, sizeof *landing,
+                             cudaMemcpyDeviceToHost, context->streams[0]));
+    if (!wait_for(context, context->streams[0], error))
+        return false;
+    *count = *landing;
+    return true;
+}
+
+static bool launch_on_stream(const BunchCtx *context, int32_t index, TfError *error)
+{
+    int32_t own = index % context->stream_count;
+    return launch_bunch(&context->bunches[own], index, context->global, context->widths,
+                        context->streams[own], error);
+}
+
+static bool run_streams(const BunchCtx *context, int32_t count, TfError *error)
+{
+    for (int32_t index = 0; index < count; index++)
+        if (!launch_on_stream(context, index, error))
+            return false;
+    return true;
+}
+
+static bool run_threads(const BunchCtx *context, int32_t count, TfError *error)
+{
+    bool launched = true;
+#pragma omp parallel for num_threads(context->stream_count) schedule(static, 1)
+    for (int32_t own = 0; own < context->stream_count; own++) {
+        TfError reason;
+        for (int32_t index = own; index < count; index += context->stream_count)
+            if (!launch_on_stream(context, index, &reason)) {
+#pragma omp critical
+                launched = fail(error, "%s", reason.text);
+                break;
+            }
+    }
+    return launched;
+}
+
+static bool run_dynamic(const BunchCtx *context, int32_t count, TfError *error)
+{
+    for (int32_t first = 0; first < count; first += context->scratch_count)
+        if (!launch_drivers(context->device_bunches, first, min(context->scratch_count, count - first),
+                            context->global, context->widths, context->streams[0], error))
+            return false;
+    return true;
+}
+
+static bool run_bunches(const BunchCtx *context, TfError *error)
+{
+    TfStrategy strategy = context->global->plan->strategy;
+    if (strategy == TF_TBLOCK)
+        return launch_blocks(context->device_bunches, context->scratch_count, context->global,
+                             context->streams[0], error);
+    int32_t count = 0;
+    if (!count_bunches(context, &count, error) ||
+        !(strategy == TF_DYN       ? run_dynamic
+          : strategy == TF_HSTREAM ? run_streams
+                                   : run_threads)(context, count, error))
+        return false;
+    for (int32_t own = 1; own < min(count, context->stream_count); own++) {
+        CUDA_TRY(cudaEventRecord(context->finished, context->streams[own]));
+        CUDA_TRY(cudaStreamWaitEvent(context->streams[0], context->finished));
+    }
+    return true;
+}
+
+bool run_bunch_ctx(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error)
+{
+    const BunchCtx *context = (const BunchCtx *)workplace;
+    *(ChunkHeader *)context->host_chunk.header = *header;
+    memset(context->host_tally, 0, sizeof(Tally));
+    if (bunches_on_host(context))
+        bunch_on_host(&context->host_chunk, context->host_tally, !context->graph);
+    if (context->graph)
+        CUDA_TRY(cudaGraphLaunch(context->graph, context->streams[0]));
+    else if (!send_chunk(context, error) || !run_bunches(context, error) || !fetch_tracks(context, error))
+        return false;
+    *output = context->host_output;
+    return wait_for(context, context->streams[0], error) &&
+           cuda_check((cudaError_t)output->tally->launch_error, "a launch from the device", error);
+}

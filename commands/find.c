@@ -1,0 +1,136 @@
+#include "base/clock.h"
+#include "commands/command.h"
+#include "commands/finder_options.h"
+#include "io/output.h"
+#include "io/track_writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const FinderCommand find_command = {
+    .name = "find",
+    .help = "Usage: tripletfinder [find] [OPTIONS] HITS\n"
+            "\n"
+            "Finds and fits the tracks in a hit file, CSV or .npy; - is standard input. The file holds a\n"
+            "stream (tube_id, time_ns) or separate events (event_id, tube_id, and drift_cm or time_ns).\n"
+            "\n"
+            "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n",
+    .examples = "Examples:\n"
+                "  tripletfinder data/stream-20mhz.hits.csv > tracks.csv\n"
+                "  tripletfinder find -B 1 -s graph -o tracks.npy hits.npy\n"
+                "  zcat run.csv.gz | tripletfinder find -g tubes.csv --timing -o tracks.csv -\n",
+};
+
+typedef struct {
+    const FinderOptions *options;
+    HitSource *source;
+    TrackWriter *writer;
+    TfFinder *finder;
+    uint64_t start_ns, progress_ns;
+    bool shows_progress;
+} Run;
+
+static bool write_tracks(void *writer, const TfTracks *tracks, TfError *error)
+{
+    return track_writer_write(writer, tracks, error);
+}
+
+static bool open_writer(Run *run, TfError *error)
+{
+    const FinderOptions *options = run->options;
+    const char *inputs[] = {options->hits_path, options->geometry_path, NULL};
+    return (run->writer = track_writer_open(options->output_path, inputs, options->settings.threads, error));
+}
+
+static bool open_finder(Run *run, TfError *error)
+{
+    TfSettings settings = run->options->settings;
+    settings.kind = hit_source_kind(run->source);
+    return (run->finder = tf_create(&settings, write_tracks, run->writer, error));
+}
+
+static void drop_tracks(Run *run)
+{
+    tf_destroy(run->finder);
+    track_writer_discard(run->writer);
+    run->finder = NULL;
+    run->writer = NULL;
+}
+
+static void show_progress(Run *run)
+{
+    uint64_t now_ns = clock_ns();
+    if (run->options->quiet || now_ns - run->progress_ns < 1000000000 || !isatty(STDERR_FILENO))
+        return;
+    HitSourceCounts counts = hit_source_counts(run->source);
+    (void)fprintf(stderr, "\r%" PRId64 " hits, %.1f Mhit/s", counts.hits,
+                  1e3 * (double)counts.hits / (double)(now_ns - run->start_ns));
+    if (counts.progress >= 0)
+        (void)fprintf(stderr, ", %.0f%%", 100 * counts.progress);
+    (void)fputs("\033[K", stderr);
+    run->progress_ns = now_ns;
+    run->shows_progress = true;
+}
+
+static bool find_tracks(Run *run, TfTally *tally, TfError *error)
+{
+    if (!tf_can_run(run->options->settings.strategy, 0, error) || !open_writer(run, error))
+        return false;
+    HitSourceOptions source_options = run->options->source;
+    source_options.never_restart = !track_writer_is_staged(run->writer);
+    if (!(run->source = hit_source_open(run->options->hits_path, &source_options, error)) ||
+        !open_finder(run, error))
+        return false;
+    TfHits batch;
+    for (HitSourceStep step; (step = hit_source_next(run->source, &batch, error)) != HIT_SOURCE_END;
+         show_progress(run)) {
+        if (step == HIT_SOURCE_FAILED || (step == HIT_SOURCE_BATCH && !tf_push(run->finder, &batch, error)))
+            return false;
+        if (step == HIT_SOURCE_RESTART) {
+            drop_tracks(run);
+            if (!open_writer(run, error) || !open_finder(run, error))
+                return false;
+        }
+    }
+    if (!tf_flush(run->finder, tally, error))
+        return false;
+    TrackWriter *writer = run->writer;
+    run->writer = NULL;
+    return track_writer_commit(writer, error);
+}
+
+static void summarize(const Run *run, const TfTally *tally)
+{
+    HitSourceCounts counts = hit_source_counts(run->source);
+    double seconds = 1e-9 * (double)(clock_ns() - run->start_ns), hits = (double)tally->hits;
+    if (counts.repeats)
+        note("warning: dropped %" PRId64 " exact repeats of a hit", counts.repeats);
+    if (run->options->timing)
+        print_timing(tally);
+    if (!run->options->quiet)
+        note("%" PRIu64 " tracks from %" PRIu64 " hits in %.3f s (%.2f Mhit/s, %s%s)", tally->tracks,
+             tally->hits, seconds, 1e-6 * hits / seconds, tf_strategy_names[tally->strategy],
+             counts.sorted_in_memory ? ", sorted in memory" : "");
+}
+
+int command_find(int argc, char **argv)
+{
+    FinderOptions options;
+    int status = EXIT_DONE;
+    if (!read_finder_options(&find_command, argc, argv, &options, &status))
+        return status;
+    output_catch_signals();
+    Run run = {.options = &options, .start_ns = clock_ns(), .progress_ns = clock_ns()};
+    TfTally tally;
+    TfError error;
+    bool found = find_tracks(&run, &tally, &error);
+    if (run.shows_progress)
+        (void)fputs("\r\033[K", stderr);
+    if (found)
+        summarize(&run, &tally);
+    drop_tracks(&run);
+    hit_source_close(run.source);
+    tubes_free(&options.tubes);
+    return found ? EXIT_DONE : report_failure(&error);
+}

@@ -1,0 +1,153 @@
+#include "detector/physics.h"
+
+#include <math.h>
+
+/* The inverse, to 25 um, of PandaRoot's t = -0.1014 + 146.3 r - 169.4 r^2 + 2424.8 r^3 - 1793 r^4, and
+ * its resolution of 188, 186, 166, 138, 118 and 87 um at r = 0 to 5 mm. */
+static const Drift panda_drift = {
+    .radius_cm = {-1.461695e-3f, 8.101876e-3f, -1.067178e-4f, 1.009331e-6f, -5.555068e-9f, 1.608089e-11f,
+                  -1.886653e-14f},
+    .variance_cm2 = {3.6751e-4f, -4.1655e-4f, -3.6348e-4f + 1.2e-4f},
+    .wall_ns = 222,
+};
+
+static const Cuts default_cuts = {
+    .max_curvature_per_cm = 1 / 10.0f,
+    .road_cm = 0.75f,
+    .start_width_cm = 0.1f,
+    .slope_width_cm = 0.12f,
+    .skewlet_match_cm = 0.7f,
+    .skewlet_slope_range = 0.35f,
+    .scatter_cm_gev = 0.003f,
+    .extra_sigma_cm = 0.008f,
+    .outlier_sigmas = 3.5f,
+    .hit_sigmas = 4.0f,
+    .d0_prior_cm = 0.05f,
+    .d0_prior_cm_gev = 0.025f,
+    .z0_prior_cm = 0.3f,
+    .extrapolation_cm_per_cm = 0.005f,
+    .hit_gain = 3.0f,
+    .hole_cost = 2.5f,
+    .early_end_cost = 5,
+    .late_start_cost = 8,
+    .short_track_cost = 0,
+    .min_kept_share = 0.75f,
+    .circle_doubt_cm = 0.04f,
+    .helix_doubt_cm = 0.04f,
+    .short_slope_support = 0.3f,
+    .short_slope_width_cm = 0.15f,
+    .short_slope_hole = 0.4f,
+    .dead_ns = 200,
+};
+
+/* Pivot layers count from the skewed block, so that they serve every layout. PANDA's 26 layers give
+ * them their names. */
+typedef enum {
+    LAYER_0,
+    LAYER_1,
+    LAYER_2,
+    LAYER_3,
+    LAYER_4,
+    LAYER_5,
+    LAYER_6,
+    LAYER_7,
+    LAYER_16,
+    LAYER_17,
+    LAYER_18,
+    LAYER_19,
+    LAYER_20,
+    LAYER_21
+} Pivot;
+
+typedef struct {
+    Pivot inner, outer;
+    float min_cos_turn; /* 0: only the curvature limits the pair */
+} PairPlan;
+
+typedef struct {
+    PairPlan pairs[MAX_PAIRS];
+    Pass pass;
+} PassPlan;
+
+/* The 2014 limits of 10, 25 and 45 degrees. */
+static const PassPlan classic_passes[] = {
+    {{{LAYER_1, LAYER_6, 0.98480775f}, {LAYER_6, LAYER_17, 0.90630779f}, {LAYER_1, LAYER_17, 0.70710678f}},
+     {.min_triplet_hits = 3}},
+};
+
+/* Long, clean tracks go first: they are the cheapest to find, and thin out the hits for the rest. */
+static const PassPlan prompt_passes[] = {
+    {{{LAYER_1, LAYER_17, 0}},
+     {.min_triplet_hits = 3,
+      .max_empty_layers = 1,
+      .trusts_skewlets = 1,
+      .min_axial_score = 22,
+      .min_score = 36}},
+    {{{LAYER_3, LAYER_19, 0}, {LAYER_6, LAYER_16, 0}},
+     {.min_triplet_hits = 2,
+      .max_empty_layers = 2,
+      .trusts_skewlets = 0,
+      .min_axial_score = 18,
+      .min_score = 26}},
+    {{{LAYER_1, LAYER_6, 0}, {LAYER_0, LAYER_4, 0}, {LAYER_2, LAYER_7, 0}},
+     {.min_triplet_hits = 2,
+      .max_empty_layers = 1,
+      .trusts_skewlets = 0,
+      .min_axial_score = 12,
+      .min_score = 13}},
+};
+
+/* -1 where the layout has no such layer. */
+static int32_t pivot_layer(const Detector *detector, Pivot pivot)
+{
+    if (pivot >= LAYER_16) {
+        int32_t layer = detector->skewed_end + (int32_t)(pivot - LAYER_16);
+        return layer < detector->layer_count ? layer : -1;
+    }
+    int32_t inner_layers = detector->skewed_begin;
+    if (inner_layers < 8 || detector->skewed_begin == detector->skewed_end)
+        return (int32_t)pivot * (inner_layers - 1) / 7;
+    return inner_layers - 8 + (int32_t)pivot;
+}
+
+static Pass plan_pass(const PassPlan *plan, const Detector *detector, const Cuts *cuts)
+{
+    Pass pass = plan->pass;
+    for (const PairPlan *pair = plan->pairs; pair < plan->pairs + MAX_PAIRS; pair++) {
+        int32_t inner = pivot_layer(detector, pair->inner), outer = pivot_layer(detector, pair->outer);
+        if (outer <= inner)
+            continue;
+        /* The widest turn is from the middle of an inner row to an outer corner; a triplet's mean may
+         * lie a tube away from its pivot. */
+        double inner_cm = fmax(detector->layers[inner].corner_radius_cm * sqrt(3) / 2 - 1, 1);
+        double outer_cm = detector->layers[outer].corner_radius_cm + 1;
+        double half_curvature = fmin(cuts->max_curvature_per_cm / 2, 1 / outer_cm);
+        double turn =
+            fmin(asin(outer_cm * half_curvature) - asin(inner_cm * half_curvature), acos(pair->min_cos_turn));
+        turn += 1 / inner_cm + 1 / (outer_cm - 1);
+        pass.pairs[pass.pair_count++] =
+            (PivotPair){inner, outer, pair->min_cos_turn, (float)fmin(turn / (2 * M_PI), 0.4)};
+        pass.pivot_layers |= (uint64_t)1 << inner | (uint64_t)1 << outer;
+    }
+    return pass;
+}
+
+
+Physics physics_for(const TfSettings *settings, const Detector *detector)
+{
+    Physics physics = {.drift = panda_drift,
+                       .cuts = default_cuts,
+                       .classic = settings->search == TF_SEARCH_CLASSIC,
+                       .t0_known = settings->kind == TF_EVENT_DRIFTS,
+                       .evaluate_all = settings->eval == TF_EVAL_ALL};
+    if (settings->field_tesla != 0)
+        physics.inverse_pt_per_curvature = (float)(1 / (GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
+    if (physics.t0_known)
+        for (int32_t power = 0; power < DRIFT_TERMS; power++)
+            physics.drift.radius_cm[power] = power == 1 ? (float)(1 / RADIUS_NS_PER_CM) : 0;
+    const PassPlan *plans = physics.classic ? classic_passes : prompt_passes;
+    physics.pass_count = physics.classic ? 1 : sizeof prompt_passes / sizeof *prompt_passes;
+    for (int32_t pass = 0; pass < physics.pass_count; pass++)
+        physics.passes[pass] = plan_pass(&plans[pass], detector, &physics.cuts);
+    return physics;
+}

@@ -1,0 +1,15 @@
+/* The drift relation, the cuts and the passes of each search. */
+#ifndef DETECTOR_PHYSICS_H
+#define DETECTOR_PHYSICS_H
+
+#include "layout.h"
+#include "tripletfinder.h"
+
+#define GEV_PER_TESLA_CM 0.00299792458
+
+/* Drift radii are laid out as times by this straight relation, which loses nothing on the way back. */
+#define RADIUS_NS_PER_CM 440.0
+
+Physics physics_for(const TfSettings *settings, const Detector *detector);
+
+#endif

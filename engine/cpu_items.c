@@ -1,0 +1,30 @@
+/* Built twice on x86: as it is, and with the instructions that come with AVX2. */
+#include "engine/cpu_steps.h"
+
+#include "stages/arbitration.h"
+#include "stages/bunching.h"
+#include "stages/skewlets.h"
+
+#define DEFINE_STAGE(NAME, function, list)                                                                   \
+    static __attribute__((noinline)) void run_##function(const Bunch *restrict bunch, Step step)             \
+    {                                                                                                        \
+        for (int32_t item = 0, count = list_length(bunch, step.pass, list); item < count; item++)            \
+            function(bunch, step, item);                                                                     \
+    }
+ITEM_STAGES(DEFINE_STAGE)
+
+#define CALL_STAGE(NAME, function, list)                                                                     \
+    if (step.stage == STAGE_##NAME)                                                                          \
+        run_##function(bunch, step);
+
+#ifdef WITH_AVX2
+void run_items_avx2(const Bunch *bunch, Step step)
+#else
+void run_items(const Bunch *bunch, Step step)
+#endif
+{
+    ITEM_STAGES(CALL_STAGE)
+    if (step.stage == STAGE_GROUP)
+        for (int32_t frame = 0; frame < list_length(bunch, 0, LIST_HITS) / FRAME_HITS; frame++)
+            group_frame(bunch, frame);
+}

@@ -1,0 +1,189 @@
+#include "engine/events.h"
+
+#include "base/error.h"
+#include "detector/physics.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { GAP_NS = EVENT_PERIOD_NS / 2 };
+#define MAX_EVENT_NS 1e12
+#define MAX_RADIUS_CM 2.0 /* anything beyond the wall fits no track */
+
+typedef struct {
+    TfHit hit;
+    int64_t id;
+} EventHit;
+
+typedef struct {
+    int64_t event_id, stream_start_ns, own_start_ns;
+} Event;
+
+typedef struct {
+    void *items;
+    size_t count, capacity;
+} Array;
+
+struct Events {
+    TfHitKind kind;
+    TfSink sink;
+    void *context;
+    Array open;      /* EventHit: the event that may yet go on */
+    Array hits, ids; /* TfHit, int64_t: the stream */
+    int64_t event_id, pushed, next_start_ns;
+
+    pthread_mutex_t lock; /* the sink's thread reads the events that the pusher's adds */
+    Array laid;           /* Event, from the oldest that can still get a track */
+    Array tracks;         /* TfTrack */
+};
+
+/* The first of `count` new items, or NULL. */
+static void *extend(Array *array, size_t count, size_t item_bytes, TfError *error)
+{
+    if (!array->items || array->count + count > array->capacity) {
+        size_t capacity = 2 * (array->count + count);
+        void *items = reallocate(array->items, capacity, item_bytes, error);
+        if (!items)
+            return NULL;
+        array->items = items;
+        array->capacity = capacity;
+    }
+    array->count += count;
+    return (char *)array->items + (array->count - count) * item_bytes;
+}
+
+Events *events_open(TfHitKind kind, TfSink sink, void *context, TfError *error)
+{
+    Events *events = allocate_zeroed(1, sizeof *events, error);
+    if (events)
+        *events = (Events){.kind = kind, .sink = sink, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return events;
+}
+
+static int compare_hits(const void *left, const void *right)
+{
+    const EventHit *a = left, *b = right;
+    if (a->hit.time_ns != b->hit.time_ns)
+        return a->hit.time_ns < b->hit.time_ns ? -1 : 1;
+    if (a->hit.time_frac_as != b->hit.time_frac_as)
+        return a->hit.time_frac_as < b->hit.time_frac_as ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static bool close_event(Events *events, TfError *error)
+{
+    EventHit *open = events->open.items;
+    size_t count = events->open.count;
+    if (!count)
+        return true;
+    qsort(open, count, sizeof *open, compare_hits);
+    Event event = {events->event_id, events->next_start_ns,
+                   events->kind == TF_EVENT_TIMES ? open->hit.time_ns : 0};
+    uint64_t length_ns = (uint64_t)open[count - 1].hit.time_ns - (uint64_t)event.own_start_ns;
+    if ((double)length_ns > MAX_EVENT_NS)
+        return fail(error, "event %" PRId64 " lasts %.3g s; is this a stream with an event_id column?",
+                    event.event_id, 1e-9 * (double)length_ns);
+    TfHit *hits = extend(&events->hits, count, sizeof *hits, error);
+    int64_t *ids = extend(&events->ids, count, sizeof *ids, error);
+    if (!hits || !ids)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        hits[i] = open[i].hit;
+        hits[i].time_ns = event.stream_start_ns + (open[i].hit.time_ns - event.own_start_ns);
+        ids[i] = open[i].id;
+    }
+    events->next_start_ns +=
+        ((int64_t)length_ns + GAP_NS) / EVENT_PERIOD_NS * EVENT_PERIOD_NS + EVENT_PERIOD_NS;
+    events->open.count = 0;
+    pthread_mutex_lock(&events->lock);
+    Event *laid = extend(&events->laid, 1, sizeof *laid, error);
+    if (laid)
+        *laid = event;
+    pthread_mutex_unlock(&events->lock);
+    return laid;
+}
+
+static bool add_hit(Events *events, const TfHits *hits, size_t index, TfError *error)
+{
+    EventHit *added = extend(&events->open, 1, sizeof *added, error);
+    if (!added)
+        return false;
+    *added = (EventHit){hits->hits[index], hits->hit_ids ? hits->hit_ids[index] : events->pushed};
+    events->pushed++;
+    if (events->kind == TF_EVENT_TIMES)
+        return true;
+    if (!(hits->drift_cm[index] >= 0))
+        return fail(error, "hit %" PRId64 " has a drift radius of %g cm", added->id, hits->drift_cm[index]);
+    int64_t ticks = llround(fmin(hits->drift_cm[index], MAX_RADIUS_CM) * RADIUS_NS_PER_CM * TICKS_PER_NS);
+    added->hit.time_ns = ticks / TICKS_PER_NS;
+    added->hit.time_frac_as = (uint32_t)(ticks % TICKS_PER_NS) * (TF_AS_PER_NS / TICKS_PER_NS);
+    return true;
+}
+
+bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error)
+{
+    if (hits->count && (!hits->event_ids || (events->kind == TF_EVENT_DRIFTS && !hits->drift_cm)))
+        return fail(error, "by-event hits need their event ids, and drift radii where they have no times");
+    events->hits.count = events->ids.count = 0;
+    for (size_t i = 0; i < hits->count; i++) {
+        if (events->open.count && hits->event_ids[i] < events->event_id)
+            return fail(error, "event %" PRId64 " comes after event %" PRId64, hits->event_ids[i],
+                        events->event_id);
+        if (hits->event_ids[i] != events->event_id && !close_event(events, error))
+            return false;
+        events->event_id = hits->event_ids[i];
+        if (!add_hit(events, hits, i, error))
+            return false;
+    }
+    if (last && !close_event(events, error))
+        return false;
+    events->pushed = last ? 0 : events->pushed;
+    *stream = (TfHits){.count = events->hits.count, .hits = events->hits.items, .hit_ids = events->ids.items};
+    return true;
+}
+
+bool events_restore(void *context, const TfTracks *tracks, TfError *error)
+{
+    Events *events = context;
+    events->tracks.count = 0;
+    TfTrack *restored = extend(&events->tracks, tracks->count, sizeof *restored, error);
+    if (!restored)
+        return false;
+    pthread_mutex_lock(&events->lock);
+    Event *laid = events->laid.items, *event = laid, *end = laid + events->laid.count;
+    for (size_t i = 0; i < tracks->count; i++) {
+        TfTrack track = tracks->tracks[i];
+        while (event + 1 < end && event[1].stream_start_ns - GAP_NS / 2 <= track.t0_ns)
+            event++;
+        track.event_id = event->event_id;
+        track.has_event_id = true;
+        track.has_t0 = events->kind == TF_EVENT_TIMES;
+        track.t0_ns =
+            track.has_t0
+                ? (int64_t)((uint64_t)event->own_start_ns + (uint64_t)(track.t0_ns - event->stream_start_ns))
+                : 0;
+        track.t0_frac_as = track.has_t0 ? track.t0_frac_as : 0;
+        restored[i] = track;
+    }
+    events->laid.count = (size_t)(end - event);
+    memmove(laid, event, events->laid.count * sizeof *laid);
+    pthread_mutex_unlock(&events->lock);
+    TfTracks own = *tracks;
+    own.tracks = restored;
+    return events->sink(events->context, &own, error);
+}
+
+void events_close(Events *events)
+{
+    if (!events)
+        return;
+    free(events->open.items);
+    free(events->hits.items);
+    free(events->ids.items);
+    free(events->laid.items);
+    free(events->tracks.items);
+    free(events);
+}

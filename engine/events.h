@@ -1,0 +1,21 @@
+/* Lays separate events end to end as a stream, too far apart to mix, and gives their tracks back their
+ * event ids and times. So the stages know only streams. */
+#ifndef ENGINE_EVENTS_H
+#define ENGINE_EVENTS_H
+
+#include "tripletfinder.h"
+
+typedef struct Events Events;
+
+Events *events_open(TfHitKind kind, TfSink sink, void *context, TfError *error);
+
+/* `stream` gets the events that these hits complete (with `last`, all), valid until the next call. */
+bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error);
+
+/* The TfSink for that stream's tracks, with the Events as its context. */
+bool events_restore(void *events, const TfTracks *tracks, TfError *error);
+
+/* Takes NULL. */
+void events_close(Events *events);
+
+#endif

@@ -1,0 +1,204 @@
+#include "engine/job.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "engine/results.h"
+#include "stages/windows.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CAPACITY = 1 << 27 /* keeps every array's word offsets in 31 bits */ };
+
+/* First guesses, in items for each hit of a bunch (of the chunk, for the last two). */
+static const float items_per_hit[LIST_COUNT] = {
+    [LIST_HITS] = 1,         [LIST_HALF_SKEWLETS] = 0.4f, [LIST_SKEWLETS] = 0.8f,   [LIST_PIVOTS] = 0.3f,
+    [LIST_TRIPLETS] = 0.25f, [LIST_SEEDS] = 0.8f,         [LIST_CANDIDATES] = 0.4f, [LIST_CIRCLES] = 0.2f,
+    [LIST_FITS] = 0.15f,     [LIST_FIT_HITS] = 2.5f,      [LIST_WINNERS] = 0.08f,   [LIST_TRACKS] = 0.08f,
+    [LIST_TRACK_HITS] = 1,
+};
+
+/* Grows by an eighth more than asked, so that the next chunk is likely to fit too. */
+static void make_room(int32_t *capacity, double wanted)
+{
+    if (wanted > *capacity)
+        *capacity = (int32_t)fmin(wanted * 1.125 + 1, MAX_CAPACITY);
+}
+
+static bool move_in(Job *job, const Engine *engine, const Room *room, int32_t hits_to_keep, TfError *error)
+{
+    const Strategy *strategy = engine->strategy;
+    size_t bytes = (size_t)hits_to_keep * sizeof(ChunkHit);
+    ChunkHit *kept = reallocate(NULL, bytes, 1, error);
+    if (!kept)
+        return false;
+    if (bytes)
+        memcpy(kept, strategy->input(job->workplace), bytes);
+    strategy->close_workplace(job->workplace);
+    job->room = *room;
+    bool opened = strategy->open_workplace(engine->context, room, &job->workplace, error);
+    if (opened)
+        memcpy(strategy->input(job->workplace), kept, bytes);
+    free(kept);
+    return opened;
+}
+
+static const TfHit *hit_of(const Cut *cut, int32_t index)
+{
+    size_t kept = cut->spans[0].count;
+    return (size_t)index < kept ? &cut->spans[0].hits[index] : &cut->spans[1].hits[(size_t)index - kept];
+}
+
+/* Sets the header and returns the room that the chunk is likely to need. */
+static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
+{
+    HitRange range = cut->range;
+    const Plan *plan = &engine->plan;
+    job->origin_ns = hit_of(cut, 0)->time_ns;
+    job->origin_ns -= job->origin_ns & (EVENT_PERIOD_NS - 1);
+    uint64_t span_ns = (uint64_t)hit_of(cut, range.end - 1)->time_ns - (uint64_t)hit_of(cut, 0)->time_ns + 1;
+    double ns_per_hit = (double)span_ns / range.end, margin = margin_ns(&plan->physics);
+    double length_ns = (double)engine->settings.bunch_ns;
+    if (length_ns == 0)
+        length_ns = fmax(plan->sizes.bunch_hits * ns_per_hit, margin);
+    int32_t bunch_ns = (int32_t)fmin(length_ns, MAX_CHUNK_NS);
+    int32_t phase_ns = (int32_t)((job->origin_ns % bunch_ns + bunch_ns) % bunch_ns);
+    job->header = (ChunkHeader){range, (int32_t)margin * TICKS_PER_NS, bunch_ns * TICKS_PER_NS,
+                                phase_ns * TICKS_PER_NS};
+
+    Room room = job->room;
+    make_room(&room.chunk_hits, range.end);
+    double bunch_hits = range.end;
+    if (plan->strategy != TF_GRAPH) {
+        bunch_hits = fmin(1.1 * (bunch_ns + 2 * margin) / ns_per_hit + 2048, range.end);
+        make_room(&room.bunches, fmin(64 * ceil(((double)span_ns / bunch_ns + 2) / 64), range.end));
+    }
+    for (int32_t list = 0; list < LIST_COUNT; list++) {
+        double hits = (list < LIST_TRACKS ? bunch_hits : range.end) + 2 * FRAME_HITS;
+        if (!engine->settings.first_capacity[list]) {
+            double per_hit = items_per_hit[list];
+            if (room.capacity[list] < 0.9 * per_hit * hits || list == LIST_HITS)
+                make_room(&room.capacity[list], per_hit * hits);
+        } else if (!room.capacity[list]) {
+            room.capacity[list] = engine->settings.first_capacity[list];
+        }
+    }
+    return room;
+}
+
+static bool explain_bad_hit(const Engine *engine, const HitSpan *span, size_t index, TfError *error)
+{
+    const TfHit *hit = &span->hits[index];
+    int64_t id = span->ids ? span->ids[index] : span->first_id + (int64_t)index;
+    if (tube_number(&engine->tube_numbers, hit->tube_id) < 0)
+        return fail(error, "hit %" PRId64 " is on tube %d, which the geometry lacks", id, hit->tube_id);
+    if (hit->time_frac_as >= TF_AS_PER_NS)
+        return fail(error, "hit %" PRId64 " has a time fraction of 1 ns or more", id);
+    return fail(error, "the hits are not in time order at hit %" PRId64, id);
+}
+
+static bool pack_hits(const Job *job, const Engine *engine, const Cut *cut, TfError *error)
+{
+    ChunkHit *packed = engine->strategy->input(job->workplace);
+    const TubeNumbers numbers = engine->tube_numbers;
+    const uint64_t origin_ns = (uint64_t)job->origin_ns;
+    uint32_t last_ticks = 0;
+    for (const HitSpan *span = cut->spans; span < cut->spans + 2; span++) {
+        const TfHit *hits = span->hits;
+        for (size_t i = 0, count = span->count; i < count; i++) {
+            TfHit hit = hits[i];
+            uint64_t time_ns = (uint64_t)hit.time_ns - origin_ns;
+            uint32_t ticks =
+                (uint32_t)time_ns * TICKS_PER_NS + hit.time_frac_as / (TF_AS_PER_NS / TICKS_PER_NS);
+            int32_t tube = tube_number(&numbers, hit.tube_id);
+            if (tube < 0 || ticks < last_ticks || time_ns >= (1 << 30) / TICKS_PER_NS ||
+                hit.time_frac_as >= TF_AS_PER_NS)
+                return explain_bad_hit(engine, span, i, error);
+            *packed++ = (ChunkHit){(int32_t)ticks, tube};
+            last_ticks = ticks;
+        }
+    }
+    return true;
+}
+
+static bool pack_ids(Job *job, const Cut *cut, TfError *error)
+{
+    job->has_ids = cut->spans[0].count || cut->spans[1].ids;
+    job->first_id = cut->spans[1].first_id;
+    if (!job->has_ids)
+        return true;
+    if (job->id_capacity < (size_t)job->room.chunk_hits) {
+        free(job->ids);
+        job->id_capacity = (size_t)job->room.chunk_hits;
+        if (!(job->ids = reallocate(NULL, job->id_capacity, sizeof *job->ids, error)))
+            return false;
+    }
+    copy_ids(job->ids, &cut->spans[0]);
+    copy_ids(job->ids + cut->spans[0].count, &cut->spans[1]);
+    return true;
+}
+
+void copy_ids(int64_t *ids, const HitSpan *span)
+{
+    if (span->ids && span->count)
+        memcpy(ids, span->ids, span->count * sizeof *ids);
+    else
+        for (size_t i = 0; i < span->count; i++)
+            ids[i] = span->first_id + (int64_t)i;
+}
+
+bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
+{
+    Room room = plan_chunk(job, engine, cut);
+    if (memcmp(&room, &job->room, sizeof room) != 0 && !move_in(job, engine, &room, 0, error))
+        return false;
+    trace_begin("pack");
+    uint64_t start_ns = clock_ns();
+    bool packed = pack_hits(job, engine, cut, error) && pack_ids(job, cut, error);
+    job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
+    trace_end();
+    return packed;
+}
+
+bool job_run(Job *job, const Engine *engine, TfError *error)
+{
+    memset(job->reruns, 0, sizeof job->reruns);
+    ChunkOutput output;
+    for (;;) {
+        trace_begin("reconstruct");
+        bool ran = engine->strategy->run(job->workplace, &job->header, &output, error);
+        trace_end();
+        if (!ran)
+            return false;
+        job->tally = *output.tally;
+        Room room = job->room;
+        for (int32_t list = 0; list < LIST_COUNT; list++) {
+            int32_t needed = job->tally.needed[list];
+            if (needed < 0 || needed > MAX_CAPACITY)
+                return fail(error, "the hits near %" PRId64 " ns are too dense: they make more than %d %s",
+                            job->origin_ns, MAX_CAPACITY, tf_list_names[list]);
+            job->reruns[list] += needed > room.capacity[list];
+            make_room(&room.capacity[list], needed);
+        }
+        if (memcmp(&room, &job->room, sizeof room) == 0)
+            break;
+        if (!move_in(job, engine, &room, job->header.range.end, error))
+            return false;
+    }
+    trace_begin("unpack");
+    uint64_t start_ns = clock_ns();
+    bool unpacked = unpack_tracks(job, engine, &output, error);
+    job->unpack_s = 1e-9 * (double)(clock_ns() - start_ns);
+    trace_end();
+    return unpacked;
+}
+
+void job_free(Job *job, const Engine *engine)
+{
+    if (job->workplace)
+        engine->strategy->close_workplace(job->workplace);
+    free(job->ids);
+    free(job->result_block);
+}

@@ -1,0 +1,63 @@
+#include "engine/schedule.h"
+
+#define STAGE_LIST(NAME, function, list) [STAGE_##NAME] = (list),
+static const List stage_lists[STAGE_COUNT] = {ITEM_STAGES(STAGE_LIST) LANE_STAGES(STAGE_LIST)[STAGE_GROUP] =
+                                                  LIST_HITS};
+
+static const char *const stage_names[STAGE_COUNT] = {
+    [STAGE_LOAD] = "bunching",
+    [STAGE_GROUP] = "tube grouping",
+    [STAGE_HALF_SKEWLETS] = "half-skewlets",
+    [STAGE_SKEWLETS] = "skewlets",
+    [STAGE_PIVOTS] = "pivots",
+    [STAGE_TRIPLETS] = "triplets",
+    [STAGE_CANDIDATES] = "candidates",
+    [STAGE_CLASSIC] = "2014 evaluation",
+    [STAGE_EVALUATE] = "evaluation",
+    [STAGE_CIRCLE_FIT] = "circle fit",
+    [STAGE_HELIX_FIT] = "helix fit",
+    [STAGE_CLAIM] = "claims",
+    [STAGE_AWARD] = "awards",
+    [STAGE_FINAL_FIT] = "final fit",
+};
+
+_Static_assert(4 + MAX_PASSES * (7 + 2 * ARBITRATION_ROUNDS) <= MAX_STEPS, "the longest schedule must fit");
+
+const char *stage_name(Stage stage)
+{
+    return stage_names[stage];
+}
+
+static void add(Schedule *schedule, Stage stage, int32_t pass, int32_t round)
+{
+    int32_t index = schedule->step_count++;
+    schedule->steps[index] =
+        (Step){(uint8_t)stage, (uint8_t)stage_lists[stage], (uint8_t)pass, (uint8_t)round, (uint8_t)index};
+}
+
+Schedule schedule_for(const Physics *physics)
+{
+    Schedule schedule = {0};
+    add(&schedule, STAGE_LOAD, 0, 0);
+    add(&schedule, STAGE_GROUP, 0, 0);
+    add(&schedule, STAGE_HALF_SKEWLETS, 0, 0);
+    add(&schedule, STAGE_SKEWLETS, 0, 0);
+    for (int32_t pass = 0; pass < physics->pass_count; pass++) {
+        add(&schedule, STAGE_PIVOTS, pass, 0);
+        add(&schedule, STAGE_TRIPLETS, pass, 0);
+        add(&schedule, STAGE_CANDIDATES, pass, 0);
+        if (physics->classic) {
+            add(&schedule, STAGE_CLASSIC, pass, 0);
+            continue;
+        }
+        add(&schedule, STAGE_EVALUATE, pass, 0);
+        add(&schedule, STAGE_CIRCLE_FIT, pass, 0);
+        add(&schedule, STAGE_HELIX_FIT, pass, 0);
+        for (int32_t round = 0; round < ARBITRATION_ROUNDS; round++) {
+            add(&schedule, STAGE_CLAIM, pass, round);
+            add(&schedule, STAGE_AWARD, pass, round);
+        }
+        add(&schedule, STAGE_FINAL_FIT, pass, 0);
+    }
+    return schedule;
+}

@@ -1,0 +1,39 @@
+/* The tblock strategy's one kernel. */
+#include "gpu/steps.cuh"
+
+enum { BLOCK_THREADS = 512 };
+
+static __global__ void __launch_bounds__(BLOCK_THREADS)
+    bunch_kernel(const Bunch *bunches, const Schedule *schedule)
+{
+    __shared__ Bunch bunch;
+    if (threadIdx.x == 0)
+        bunch = bunches[blockIdx.x];
+    __syncthreads(); /* the block knows its arrays */
+    for (int32_t index = blockIdx.x; index < bunch.output.tally->bunch_count; index += gridDim.x) {
+        if (threadIdx.x == 0)
+            open_bunch(&bunch, bunch.chunk.bunches[index]);
+        for (int32_t i = 0; i < schedule->step_count; i++) {
+            __syncthreads(); /* the list that this step reads is complete */
+            Step step = schedule->steps[i];
+#define RUN_STAGE(NAME, function, list)                                                                      \
+    if (step.stage == STAGE_##NAME)                                                                          \
+        run_step<STAGE_##NAME>(&bunch, step, 0, 1);
+            ALL_STAGES(RUN_STAGE)
+        }
+        __syncthreads(); /* all counts are final */
+        if (threadIdx.x < schedule->step_count)
+            tally_step(&bunch, schedule, threadIdx.x);
+        __syncthreads(); /* and tallied, so the next bunch may clear them */
+    }
+}
+
+bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global, cudaStream_t stream,
+                   TfError *error)
+{
+    size_t grouping = shared_bytes(&global->detector, &global->plan->physics, STAGE_GROUP);
+    size_t evaluation = shared_bytes(&global->detector, &global->plan->physics, STAGE_EVALUATE);
+    bunch_kernel<<<count, BLOCK_THREADS, max(grouping, evaluation), stream>>>(bunches, global->schedule);
+    CUDA_TRY(cudaGetLastError());
+    return true;
+}

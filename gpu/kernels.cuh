@@ -1,0 +1,57 @@
+/* A kernel for each stage. The host launches one copy of them and the device another, because code that
+ * the device can launch must be built relocatable. */
+#ifndef GPU_KERNELS_CUH
+#define GPU_KERNELS_CUH
+
+#include "gpu/steps.cuh"
+
+#ifndef CIRCLE_BLOCKS
+#define CIRCLE_BLOCKS 4
+#endif
+#ifndef HELIX_BLOCKS
+#define HELIX_BLOCKS 5
+#endif
+
+/* Caps each stage's registers. */
+static constexpr int resident_blocks(int stage)
+{
+    return stage <= STAGE_GROUP        ? 6
+           : stage == STAGE_CIRCLE_FIT ? CIRCLE_BLOCKS
+           : stage == STAGE_EVALUATE   ? 8
+                                       : HELIX_BLOCKS;
+}
+
+#define DEFINE_KERNEL(NAME, function, list)                                                                  \
+    static __global__ void __launch_bounds__(STAGE_##NAME <= STAGE_GROUP ? ITEM_THREADS : MAX_FIT_THREADS,   \
+                                             resident_blocks(STAGE_##NAME))                                  \
+        function##_kernel(const __grid_constant__ Bunch bunch, Step step)                                    \
+    {                                                                                                        \
+        run_step<STAGE_##NAME>(&bunch, step, blockIdx.x, gridDim.x);                                         \
+    }
+ALL_STAGES(DEFINE_KERNEL)
+
+/* With a thread for each step. */
+static __global__ void tally_kernel(const __grid_constant__ Bunch bunch, const Schedule *schedule)
+{
+    tally_step(&bunch, schedule, threadIdx.x);
+}
+
+struct Shape {
+    int32_t blocks, threads;
+    size_t shared_bytes;
+};
+
+static __host__ __device__ inline Shape shape_for(const Bunch *bunch, Step step, int32_t items, Widths widths)
+{
+    int32_t threads = step.stage <= STAGE_GROUP ? ITEM_THREADS : widths.fit_threads;
+    int32_t blocks = items / threads + 1, most = widths.max_blocks * (ITEM_THREADS / threads);
+    return {blocks < most ? blocks : most, threads,
+            shared_bytes(&bunch->detector, &bunch->physics, step.stage)};
+}
+
+/* Needs `bunch`, `step`, `shape` and `stream` in scope. */
+#define LAUNCH_STAGE(NAME, function, list)                                                                   \
+    if (step.stage == STAGE_##NAME)                                                                          \
+        function##_kernel<<<shape.blocks, shape.threads, shape.shared_bytes, stream>>>(*bunch, step);
+
+#endif

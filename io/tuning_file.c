@@ -1,0 +1,101 @@
+#include "io/tuning_file.h"
+
+#include "base/error.h"
+#include "io/output.h"
+#include "io/table.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK_HITS, CHUNKS_IN_FLIGHT, BUNCH_HITS, STREAMS, BLOCK_THREADS, STRATEGY, COLUMN_COUNT };
+static const Column columns[] = {{.name = "chunk_hits"}, {.name = "chunks_in_flight"}, {.name = "bunch_hits"},
+                                 {.name = "streams"},    {.name = "block_threads"},    {.name = "strategy"}};
+
+bool tuning_path(char path[TUNING_PATH_BYTES])
+{
+    const char *own = getenv("TRIPLETFINDER_TUNING"), *folder = getenv("XDG_CONFIG_HOME"),
+               *home = getenv("HOME");
+    int length =
+        own                 ? snprintf(path, TUNING_PATH_BYTES, "%s", own)
+        : folder && *folder ? snprintf(path, TUNING_PATH_BYTES, "%s/tripletfinder/tuning.csv", folder)
+        : home && *home     ? snprintf(path, TUNING_PATH_BYTES, "%s/.config/tripletfinder/tuning.csv", home)
+                            : 0;
+    return length > 0 && length < TUNING_PATH_BYTES;
+}
+
+static bool read_row(Table *table, TfSizes *sizes, TfError *error)
+{
+    int64_t values[STRATEGY];
+    for (int column = 0; column < STRATEGY; column++)
+        if (!table_integer(table, column, 0, INT32_MAX, &values[column], error))
+            return false;
+    TfSizes row = {(int32_t)values[CHUNK_HITS], (int32_t)values[CHUNKS_IN_FLIGHT],
+                   (int32_t)values[BUNCH_HITS], (int32_t)values[STREAMS], (int32_t)values[BLOCK_THREADS]};
+    TfError cause;
+    if (!tf_check_sizes(row, &cause))
+        return table_fail(table, error, "%s", cause.text);
+    Text name = table_text(table, STRATEGY);
+    for (int strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++)
+        if (text_length(name) == strlen(tf_strategy_names[strategy]) &&
+            memcmp(name.begin, tf_strategy_names[strategy], text_length(name)) == 0) {
+            sizes[strategy] = row;
+            return true;
+        }
+    return table_fail(table, error, "there is no such strategy");
+}
+
+bool tuning_load(TfSizes sizes[TF_STRATEGIES], TfError *error)
+{
+    char path[TUNING_PATH_BYTES];
+    TfSizes read[TF_STRATEGIES] = {{0}};
+    memset(sizes, 0, sizeof read);
+    if (!tuning_path(path) || access(path, F_OK) != 0)
+        return true;
+    Table *table = table_open(path, columns, COLUMN_COUNT, error);
+    bool ok = table != NULL;
+    while (ok && table_next(table, &ok, error))
+        ok = read_row(table, read, error);
+    table_close(table);
+    if (ok)
+        memcpy(sizes, read, sizeof read);
+    return ok;
+}
+
+static bool make_folders(char *path, TfError *error)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            return fail(error, "cannot make the folder %s: %s", path, strerror(errno));
+        *slash = '/';
+    }
+    return true;
+}
+
+bool tuning_save(const char *path_or_null, const char *const *input_paths, const TfSizes sizes[TF_STRATEGIES],
+                 TfError *error)
+{
+    char usual[TUNING_PATH_BYTES];
+    if (!path_or_null && !tuning_path(usual))
+        return fail(error, "there is no place for the sizes: give -o, or set TRIPLETFINDER_TUNING");
+    if (!path_or_null && !make_folders(usual, error))
+        return false;
+    Output *output = output_open(path_or_null ? path_or_null : usual, input_paths, error);
+    if (!output)
+        return false;
+    /* A failed write shows again at the commit. */
+    (void)output_printf(output, error,
+                        "strategy,chunk_hits,chunks_in_flight,bunch_hits,streams,block_threads\n");
+    for (int strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++) {
+        const TfSizes *row = &sizes[strategy];
+        if (row->chunk_hits)
+            (void)output_printf(output, error, "%s,%d,%d,%d,%d,%d\n", tf_strategy_names[strategy],
+                                row->chunk_hits, row->chunks_in_flight, row->bunch_hits, row->streams,
+                                row->block_threads);
+    }
+    return output_commit(output, error);
+}

@@ -1,0 +1,218 @@
+#include "pipeline.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "engine/schedule.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { SLOT_FREE, SLOT_ASSIGNED, SLOT_PACKED, SLOT_DONE } SlotState;
+
+typedef struct {
+    Pipeline *pipeline;
+    pthread_t thread;
+    bool has_thread;
+    SlotState state;
+    Cut cut;
+    uint64_t assigned_ns;
+    Job job;
+} Slot;
+
+struct Pipeline {
+    const Engine *engine;
+    TfSink sink;
+    void *context;
+    pthread_t courier;
+    bool has_courier;
+
+    /* The lock guards what follows, and each slot's state. */
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    uint64_t submitted, delivered;
+    bool closing, failed;
+    TfError error; /* the first */
+    TfTally tally;
+    size_t slot_count;
+    Slot slots[];
+};
+
+/* Returns false if the pipeline closes first. */
+static bool await_state(Pipeline *pipeline, const Slot *slot, SlotState state, bool *failed)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    while (slot->state != state && !pipeline->closing)
+        pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    bool open = !pipeline->closing;
+    *failed = pipeline->failed;
+    pthread_mutex_unlock(&pipeline->lock);
+    return open;
+}
+
+/* A slot goes round even after a failure, so that nobody waits for it in vain. */
+static void advance(Slot *slot, SlotState state, const TfError *error_or_null)
+{
+    Pipeline *pipeline = slot->pipeline;
+    pthread_mutex_lock(&pipeline->lock);
+    if (error_or_null && !pipeline->failed) {
+        pipeline->failed = true;
+        pipeline->error = *error_or_null;
+    }
+    slot->state = state;
+    pipeline->delivered += state == SLOT_FREE;
+    pthread_cond_broadcast(&pipeline->changed);
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+static void *work(void *argument)
+{
+    Slot *slot = argument;
+    const Engine *engine = slot->pipeline->engine;
+    TfError error = {""};
+    for (bool failed = false; await_state(slot->pipeline, slot, SLOT_ASSIGNED, &failed);) {
+        failed = failed || !job_pack(&slot->job, engine, &slot->cut, &error);
+        advance(slot, SLOT_PACKED, failed ? &error : NULL);
+        failed = failed || !job_run(&slot->job, engine, &error);
+        advance(slot, SLOT_DONE, failed ? &error : NULL);
+    }
+    return NULL;
+}
+
+static void tally_stage(TfTally *tally, const char *name, uint64_t items, double seconds)
+{
+    TfStageTally *stage = tally->stages;
+    while (stage < tally->stages + tally->stage_count && stage->name != name)
+        stage++;
+    tally->stage_count += stage == tally->stages + tally->stage_count;
+    *stage = (TfStageTally){name, stage->items + items, stage->seconds + seconds};
+}
+
+static void tally_chunk(TfTally *tally, const Engine *engine, const Slot *slot)
+{
+    const Job *job = &slot->job;
+    double latency_s = 1e-9 * (double)(clock_ns() - slot->assigned_ns);
+    tally->latency_sum_s += latency_s;
+    tally->latency_max_s = fmax(tally->latency_max_s, latency_s);
+    tally->hits += (uint64_t)(job->header.range.core_end - job->header.range.core_begin);
+    tally->tracks += job->tracks.count;
+    tally->hits_on_tracks += job->tracks.hit_id_count;
+    tally->chunks++;
+    tally->bunches += engine->plan.strategy == TF_GRAPH ? 1 : (uint64_t)job->tally.bunch_count;
+    for (int32_t list = 0; list < LIST_COUNT; list++)
+        tally->reruns[list] += job->reruns[list];
+    tally_stage(tally, "packing (host)", (uint64_t)job->header.range.end, job->pack_s);
+    for (int32_t index = 0; index < engine->plan.schedule.step_count; index++)
+        tally_stage(tally, stage_name((Stage)engine->plan.schedule.steps[index].stage),
+                    job->tally.step_items[index], 1e-9 * (double)job->tally.step_ns[index]);
+    tally_stage(tally, "ordering tracks (host)", job->tracks.count, job->unpack_s);
+}
+
+static void *deliver(void *argument)
+{
+    Pipeline *pipeline = argument;
+    TfError error = {""};
+    bool failed = false;
+    for (size_t turn = 0; await_state(pipeline, &pipeline->slots[turn], SLOT_DONE, &failed);
+         turn = (turn + 1) % pipeline->slot_count) {
+        Slot *slot = &pipeline->slots[turn];
+        if (!failed) {
+            tally_chunk(&pipeline->tally, pipeline->engine, slot);
+            trace_begin("sink");
+            failed = !pipeline->sink(pipeline->context, &slot->job.tracks, &error);
+            trace_end();
+        }
+        advance(slot, SLOT_FREE, failed ? &error : NULL);
+    }
+    return NULL;
+}
+
+static bool start_thread(pthread_t *thread, void *(*body)(void *), void *argument, TfError *error)
+{
+    int code = pthread_create(thread, NULL, body, argument);
+    return !code || fail(error, "cannot start a thread: %s", strerror(code));
+}
+
+Pipeline *pipeline_open(const Engine *engine, TfSink sink, void *context, TfError *error)
+{
+    size_t count = (size_t)engine->plan.sizes.chunks_in_flight;
+    Pipeline *pipeline = allocate_zeroed(1, sizeof *pipeline + count * sizeof(Slot), error);
+    if (!pipeline)
+        return NULL;
+    *pipeline = (Pipeline){.engine = engine,
+                           .sink = sink,
+                           .context = context,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .changed = PTHREAD_COND_INITIALIZER,
+                           .slot_count = count};
+    bool started = true;
+    for (Slot *slot = pipeline->slots; started && slot < pipeline->slots + count; slot++) {
+        slot->pipeline = pipeline;
+        started = slot->has_thread = start_thread(&slot->thread, work, slot, error);
+    }
+    if (started && (pipeline->has_courier = start_thread(&pipeline->courier, deliver, pipeline, error)))
+        return pipeline;
+    pipeline_close(pipeline);
+    return NULL;
+}
+
+/* Unlocks, and reports whether all is well so far. */
+static bool unlock(Pipeline *pipeline, TfError *error)
+{
+    bool failed = pipeline->failed;
+    if (failed)
+        *error = pipeline->error;
+    pthread_mutex_unlock(&pipeline->lock);
+    return !failed;
+}
+
+bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    Slot *slot = &pipeline->slots[pipeline->submitted++ % pipeline->slot_count];
+    while (slot->state != SLOT_FREE)
+        pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    slot->cut = *cut;
+    slot->assigned_ns = clock_ns();
+    slot->state = SLOT_ASSIGNED;
+    pthread_cond_broadcast(&pipeline->changed);
+    return unlock(pipeline, error);
+}
+
+bool pipeline_release_hits(Pipeline *pipeline, TfError *error)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    for (const Slot *slot = pipeline->slots; slot < pipeline->slots + pipeline->slot_count; slot++)
+        while (slot->state == SLOT_ASSIGNED)
+            pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    return unlock(pipeline, error);
+}
+
+bool pipeline_drain(Pipeline *pipeline, TfTally *tally, TfError *error)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    while (pipeline->delivered < pipeline->submitted)
+        pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    *tally = pipeline->tally;
+    pipeline->tally = (TfTally){0};
+    return unlock(pipeline, error);
+}
+
+void pipeline_close(Pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->closing = true;
+    pthread_cond_broadcast(&pipeline->changed);
+    pthread_mutex_unlock(&pipeline->lock);
+    if (pipeline->has_courier)
+        pthread_join(pipeline->courier, NULL);
+    for (Slot *slot = pipeline->slots; slot < pipeline->slots + pipeline->slot_count; slot++) {
+        if (slot->has_thread)
+            pthread_join(slot->thread, NULL);
+        job_free(&slot->job, pipeline->engine);
+    }
+    free(pipeline);
+}

@@ -1,0 +1,22 @@
+/* Chunks in flight: each is packed, reconstructed and unpacked on a thread of its own, and one more
+ * thread hands their tracks to the sink in order. */
+#ifndef PIPELINE_H
+#define PIPELINE_H
+
+#include "engine/job.h"
+
+typedef struct Pipeline Pipeline;
+
+Pipeline *pipeline_open(const Engine *engine, TfSink sink, void *context, TfError *error);
+
+/* Waits for a free slot. The cut's hits must stay in place until pipeline_release_hits returns. */
+bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error);
+bool pipeline_release_hits(Pipeline *pipeline, TfError *error);
+
+/* Waits until the sink has all tracks, and hands over the tally since the last call. */
+bool pipeline_drain(Pipeline *pipeline, TfTally *tally, TfError *error);
+
+/* Takes NULL. */
+void pipeline_close(Pipeline *pipeline);
+
+#endif

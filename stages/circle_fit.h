@@ -1,0 +1,145 @@
+/* Stage 7, across the beam: a candidate's circle and t0 from its axial hits.
+ *
+ * The fit has a false minimum for nearly every wrong left/right choice, so it starts from a search.
+ * Each trial t0 gives the two pivots their drift radii, and four circles from the origin touch both.
+ *
+ *     origin <======( pivot )========( pivot )======
+ */
+#ifndef STAGES_CIRCLE_FIT_H
+#define STAGES_CIRCLE_FIT_H
+
+#include "stages/drift_fit.h"
+#include "stages/evaluation.h"
+
+#ifndef TRIAL_TIMES
+#define TRIAL_TIMES 12
+#endif
+enum { TRIAL_SIDES = 4, CIRCLE_STEPS = 3 };
+
+typedef struct {
+    Sighting point;
+    Real time_ns; /* without the flight */
+} Anchor;
+
+INLINE Anchor anchor_at(const Bunch *bunch, const Track *track, const Window *window, Int hit, Real x_cm,
+                        Real y_cm)
+{
+    Anchor anchor;
+    anchor.point = sight(track, x_cm, y_cm);
+    anchor.time_ns = mad(-flight_ns_per_cm(&bunch->physics, track), arc_cm(track, anchor.point.chord2_cm2),
+                         ns_of(GATHER_INT(bunch->hits, hit, time_ticks) - window->seed_ticks));
+    return anchor;
+}
+
+/* Trials crowd towards the latest t0: it is the likeliest, and drift radii change fastest there. */
+INLINE Real trial_t0_ns(Real latest_ns, Real span_ns, Real trial)
+{
+    Real share = mad(trial, 1.0f / TRIAL_TIMES, 0.5f / TRIAL_TIMES);
+    return mad(-span_ns * share, mad(share, 0.55f, 0.45f), latest_ns);
+}
+
+INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const HitList *list)
+{
+    const Physics *physics = &bunch->physics;
+    const Tube *tubes = bunch->detector.tubes;
+    Int inner_tube = GATHER_INT(bunch->hits, candidate->seed_hit, tube);
+    Int outer_tube = GATHER_INT(bunch->hits, candidate->partner_hit, tube);
+    Real inner_x = GATHER(tubes, inner_tube, x_cm), inner_y = GATHER(tubes, inner_tube, y_cm);
+    Real outer_x = GATHER(tubes, outer_tube, x_cm), outer_y = GATHER(tubes, outer_tube, y_cm);
+    Track track = circle_from_origin(inner_x, inner_y, outer_x, outer_y);
+    Anchor inner = anchor_at(bunch, &track, &candidate->window, candidate->seed_hit, inner_x, inner_y);
+    Anchor outer = anchor_at(bunch, &track, &candidate->window, candidate->partner_hit, outer_x, outer_y);
+    Real latest_ns = lesser(inner.time_ns, outer.time_ns) + 1.0f;
+    Real span_ns = greater(latest_ns - greater(inner.time_ns, outer.time_ns) + physics->drift.wall_ns, 0.0f);
+    if (physics->t0_known) {
+        latest_ns = -ns_of(candidate->window.seed_ticks % (EVENT_PERIOD_NS * TICKS_PER_NS));
+        span_ns = real(0.0f);
+    }
+
+    /* Lengths are in units of the search's width from here on. */
+    float scale = 1.0f / physics->cuts.start_width_cm;
+    Real t0_ns[TRIAL_TIMES], inner_radius[TRIAL_TIMES], outer_radius[TRIAL_TIMES],
+        support[TRIAL_TIMES][TRIAL_SIDES];
+    UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
+    {
+        t0_ns[trial] = trial_t0_ns(latest_ns, span_ns, real((float)trial));
+        inner_radius[trial] = isochrone(&physics->drift, inner.time_ns - t0_ns[trial]).radius_cm;
+        outer_radius[trial] = isochrone(&physics->drift, outer.time_ns - t0_ns[trial]).radius_cm;
+        UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++) support[trial][sides] = real(0.0f);
+    }
+    /* Moving the circle left by a * ahead + b * chord^2 keeps it on the origin. */
+    Real determinant =
+        inner.point.ahead_cm * outer.point.chord2_cm2 - inner.point.chord2_cm2 * outer.point.ahead_cm;
+    Real inverse = 1.0f / greater(determinant, 1.0f), flight = flight_ns_per_cm(physics, &track);
+    NO_UNROLL for (int32_t i = 0; any_lane(list->count > i); i++)
+    {
+        ListedHit hit = list->slots[i];
+        Sighting point = sight(&track, hit.x_cm, hit.y_cm);
+        Real by_inner = (point.ahead_cm * outer.point.chord2_cm2 - point.chord2_cm2 * outer.point.ahead_cm) *
+                        (inverse * scale);
+        Real by_outer = (inner.point.ahead_cm * point.chord2_cm2 - inner.point.chord2_cm2 * point.ahead_cm) *
+                        (inverse * scale);
+        Real distance = pick(list->count > i, point.distance_cm * scale, 1e4f);
+        Real time_ns = mad(-flight, hit.path_cm, hit.time_ns);
+        UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
+        {
+            Real radius_cm = isochrone(&physics->drift, time_ns - t0_ns[trial]).radius_cm;
+            UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
+            {
+                Real moved = mad(sides & 1 ? by_inner : -by_inner, inner_radius[trial], distance);
+                moved = mad(sides & 2 ? by_outer : -by_outer, outer_radius[trial], moved);
+                support[trial][sides] += closeness(mad(radius_cm, -scale, magnitude(moved)));
+            }
+        }
+    }
+
+    Real best = real(-1.0f), inner_cm = real(0.0f), outer_cm = real(0.0f);
+    UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
+    {
+        UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
+        {
+            Mask better = support[trial][sides] > best;
+            best = greater(best, support[trial][sides]);
+            inner_cm = pick(better, sides & 1 ? -inner_radius[trial] : inner_radius[trial], inner_cm);
+            outer_cm = pick(better, sides & 2 ? -outer_radius[trial] : outer_radius[trial], outer_cm);
+            track.t0_ns = pick(better, t0_ns[trial], track.t0_ns);
+        }
+    }
+    turn(&track, (inner_cm * outer.point.chord2_cm2 - outer_cm * inner.point.chord2_cm2) * inverse);
+    track.curvature_per_cm +=
+        2.0f * (outer_cm * inner.point.ahead_cm - inner_cm * outer.point.ahead_cm) * inverse;
+    return track;
+}
+
+INLINE void fit_circles(const Bunch *bunch, Step step, Int item, Mask active)
+{
+    const Detector *detector = &bunch->detector;
+    const Physics *physics = &bunch->physics;
+    Candidate candidate = load_candidate(bunch, bunch->candidates, item);
+    ListedHit slots[MAX_TRACK_HITS];
+    HitList list = empty_list(slots);
+    /* Two inner triplets point too roughly to name the outer tubes. */
+    Int end_layer = pick_int(candidate.outer_layer < detector->skewed_begin, detector->skewed_begin,
+                             detector->layer_count);
+    NO_UNROLL for (int32_t layer = next_axial_layer(detector, -1); any_lane(end_layer > layer);
+                   layer = next_axial_layer(detector, layer))
+        search_road(bunch, &candidate.track, &candidate.window, layer, physics->cuts.road_cm,
+                    end_layer > layer, &list);
+
+    Track track = best_start(bunch, &candidate, &list);
+    Agreement agreement = {real(0.0f), real(0.0f), real(0.0f)};
+    float doubt_cm = physics->cuts.circle_doubt_cm;
+    NO_UNROLL for (int32_t i = 0; i < CIRCLE_STEPS; i++, doubt_cm *= 0.5f) agreement =
+        fit_step(physics, &track, &list, CIRCLE_PARAMETERS, doubt_cm, real(1e3f));
+
+    EACH_LANE(lane, active & (agreement.score >= physics->passes[step.pass].min_axial_score))
+    {
+        Circle circle = {HELIX_OF_LANE(track, lane), LANE(candidate.seed_hit, lane),
+                         LANE(candidate.partner_hit, lane), LANE(agreement.last_path_cm, lane)};
+        int32_t index = append(bunch, step.pass, LIST_CIRCLES, 1);
+        if (index >= 0)
+            bunch->circles[index] = circle;
+    }
+}
+
+#endif

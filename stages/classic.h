@@ -1,0 +1,44 @@
+/* Where the 2014 finder ends: a candidate is a track if enough axial hits lie on its circle. Nothing is
+ * fitted, and tracks may share hits. */
+#ifndef STAGES_CLASSIC_H
+#define STAGES_CLASSIC_H
+
+#include "stages/evaluation.h"
+#include "stages/report.h"
+#include "stages/slope.h"
+
+#define CLASSIC_ROAD_CM 0.6f
+
+INLINE Mask passes_2014_rule(Int hit_count, Real curvature_per_cm)
+{
+    Real bend = magnitude(curvature_per_cm);
+    return (hit_count > 15) | ((bend < 1.0f / 25) & (hit_count > 9)) | ((bend < 1.0f / 50) & (hit_count > 6));
+}
+
+INLINE void evaluate_classic(const Bunch *bunch, Step step, Int item, Mask active)
+{
+    const Detector *detector = &bunch->detector;
+    Candidate candidate = load_candidate(bunch, bunch->seeds, item);
+    Track *track = &candidate.track;
+    ListedHit slots[MAX_TRACK_HITS];
+    HitList list = empty_list(slots);
+    NO_UNROLL for (int32_t layer = next_axial_layer(detector, -1); layer < detector->layer_count;
+                   layer = next_axial_layer(detector, layer))
+        search_road(bunch, track, &candidate.window, layer, CLASSIC_ROAD_CM, active, &list);
+    active &= passes_2014_rule(list.count, track->curvature_per_cm);
+    if (!any_lane(active))
+        return;
+
+    Proposals proposals = propose_slopes(bunch, track, candidate.seed_hit, candidate.t0_from_ticks,
+                                         candidate.t0_to_ticks, active);
+    track->tan_lambda = 0.001f * to_real(proposals.sum_per_mille) / greater(to_real(proposals.count), 1.0f);
+    NO_UNROLL for (int32_t layer = detector->skewed_begin; layer < detector->skewed_end; layer++)
+        search_road(bunch, track, &candidate.window, layer, CLASSIC_ROAD_CM, proposals.count > 0, &list);
+    Int seed_ticks = candidate.window.seed_ticks;
+    track->t0_ns =
+        0.5f * ns_of((candidate.t0_from_ticks - seed_ticks) + (candidate.t0_to_ticks - seed_ticks));
+    report_tracks(bunch, step, track, candidate.seed_hit, candidate.partner_hit, real(0.0f), proposals.count,
+                  &list, active);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* The skewed double layers, and the bins in which skewlets are filed and found. */
+#ifndef STAGES_DOUBLE_LAYERS_H
+#define STAGES_DOUBLE_LAYERS_H
+
+#include "stages/lanes.h"
+
+enum { SKEWLET_BINS_PER_SECTOR = 4 };
+
+INLINE int32_t double_layer_count(const Detector *detector)
+{
+    return (detector->skewed_end - detector->skewed_begin) / 2;
+}
+
+/* The lower of its two layers. */
+INLINE const Layer *double_layer(const Detector *detector, int32_t index)
+{
+    return &detector->layers[detector->skewed_begin + 2 * index];
+}
+
+/* The plane between a double layer's rows. */
+INLINE Real middle_n_cm(const Layer *lower, Int sector)
+{
+    return 0.5f * (by_sector(lower[0].n_cm, sector) + by_sector(lower[1].n_cm, sector));
+}
+
+/* Equal steps in the tangent of the azimuth; a sector spans -0.58 to 0.58. Never falls as u rises. */
+INLINE Int skewlet_bin(Int place, Real u_cm, Real n_cm)
+{
+    Real bin = (u_cm / n_cm + 0.58f) * (SKEWLET_BINS_PER_SECTOR / 1.16f);
+    return place * SKEWLET_BINS_PER_SECTOR + whole(clamp(bin, 0.0f, SKEWLET_BINS_PER_SECTOR - 1.0f));
+}
+
+#endif

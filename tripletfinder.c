@@ -1,0 +1,204 @@
+/* The public interface: checks the settings, picks a strategy, and joins the parts of the engine. */
+#include "tripletfinder.h"
+
+#include "base/error.h"
+#include "detector/physics.h"
+#include "detector/tubes.h"
+#include "engine/chunker.h"
+#include "engine/events.h"
+#include "engine/schedule.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+
+enum { MAX_THREADS = 1024 };
+
+const char *const tf_strategy_names[] = {"auto", "cpu", "dyn", "tblock", "hstream", "hthread", "graph", NULL};
+const char *const tf_search_names[] = {"prompt", "classic", NULL};
+const char *const tf_eval_names[] = {"raster", "all", NULL};
+const char *const tf_bunching_names[] = {"device", "host", NULL};
+const char *const tf_vector_names[] = {"auto", "none", "avx2", "avx512", NULL};
+const char *const tf_list_names[] = {"hits",    "half-skewlets", "skewlets",   "pivots", "triplets",
+                                     "seeds",   "candidates",    "circles",    "fits",   "fit-hits",
+                                     "winners", "tracks",        "track-hits", NULL};
+_Static_assert(sizeof tf_list_names / sizeof *tf_list_names == LIST_COUNT + 1, "a name for each list");
+_Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 2 <= TF_MAX_STAGES, "the tally has room");
+
+struct TfFinder {
+    Engine engine;
+    TfSink sink;
+    void *context;
+    Events *events; /* NULL for a stream */
+    Chunker chunker;
+    Pipeline *pipeline; /* NULL until `auto` has chosen */
+};
+
+TfSettings tf_default_settings(void)
+{
+    return (TfSettings){.field_tesla = 2};
+}
+
+TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
+{
+    switch (strategy) {
+    case TF_GRAPH:
+        return (TfSizes){1 << 20, 8, 1 << 20, 1, 64};
+    case TF_TBLOCK:
+        return (TfSizes){1 << 21, 3, 1 << 16, 40, 128};
+    case TF_DYN:
+    case TF_HSTREAM:
+    case TF_HTHREAD:
+        return (TfSizes){1 << 21, 4, 1 << 19, 4, 64};
+    default:
+        threads = threads ? threads : omp_get_num_procs();
+        return (TfSizes){(threads < 16 ? threads : 16) << 18, threads > 1 ? 2 + threads / 32 : 1, 1 << 17, 1,
+                         64};
+    }
+}
+
+TfStrategy tf_fastest_strategy(void)
+{
+    TfError reason;
+    return tf_can_run(TF_GRAPH, 0, &reason) ? TF_GRAPH : TF_CPU;
+}
+
+bool tf_check_sizes(TfSizes sizes, TfError *error)
+{
+    return (sizes.chunk_hits >= 0 && sizes.chunk_hits <= TF_MAX_CHUNK_HITS && sizes.chunks_in_flight >= 0 &&
+            sizes.chunks_in_flight <= 64 && sizes.bunch_hits >= 0 && sizes.streams >= 0 &&
+            sizes.streams <= 1024 && sizes.block_threads >= 0 && sizes.block_threads <= 128 &&
+            sizes.block_threads % 32 == 0) ||
+           fail(error,
+                "a size is out of range: at most %d hits a chunk, 64 chunks in flight, 1024 streams, "
+                "and 32, 64, 96 or 128 threads a block",
+                TF_MAX_CHUNK_HITS);
+}
+
+static bool check_settings(const TfSettings *settings, TfError *error)
+{
+    if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search > TF_SEARCH_CLASSIC ||
+        (unsigned)settings->strategy >= TF_STRATEGIES || (unsigned)settings->eval > TF_EVAL_ALL ||
+        (unsigned)settings->bunching > TF_BUNCHING_HOST || (unsigned)settings->vector > TF_VECTOR_AVX512 ||
+        (unsigned)settings->threads > MAX_THREADS || settings->bunch_ns < 0)
+        return fail(error, "a setting is out of range");
+    if (!(fabs(settings->field_tesla) <= 100) ||
+        (settings->field_tesla != 0 && fabs(settings->field_tesla) < 1e-3))
+        return fail(error, "the field must be 0, or from 0.001 to 100 T in either direction");
+    if (settings->vector > tf_fastest_vector())
+        return fail(error, "this processor has no %s", tf_vector_names[settings->vector]);
+    for (int32_t list = 0; list < LIST_COUNT; list++)
+        if ((unsigned)settings->first_capacity[list] > 1u << HIT_INDEX_BITS)
+            return fail(error, "the first capacity for %s must be from 0 to %u", tf_list_names[list],
+                        1u << HIT_INDEX_BITS);
+    for (int32_t strategy = 0; strategy < TF_STRATEGIES; strategy++)
+        if (!tf_check_sizes(settings->sizes[strategy], error))
+            return false;
+    return tf_can_run(settings->strategy, 0, error);
+}
+
+static bool load_conditions(Engine *engine, TfError *error)
+{
+    const TfSettings *settings = &engine->settings;
+    Plan *plan = &engine->plan;
+    TubeTable builtin = {NULL, 0};
+    bool built = (settings->tubes || tubes_builtin(&builtin, error)) &&
+                 detector_build(settings->tubes ? settings->tubes : builtin.tubes,
+                                settings->tubes ? settings->tube_count : builtin.count, &plan->detector,
+                                &engine->tube_numbers, error);
+    tubes_free(&builtin);
+    if (!built)
+        return false;
+    plan->physics = physics_for(settings, &plan->detector);
+    plan->schedule = schedule_for(&plan->physics);
+    return true;
+}
+
+static int32_t or_else(int32_t value, int32_t fallback)
+{
+    return value ? value : fallback;
+}
+
+TfSizes tf_merge_sizes(TfSizes sizes, TfSizes fallback)
+{
+    return (TfSizes){or_else(sizes.chunk_hits, fallback.chunk_hits),
+                     or_else(sizes.chunks_in_flight, fallback.chunks_in_flight),
+                     or_else(sizes.bunch_hits, fallback.bunch_hits), or_else(sizes.streams, fallback.streams),
+                     or_else(sizes.block_threads, fallback.block_threads)};
+}
+
+static bool start(TfFinder *finder, TfStrategy strategy, TfError *error)
+{
+    Engine *engine = &finder->engine;
+    const TfSettings *settings = &engine->settings;
+    Plan *plan = &engine->plan;
+    plan->strategy = strategy;
+    plan->bunching = settings->bunching;
+    plan->vector = settings->vector == TF_VECTOR_AUTO ? tf_fastest_vector() : settings->vector;
+    plan->threads = or_else(settings->threads, omp_get_num_procs());
+    plan->graph_dot_path = settings->graph_dot_path;
+    plan->sizes = tf_merge_sizes(settings->sizes[strategy], tf_default_sizes(strategy, plan->threads));
+    engine->strategy = strategy == TF_CPU ? cpu_strategy() : gpu_strategy();
+    return engine->strategy->open(plan, &engine->context, error) &&
+           (finder->pipeline = pipeline_open(engine, finder->sink, finder->context, error));
+}
+
+TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfError *error)
+{
+    TfFinder *finder = check_settings(settings, error) ? allocate_zeroed(1, sizeof *finder, error) : NULL;
+    if (!finder)
+        return NULL;
+    finder->engine.settings = *settings;
+    finder->sink = sink;
+    finder->context = context;
+    if (settings->kind != TF_STREAM) {
+        finder->sink = events_restore;
+        finder->context = finder->events = events_open(settings->kind, sink, context, error);
+    }
+    if ((settings->kind == TF_STREAM || finder->events) && load_conditions(&finder->engine, error) &&
+        (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))
+        return finder;
+    tf_destroy(finder);
+    return NULL;
+}
+
+static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error)
+{
+    TfHits stream = *hits;
+    if (finder->events && !events_lay_out(finder->events, hits, last, &stream, error))
+        return false;
+    bool large = finder->chunker.count + stream.count >= TF_GPU_WORTHY_HITS;
+    if (!finder->pipeline && (large || last) && !start(finder, large ? tf_fastest_strategy() : TF_CPU, error))
+        return false;
+    return chunker_push(&finder->chunker, &finder->engine, finder->pipeline, &stream, last, error);
+}
+
+bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error)
+{
+    return push(finder, hits, false, error);
+}
+
+bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error)
+{
+    TfTally own;
+    if (!push(finder, &(TfHits){0}, true, error) || !pipeline_drain(finder->pipeline, &own, error))
+        return false;
+    own.strategy = finder->engine.plan.strategy;
+    if (tally)
+        *tally = own;
+    return true;
+}
+
+void tf_destroy(TfFinder *finder)
+{
+    if (!finder)
+        return;
+    Engine *engine = &finder->engine;
+    pipeline_close(finder->pipeline);
+    if (engine->strategy)
+        engine->strategy->close(engine->context);
+    chunker_free(&finder->chunker);
+    events_close(finder->events);
+    detector_free(&engine->plan.detector, &engine->tube_numbers);
+    free(finder);
+}
