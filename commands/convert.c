@@ -140,14 +140,6 @@ static bool repeat_hits(const Request *request, HitReader *reader, int64_t *coun
     return ok;
 }
 
-static bool convert_hits(const Request *request, int64_t *count, TfError *error)
-{
-    HitReader *reader = hit_reader_open(request->in, &request->reader, error);
-    bool ok = reader && (request->copy_count > 1 ? repeat_hits : stream_hits)(request, reader, count, error);
-    hit_reader_close(reader);
-    return ok;
-}
-
 static bool convert_tracks(const Request *request, int64_t *count, TfError *error)
 {
     char *ids_path = npy_hit_ids_path(request->in, error);
@@ -237,14 +229,19 @@ int command_convert(int argc, char **argv)
         return finish_standard_output();
     }
     output_catch_signals();
-    bool has_tracks = is_track_file(request.in);
+    TfError error;
+    HitReader *reader = hit_reader_open(request.in, &request.reader, &error);
+    bool has_tracks = !reader && is_track_file(request.in);
     if (has_tracks &&
         (request.copy_count > 1 || request.format != TO_BY_EXTENSION || request.reader.column_map))
         return report_usage("convert", "%s holds tracks, but --repeat, --to and --columns are for hits",
                             request.in);
-    TfError error;
     int64_t count = 0;
-    if (!(has_tracks ? convert_tracks : convert_hits)(&request, &count, &error))
+    bool ok = has_tracks ? convert_tracks(&request, &count, &error)
+                         : reader && (request.copy_count > 1 ? repeat_hits : stream_hits)(&request, reader,
+                                                                                          &count, &error);
+    hit_reader_close(reader);
+    if (!ok)
         return report_failure(&error);
     if (!request.quiet)
         note("wrote %" PRId64 " %s%s to %s", count, has_tracks ? "track" : "hit", count == 1 ? "" : "s",

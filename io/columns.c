@@ -71,7 +71,8 @@ bool columns_check(const Column *columns, int column_count, const Text *names, i
         if (count > 1)
             return fail(cause, "%d columns are named %s", count, text_excerpt(names[position]).text);
         if (!count && !columns[i].optional)
-            return fail(cause, "no column is named %s", columns[i].name);
+            return fail(cause, "no column is named %s%s%s", columns[i].name, columns[i].advice ? "; " : "",
+                        columns[i].advice ? columns[i].advice : "");
     }
     return true;
 }

@@ -11,6 +11,7 @@ typedef struct {
     const char *name;
     bool optional;
     const char *aliases; /* other names, separated by spaces, that serve where `name` is absent; or NULL */
+    const char *advice;  /* added to the error for a required column that is missing; or NULL */
 } Column;
 
 /* Sets positions[i] to the index of columns[i] in `names`, or NO_COLUMN, and returns how many were found.

@@ -102,8 +102,8 @@ static Header try_header(const Lines *lines, Text line, const Column *columns, i
         header.found_columns = found;
         header.is_complete = columns_check(columns, column_count, names, layout.cell_count, &cause);
     }
-    fail(&header.fault, "%s:%" PRId64 ": %s in the header '%s'", input_name(lines->input), lines->taken,
-         cause.text, text_excerpt(text_trim(line)).text);
+    fail(&header.fault, "%s:%" PRId64 ": in the header '%s', %s", input_name(lines->input), lines->taken,
+         text_excerpt(text_trim(line)).text, cause.text);
     return header;
 }
 
@@ -115,12 +115,54 @@ static Text without_comment_sign(Text line)
     return line;
 }
 
+/* A search for the header among the first lines. */
+typedef struct {
+    /* Holds unless a header follows: numpy.savetxt writes its header as a comment, but a comment, or a title
+     * with spaces, may also just mention the columns. */
+    Header tentative;
+    bool tentative_is_title;
+    Header nearest; /* the best miss, for the message */
+    int titles;
+} Search;
+
+typedef enum { SEARCH_ON, SEARCH_OVER, SEARCH_OVER_AT_ROW } SearchStep;
+
+static SearchStep consider(Search *search, const Lines *lines, Text line, const Column *columns,
+                           int column_count)
+{
+    bool is_blank = csv_holds_no_data(line);
+    Header header = try_header(lines, is_blank ? without_comment_sign(line) : line, columns, column_count);
+    if (is_blank) {
+        if (header.is_complete && !search->tentative_is_title)
+            search->tentative = header;
+        return SEARCH_ON;
+    }
+    if (header.is_complete) {
+        search->tentative = header;
+        search->tentative_is_title = true;
+        return header.layout.separator == ' ' ? SEARCH_ON : SEARCH_OVER;
+    }
+    if (search->tentative.is_complete)
+        return SEARCH_OVER_AT_ROW;
+    if (is_row_of_numbers(line)) {
+        if (!search->titles++)
+            fail(&search->nearest.fault,
+                 "%s:%" PRId64
+                 ": numbers come before any header; add a line that names the columns, such as %s",
+                 input_name(lines->input), lines->taken, columns[0].name);
+        return SEARCH_OVER;
+    }
+    if (!search->titles || header.found_columns > search->nearest.found_columns ||
+        (header.found_columns == search->nearest.found_columns &&
+         header.layout.cell_count > search->nearest.layout.cell_count))
+        search->nearest = header;
+    return ++search->titles < MAX_TITLE_LINES ? SEARCH_ON : SEARCH_OVER;
+}
+
 bool csv_read_header(Lines *lines, const Column *columns, int column_count, CsvLayout *layout, TfError *error)
 {
-    Header nearest = {.found_columns = -2}; /* the best miss, for the message */
-    Header commented = {0};                 /* numpy.savetxt writes its header as a comment */
-    int titles = 0;
-    while (titles < MAX_TITLE_LINES) {
+    Search search = {0};
+    for (SearchStep step = SEARCH_ON; step == SEARCH_ON;) {
         Text line;
         if (!lines_next(lines, &line, error))
             return false;
@@ -128,43 +170,16 @@ bool csv_read_header(Lines *lines, const Column *columns, int column_count, CsvL
             break;
         if (memchr(line.begin, 0, text_length(line)))
             return fail(error, "%s: holds binary data, not CSV text", input_name(lines->input));
-        if (csv_holds_no_data(line)) {
-            Header header = try_header(lines, without_comment_sign(line), columns, column_count);
-            if (header.is_complete)
-                commented = header;
-            continue;
-        }
-        Header header = try_header(lines, line, columns, column_count);
-        if (header.is_complete) {
-            *layout = header.layout;
-            return true;
-        }
-        if (commented.is_complete && (is_row_of_numbers(line) || is_digit(*text_trim(line).begin))) {
+        step = consider(&search, lines, line, columns, column_count);
+        if (step == SEARCH_OVER_AT_ROW)
             lines_put_back(lines, line);
-            titles = 0;
-            break;
-        }
-        titles++;
-        if (is_row_of_numbers(line)) {
-            if (titles == 1)
-                return fail(error,
-                            "%s:%" PRId64
-                            ": numbers come before any header; add a line that names the columns, such as %s",
-                            input_name(lines->input), lines->taken, columns[0].name);
-            break;
-        }
-        if (header.found_columns > nearest.found_columns ||
-            (!nearest.found_columns && !header.found_columns && titles < 10))
-            nearest = header;
     }
-    if (titles) {
-        *error = nearest.fault;
-        return false;
-    }
-    *layout = commented.layout;
-    for (int i = 0; !commented.is_complete && i < column_count; i++)
+    *layout = search.tentative.layout;
+    if (search.tentative.is_complete)
+        return true;
+    for (int i = 0; i < column_count; i++)
         layout->positions[i] = NO_COLUMN;
-    return true;
+    return !search.titles || fail(error, "%s", search.nearest.fault.text);
 }
 
 bool csv_split_row(const CsvLayout *layout, Text line, Text cells[MAX_CSV_CELLS], TfError *cause)

@@ -7,14 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char mapping_advice[] = "--columns maps other names";
+
 /* The aliases are PandaRoot's and LOTF's names. */
 static const Column standard_columns[HIT_COLUMN_COUNT] = {
-    [HIT_TUBE] = {"tube_id", false, "fTubeID detID"},
-    [HIT_TIME] = {"time_ns", true, "fTimeStamp"},
-    [HIT_TIME_FRAC] = {"time_frac_ns", true, NULL},
-    [HIT_ID] = {"hit_id", true, NULL},
-    [HIT_EVENT] = {"event_id", true, "EvtNum"},
-    [HIT_DRIFT] = {"drift_cm", true, "fIsochrone isochrone"},
+    [HIT_TUBE] = {.name = "tube_id", .aliases = "fTubeID detID", .advice = mapping_advice},
+    [HIT_TIME] = {.name = "time_ns", .optional = true, .aliases = "fTimeStamp"},
+    [HIT_TIME_FRAC] = {.name = "time_frac_ns", .optional = true},
+    [HIT_ID] = {.name = "hit_id", .optional = true},
+    [HIT_EVENT] = {.name = "event_id", .optional = true, .aliases = "EvtNum"},
+    [HIT_DRIFT] = {.name = "drift_cm", .optional = true, .aliases = "fIsochrone isochrone"},
 };
 
 static bool map_column(HitColumns *columns, Text pair, TfError *error)
@@ -28,7 +30,7 @@ static bool map_column(HitColumns *columns, Text pair, TfError *error)
             continue;
         (void)snprintf(columns->mapped_names[i], MAX_COLUMN_NAME_BYTES, "%.*s", (int)text_length(theirs),
                        theirs.begin);
-        columns->columns[i] = (Column){columns->mapped_names[i], !text_length(theirs), NULL};
+        columns->columns[i] = (Column){.name = columns->mapped_names[i], .optional = !text_length(theirs)};
         return true;
     }
     return fail(error,
@@ -83,8 +85,7 @@ bool hit_columns_choose_kind(HitColumns *columns, const char *file_name, TfError
     const char *missing = used[HIT_DRIFT]  ? (used[HIT_EVENT] ? NULL : "event_id, which drift radii need")
                           : used[HIT_TIME] ? NULL
                                            : "time_ns or drift_cm";
-    return !missing ||
-           fail(error, "%s: no column is named %s; --columns maps other names", file_name, missing);
+    return !missing || fail(error, "%s: no column is named %s; %s", file_name, missing, mapping_advice);
 }
 
 void hit_columns_release(HitColumns *columns)

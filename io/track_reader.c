@@ -44,10 +44,10 @@ static bool open_tracks(TrackReader *reader, const char *path, bool *is_npy, TfE
         const TrackColumn *column = &track_columns[i];
         bool is_list = column->value == TRACK_HIT_LIST,
              is_length = column->offset == offsetof(TfTrack, n_hits);
-        reader->columns[i] = (Column){is_list && *is_npy ? FIRST_HIT_FIELD : column->name,
-                                      !is_list && !(is_length && *is_npy), NULL};
+        reader->columns[i] = (Column){.name = is_list && *is_npy ? FIRST_HIT_FIELD : column->name,
+                                      .optional = !is_list && !(is_length && *is_npy)};
     }
-    reader->columns[T0_FRACTION] = (Column){T0_FRACTION_FIELD, true, NULL};
+    reader->columns[T0_FRACTION] = (Column){.name = T0_FRACTION_FIELD, .optional = true};
     if (*is_npy)
         return npy_read_header(reader->file.input, reader->columns, TRACK_COLUMN_COUNT + 1,
                                &reader->file.layout, error);

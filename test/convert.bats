@@ -1,0 +1,87 @@
+#!/usr/bin/env bats
+load common
+
+TRACKS='track_id,event_id,t0_ns,charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,chi2,ndf,n_hits,hit_ids
+3,,1800000000000000000.207,1,0.50000,3.14159,-0.25000,0.0100,,3.50,4,3,1 20 3
+8,7,,,,-1.50000,,,,,,2,9000000000 5'
+
+survives_npy() {
+    echo "$1" >before.csv
+    "$TRIPLETFINDER" convert before.csv between.npy
+    "$TRIPLETFINDER" convert between.npy after.csv
+    cmp before.csv after.csv
+}
+
+repeats_as() {
+    run -0 "$TRIPLETFINDER" convert -q --repeat 2 - - <<<"$1"
+    [ "$output" = "$1"$'\n'"$2" ]
+}
+
+@test "hits of every kind survive .npy exactly" {
+    survives_npy $'hit_id,tube_id,time_ns\n9000000000,70000,1800000000000000000.000000001\n4,2,-7.1'
+    survives_npy $'event_id,tube_id,time_ns\n5,1,3.0\n-2,1,4.0'
+    survives_npy $'event_id,tube_id,drift_cm\n5,1,0.0891\n5,1,0.0'
+}
+
+@test "tracks survive .npy, with their ids and empty cells" {
+    survives_npy "$TRACKS"
+    rm between.hit_ids.npy
+    run -1 "$TRIPLETFINDER" convert between.npy -
+    [[ $output == *"between.hit_ids.npy: cannot open"* ]]
+}
+
+@test "a .npy row is as narrow as its values allow" {
+    printf 'hit_id,tube_id,time_ns\n0,1,2.125\n1,3,4\n' >hits.csv
+    "$TRIPLETFINDER" convert hits.csv hits.npy
+    grep -aF "{'descr': [('tube_id', '<i2'), ('time_ns', '<i8'), ('time_frac_ns', '<f4')], 'fortran_order': False, 'shape': (2,), }" hits.npy
+    [ $(($(wc -c <hits.npy) % 64)) = 28 ]
+}
+
+@test ".npy passes through pipes" {
+    printf 'tube_id,time_ns\n1,2.1\n3,4.0\n' >hits.csv
+    "$TRIPLETFINDER" convert --to npy hits.csv - | "$TRIPLETFINDER" convert - hits.npy
+    "$TRIPLETFINDER" convert hits.npy - | cmp - hits.csv
+    run -1 "$TRIPLETFINDER" convert - out.csv < <(head -c -1 hits.npy)
+    [ "$output" = "tripletfinder: standard input: is cut off after 1 of its 2 rows" ]
+    run -1 "$TRIPLETFINDER" convert --to npy - - < <(cat hits.csv)
+    [[ $output == *"the row count comes first"* ]]
+}
+
+@test "--repeat shifts a stream by its span plus one mean spacing" {
+    repeats_as $'tube_id,time_ns\n1,10.0\n2,11.5\n3,14.0' $'1,16.0\n2,17.5\n3,20.0'
+    repeats_as $'tube_id,time_ns\n1,10.5' '1,11.5'
+}
+
+@test "--repeat keeps hit ids and event ids unique" {
+    repeats_as $'hit_id,tube_id,time_ns\n9,1,10.0\n5,2,11.0' $'14,1,12.0\n10,2,13.0'
+    repeats_as $'hit_id,event_id,tube_id,drift_cm\n0,3,1,0.5\n1,5,2,0.25' $'2,6,1,0.5\n3,8,2,0.25'
+}
+
+@test "--repeat refuses to overflow" {
+    run -1 "$TRIPLETFINDER" convert --repeat 1e12 - - <<<$'tube_id,time_ns\n1,5\n2,1e9'
+    [[ $output == *"their times would overflow" ]]
+}
+
+@test "many copies are the same bytes on any number of threads, by either format" {
+    printf 'tube_id,time_ns\n1,2.125\n300,4\n4000,9.75\n' >hits.csv
+    "$TRIPLETFINDER" convert -j 1 --repeat 400000 hits.csv direct.csv
+    "$TRIPLETFINDER" convert -j 3 --repeat 400000 hits.csv long.npy
+    "$TRIPLETFINDER" convert -j 4 long.npy - | cmp - direct.csv
+    [ "$(tail -1 direct.csv)" = 4000,4799997.75 ]
+}
+
+@test "a PandaRoot stream survives .npy" {
+    need_shared
+    survives_npy "$(cut -d, -f2- "$SHARED/pandaroot/pbar15-20mhz.hits.csv")"
+}
+
+@test "wrong usage exits with 2, and --help gives examples" {
+    echo "$TRACKS" >tracks.csv
+    run -2 "$TRIPLETFINDER" convert tracks.csv
+    run -2 "$TRIPLETFINDER" convert --repeat 0 a.csv b.csv
+    run -2 "$TRIPLETFINDER" convert --repeat nan a.csv b.csv
+    run -2 "$TRIPLETFINDER" convert --repeat 2 tracks.csv b.csv
+    run -2 "$TRIPLETFINDER" convert a.csv b.csv.gz
+    run -0 "$TRIPLETFINDER" convert --help
+    [[ $output == *Examples:* ]]
+}
