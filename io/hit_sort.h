@@ -22,7 +22,7 @@ static inline uint32_t hit_key_fraction(const HitBuffer *buffer, size_t index)
 
 static inline bool hit_keys_equal(const HitBuffer *buffer, size_t one, size_t other)
 {
-    return (hit_key(buffer, one) == hit_key(buffer, other)) &
+    return (hit_key(buffer, one) == hit_key(buffer, other)) &&
            (hit_key_fraction(buffer, one) == hit_key_fraction(buffer, other));
 }
 
