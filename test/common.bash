@@ -8,6 +8,8 @@ export UNIT_TESTS=${UNIT_TESTS:-$ROOT/build/test/unit}
 export DATA=$ROOT/data
 # Outside samples and the reference scorer; they are not part of the project.
 export SHARED=${SHARED:-$ROOT/../shared}
+# Empty means no tuning file, so that the user's is neither read nor replaced.
+export TRIPLETFINDER_TUNING=
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return

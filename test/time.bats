@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# An event's tracks do not depend on when it happens.
+load common
+load finder
+
+BUNCH_NS=4000
+# Each copy of the event lies 17 ns further into its bunch, so that the copies cover a whole one.
+PERIOD_NS=$((5 * BUNCH_NS + 17))
+COPIES=240
+OFFSETS_NS=(1000000000 3600000000000 -1200 -3600000000000 1800000000000000000)
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    simulate_sample --gun pi+,pi- --per-event 5 --events 1 --mhz 20 --seed 5 --without noise
+}
+
+# Prints the event once at each offset, with the same hit ids. awk's doubles would round large times.
+event_at() (
+    trap - DEBUG # bats traces every command, which is slow
+    echo hit_id,tube_id,time_ns,time_frac_ns
+    for offset; do
+        tail -n +2 s.hits.csv | while IFS=,. read -r hit tube whole fraction; do
+            echo "$hit,$tube,$((whole + offset)),0.$fraction"
+        done
+    done
+)
+
+# Prints tracks without their number, and with t0 in ps after $1, modulo the period $2.
+relative_tracks() (
+    trap - DEBUG
+    tail -n +2 | while IFS=, read -r _ _ t0 rest; do
+        fraction=$((10#${t0#*.}))
+        [[ $t0 != -* ]] || fraction=$((-fraction))
+        echo "$(((${t0%.*} - $1) % ${2:-1000000} * 1000 + fraction)),$rest"
+    done
+)
+
+write_sweep() {
+    # shellcheck disable=SC2046 # a word for each offset
+    event_at $(seq 0 $PERIOD_NS $(((COPIES - 1) * PERIOD_NS))) >sweep.csv
+}
+
+@test "an event gives the same tracks at 0, after 1 s and 1 h, before 0 and in Unix time" {
+    for search in prompt classic; do
+        event_at 0 >hits.csv
+        expect_tracks_of --search $search hits.csv
+        for offset in "${OFFSETS_NS[@]}"; do
+            echo "$search at $offset"
+            event_at "$offset" >hits.csv
+            find_tracks --search $search hits.csv >got.csv
+            diff <(relative_tracks 0 <expected.csv) <(relative_tracks "$offset" <got.csv)
+        done
+    done
+}
+
+@test "gaps of any length between events change no track" {
+    expect_tracks_of s.hits.csv
+    event_at "${OFFSETS_NS[@]}" >hits.csv
+    find_tracks hits.csv >got.csv
+    diff <(for _ in "${OFFSETS_NS[@]}"; do tail -n +2 expected.csv; done | cut -d , -f 4-) <(tail -n +2 got.csv | cut -d , -f 4-)
+}
+
+@test "an event swept across a bunch edge gives the same tracks at every step" {
+    write_sweep
+    for search in prompt classic; do
+        expect_tracks_of --search $search s.hits.csv
+        relative_tracks 0 <expected.csv >once.txt
+        find_tracks --search $search --bunch-ns $BUNCH_NS sweep.csv >got.csv
+        diff <(yes once.txt | head -n $COPIES | xargs cat) <(relative_tracks 0 $PERIOD_NS <got.csv)
+    done
+}
+
+# bats test_tags=gpu
+@test "the GPU strategies give the CPU's tracks across a bunch edge and at any time" {
+    need_gpu
+    write_sweep
+    gpus_match_cpu --bunch-ns $BUNCH_NS sweep.csv
+    event_at "${OFFSETS_NS[@]}" >hits.csv
+    gpus_match_cpu hits.csv
+}
