@@ -21,7 +21,7 @@ COLOURS = {
     "bare-copy": "#999999",
 }
 SWEEP_LABELS = {
-    "bunch_ns": "bunch length, ns",
+    "bunch_ns": "bunch length, µs",
     "mhz": "event rate, MHz",
     "eval": "--eval",
     "search": "--search",
@@ -51,8 +51,9 @@ def draw_sweep(speed: Axes, quality: Axes, rows: list[Row]) -> None:
     if numeric:
         quality.set_xscale("log")
         quality.xaxis.set_minor_formatter(NullFormatter())
-    quality.set_xticks(list(places.values()), [f"{float(v):,g}" if numeric else v for v in values])
-    quality.set(xlabel=SWEEP_LABELS[rows[0]["sweep"]], ylim=(0, 100))
+    unit = 1000 if rows[0]["sweep"] == "bunch_ns" else 1
+    quality.set_xticks(list(places.values()), [f"{float(v) / unit:g}" if numeric else v for v in values])
+    quality.set(xlabel=SWEEP_LABELS[rows[0]["sweep"]], ylim=(-5, 105))
     speed.set_yscale("log")
     for axes in speed, quality:
         axes.margins(x=0.1 if numeric else 0.4)
