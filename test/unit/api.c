@@ -34,10 +34,21 @@ static bool read_hits(const char *path)
     return fclose(file) == 0 && hit_count > 2 * CHUNK_HITS;
 }
 
-static void absorb(Seen *seen, const void *bytes, size_t count)
+static void absorb(Seen *seen, int64_t word)
 {
-    for (size_t i = 0; i < count; i++)
-        seen->digest = (seen->digest ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3u;
+    seen->digest = (seen->digest ^ seen->digest >> 31 ^ (uint64_t)word) * 0x100000001b3u;
+}
+
+static void absorb_track(Seen *seen, const TfTrack *track)
+{
+    const float helix[] = {track->pt_gev, track->phi_rad, track->tan_lambda, track->d0_cm, track->z0_cm};
+    const int64_t counts[] = {track->t0_ns, track->t0_frac_as, track->charge, track->ndf, track->n_hits};
+    for (size_t i = 0; i < sizeof helix / sizeof *helix; i++) {
+        int32_t bits = 0;
+        memcpy(&bits, &helix[i], sizeof bits);
+        absorb(seen, bits);
+        absorb(seen, counts[i]);
+    }
 }
 
 static bool take_tracks(void *context, const TfTracks *tracks, TfError *error)
@@ -50,16 +61,13 @@ static bool take_tracks(void *context, const TfTracks *tracks, TfError *error)
     int64_t next = 0;
     for (size_t i = 0; i < tracks->count; i++) {
         const TfTrack *track = &tracks->tracks[i];
-        const float helix[] = {track->pt_gev, track->phi_rad, track->tan_lambda, track->d0_cm, track->z0_cm};
-        const int64_t counts[] = {track->t0_ns, track->t0_frac_as, track->charge, track->n_hits};
-        absorb(seen, helix, sizeof helix);
-        absorb(seen, counts, sizeof counts);
+        absorb_track(seen, track);
         seen->has_gap |= track->first_hit != next;
         next += track->n_hits;
     }
     seen->has_gap |= (size_t)next != tracks->hit_id_count;
     for (size_t i = 0; i < tracks->hit_id_count; i++)
-        absorb(seen, &(int64_t){tracks->hit_ids[i] - seen->id_offset}, sizeof(int64_t));
+        absorb(seen, tracks->hit_ids[i] - seen->id_offset);
     seen->tracks += tracks->count;
     seen->hit_ids += tracks->hit_id_count;
     return true;
