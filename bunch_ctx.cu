@@ -13,7 +13,7 @@ struct BunchCtx {
     /* The host's chunk and the device's are carved alike, so one copy moves any run of their arrays. */
     char *pinned, *device;
     Chunk host_chunk;
-    Tally *host_tally;
+    ChunkOutput host_counters; /* the zeros that the device starts from */
     ChunkOutput host_output;
     size_t upload_offset, upload_bytes;
 
@@ -34,15 +34,14 @@ static bool allocate(BunchCtx *context, TfError *error)
 {
     const Room *room = &context->room;
     Bunch bunch = {context->global->detector, context->global->plan->physics};
-    size_t chunk_bytes = carve_chunk(NULL, room, &bunch.chunk, &bunch.output.tally);
+    size_t chunk_bytes = carve_chunk(NULL, room, &bunch.chunk, &bunch.output),
+           whole_bytes = carve_whole_chunk(NULL, room, &bunch);
     size_t output_bytes = carve_output(NULL, room, &bunch.output),
            scratch_bytes = carve_scratch(NULL, room, &bunch);
     size_t count = (size_t)context->scratch_count;
-    CUDA_TRY(
-        cudaMalloc(&context->device, chunk_bytes + output_bytes + count * (scratch_bytes + sizeof bunch)));
-    carve_chunk(context->device, room, &bunch.chunk, &bunch.output.tally);
-    carve_output(context->device + chunk_bytes, room, &bunch.output);
-    char *scratch = context->device + chunk_bytes + output_bytes;
+    CUDA_TRY(cudaMalloc(&context->device, whole_bytes + count * (scratch_bytes + sizeof bunch)));
+    carve_whole_chunk(context->device, room, &bunch);
+    char *scratch = context->device + whole_bytes;
     for (size_t i = 0; i < count; i++, scratch += scratch_bytes) {
         context->bunches[i] = bunch;
         carve_scratch(scratch, room, &context->bunches[i]);
@@ -60,7 +59,8 @@ static bool allocate(BunchCtx *context, TfError *error)
         context->upload_offset;
     size_t input_bytes = chunk_bytes - context->upload_offset;
     CUDA_TRY(cudaMallocHost(&context->pinned, input_bytes + output_bytes + sizeof(Tally)));
-    carve_chunk(context->pinned - context->upload_offset, room, &context->host_chunk, &context->host_tally);
+    carve_chunk(context->pinned - context->upload_offset, room, &context->host_chunk,
+                &context->host_counters);
     carve_output(context->pinned + input_bytes, room, &context->host_output);
     context->host_output.tally = (Tally *)(context->pinned + input_bytes + output_bytes);
     return true;
@@ -78,7 +78,8 @@ static bool send_chunk(const BunchCtx *context, TfError *error)
 
 static bool fetch_tracks(const BunchCtx *context, TfError *error)
 {
-    return launch_output_copy(context->bunches, &context->host_output, context->streams[0], error);
+    return launch_output(context->bunches, bucket_count(&context->room), &context->host_output,
+                         context->streams[0], error);
 }
 
 static bool wait_for(const BunchCtx *context, cudaStream_t stream, TfError *error)
@@ -160,9 +161,9 @@ void close_bunch_ctx(void *workplace)
     free(context);
 }
 
-ChunkHit *bunch_ctx_input(void *workplace)
+Hit *bunch_ctx_input(void *workplace)
 {
-    return (ChunkHit *)((BunchCtx *)workplace)->host_chunk.raw;
+    return (Hit *)((BunchCtx *)workplace)->host_chunk.raw;
 }
 
 /* Also waits until the chunk is ready for other streams. */
@@ -239,10 +240,9 @@ static bool run_bunches(const BunchCtx *context, TfError *error)
 bool run_bunch_ctx(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error)
 {
     const BunchCtx *context = (const BunchCtx *)workplace;
-    *(ChunkHeader *)context->host_chunk.header = *header;
-    memset(context->host_tally, 0, sizeof(Tally));
+    begin_chunk(&context->host_chunk, &context->host_counters, header);
     if (bunches_on_host(context))
-        bunch_on_host(&context->host_chunk, context->host_tally, !context->graph);
+        bunch_on_host(&context->host_chunk, context->host_counters.tally, !context->graph);
     if (context->graph)
         CUDA_TRY(cudaGraphLaunch(context->graph, context->streams[0]));
     else if (!send_chunk(context, error) || !run_bunches(context, error) || !fetch_tracks(context, error))

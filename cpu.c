@@ -3,6 +3,7 @@
 #include "engine/carve.h"
 #include "engine/cpu_steps.h"
 #include "stages/bunching.h"
+#include "stages/ordering.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -95,11 +96,9 @@ static bool open_workplace(void *context, const Room *room, void **opened, TfErr
     Bunch *bunch = &place->bunch;
     bunch->detector = place->context->plan->detector;
     bunch->physics = place->context->plan->physics;
-    size_t chunk_bytes = carve_chunk(NULL, room, &bunch->chunk, &bunch->output.tally);
-    if (!(place->block = allocate_block(chunk_bytes + carve_output(NULL, room, &bunch->output), error)))
+    if (!(place->block = allocate_block(carve_whole_chunk(NULL, room, bunch), error)))
         return false;
-    carve_chunk(place->block, room, &bunch->chunk, &bunch->output.tally);
-    carve_output(place->block + chunk_bytes, room, &bunch->output);
+    carve_whole_chunk(place->block, room, bunch);
     return true;
 }
 
@@ -111,9 +110,9 @@ static void close_workplace(void *opened)
     free(place);
 }
 
-static ChunkHit *input(void *opened)
+static Hit *input(void *opened)
 {
-    return (ChunkHit *)((Workplace *)opened)->bunch.chunk.raw;
+    return (Hit *)((Workplace *)opened)->bunch.chunk.raw;
 }
 
 static Scratch borrow_scratch(Context *context)
@@ -165,13 +164,25 @@ static bool run_in_scratch(const Workplace *place, HitRange range, TfError *erro
     return scratch.block;
 }
 
+static void order_tracks(const Workplace *place)
+{
+    const ChunkOutput *output = &place->bunch.output;
+    uint64_t before = 0;
+    for (int32_t bucket = 0; bucket < bucket_count(&place->room); bucket++) {
+        uint64_t own = output->bucket_sums[bucket];
+        output->bucket_sums[bucket] = before;
+        before += own;
+    }
+    for (int32_t index = 0; index < output->tally->needed[LIST_TRACKS]; index++)
+        place_track(&place->bunch, index);
+}
+
 static bool run(void *opened, const ChunkHeader *header, ChunkOutput *output, TfError *error)
 {
     Workplace *place = opened;
     const Chunk *chunk = &place->bunch.chunk;
     *output = place->bunch.output;
-    *(ChunkHeader *)chunk->header = *header;
-    memset(output->tally, 0, sizeof *output->tally);
+    begin_chunk(chunk, output, header);
     bunch_on_host(chunk, output->tally, true);
     int32_t count = output->tally->bunch_count, threads = earlier(count, place->context->plan->threads);
     bool done = true;
@@ -183,6 +194,8 @@ static bool run(void *opened, const ChunkHeader *header, ChunkOutput *output, Tf
             done = fail(error, "%s", own.text);
         }
     }
+    if (done && output_is_whole(&place->bunch))
+        order_tracks(place);
     return done;
 }
 

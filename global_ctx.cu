@@ -1,10 +1,12 @@
 /* GlobalCtx: the device, the conditions on it, and what is done once for a whole chunk. */
+#include "detector/tables.h"
 #include "gpu/gpu.cuh"
 #include "stages/bunching.h"
+#include "stages/ordering.h"
 
 #include <stdlib.h>
 
-enum { CHUNK_THREADS = 256, COPY_BLOCKS = 16 };
+enum { CHUNK_THREADS = 256, SCAN_THREADS = 512, SCAN_DEPTH = 8, COPY_BLOCKS = 16 };
 
 template <typename Item>
 static bool upload(const Item **device, const Item *host, int32_t count, TfError *error)
@@ -24,14 +26,17 @@ bool open_global_ctx(const Plan *plan, void **context, TfError *error)
     const Detector *host = &plan->detector;
     Detector *device = &global->detector;
     *global = {plan, *host, NULL, 0, PTHREAD_MUTEX_INITIALIZER};
-    device->tubes = NULL, device->cells = NULL, device->layers = NULL;
+    device->wires = NULL, device->surroundings = NULL, device->layers = NULL, device->leans = NULL,
+    device->edges_cm = NULL;
     CUDA_TRY(cudaDeviceGetAttribute(&global->multiprocessors, cudaDevAttrMultiProcessorCount, 0));
     int32_t bunches_at_once = plan->sizes.chunks_in_flight * plan->sizes.streams;
     if (plan->strategy == TF_DYN &&
         !reserve_device_launches(bunches_at_once * 2 * (plan->schedule.step_count + 2), error))
         return false;
-    if (!upload(&device->tubes, host->tubes, host->tube_count + 1, error) ||
-        !upload(&device->cells, host->cells, host->cell_count, error) ||
+    if (!upload(&device->wires, host->wires, host->tube_count, error) ||
+        !upload(&device->surroundings, host->surroundings, host->tube_count, error) ||
+        !upload(&device->leans, host->leans, lean_count(host), error) ||
+        !upload(&device->edges_cm, host->edges_cm, host->edge_count, error) ||
         !upload(&device->layers, host->layers, host->layer_count, error) ||
         !upload((const Schedule **)&global->schedule, &plan->schedule, 1, error))
         return false;
@@ -44,8 +49,10 @@ void close_global_ctx(void *context)
     GlobalCtx *global = (GlobalCtx *)context;
     if (!global)
         return;
-    cuda_ignore(cudaFree((void *)global->detector.tubes));
-    cuda_ignore(cudaFree((void *)global->detector.cells));
+    cuda_ignore(cudaFree((void *)global->detector.wires));
+    cuda_ignore(cudaFree((void *)global->detector.surroundings));
+    cuda_ignore(cudaFree((void *)global->detector.leans));
+    cuda_ignore(cudaFree((void *)global->detector.edges_cm));
     cuda_ignore(cudaFree((void *)global->detector.layers));
     cuda_ignore(cudaFree(global->schedule));
     free(global);
@@ -85,22 +92,49 @@ INLINE void copy_words(void *to, const void *from, size_t bytes)
         ((int32_t *)to)[4 * quads + thread] = ((const int32_t *)from)[4 * quads + thread];
 }
 
-static __global__ void output_copy_kernel(ChunkOutput host, ChunkOutput device, int32_t tracks,
-                                          int32_t track_hits)
+static __global__ void __launch_bounds__(SCAN_THREADS) bucket_scan_kernel(uint64_t *sums, int32_t count)
 {
-    const int32_t *needed = device.tally->needed;
-    copy_words(host.tally, device.tally, sizeof(Tally));
-    if ((uint32_t)needed[LIST_TRACKS] > (uint32_t)tracks ||
-        (uint32_t)needed[LIST_TRACK_HITS] > (uint32_t)track_hits)
-        return;
-    copy_words(host.tracks, device.tracks, sizeof(FoundTrack) * (size_t)needed[LIST_TRACKS]);
-    copy_words(host.track_hits, device.track_hits, sizeof(int32_t) * (size_t)needed[LIST_TRACK_HITS]);
+    using Scan = cub::BlockScan<uint64_t, SCAN_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ Scan::TempStorage scan_memory;
+    uint64_t before = 0;
+    for (int32_t tile = 0; tile < count; tile += SCAN_THREADS * SCAN_DEPTH) {
+        uint64_t own[SCAN_DEPTH], total = 0;
+        int32_t first = tile + threadIdx.x * SCAN_DEPTH;
+        UNROLL for (int32_t i = 0; i < SCAN_DEPTH; i++) own[i] = first + i < count ? sums[first + i] : 0;
+        Scan(scan_memory).ExclusiveSum(own, own, total);
+        UNROLL for (int32_t i = 0; i < SCAN_DEPTH; i++) if (first + i < count) sums[first + i] =
+            before + own[i];
+        before += total;
+        __syncthreads(); /* the scan's memory is free for the next tile */
+    }
 }
 
-bool launch_output_copy(const Bunch *bunch, const ChunkOutput *host, cudaStream_t stream, TfError *error)
+static __global__ void place_tracks_kernel(const __grid_constant__ Bunch bunch)
 {
-    output_copy_kernel<<<COPY_BLOCKS, CHUNK_THREADS, 0, stream>>>(
-        *host, bunch->output, bunch->capacity[LIST_TRACKS], bunch->capacity[LIST_TRACK_HITS]);
+    int32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (output_is_whole(&bunch) && index < bunch.output.tally->needed[LIST_TRACKS])
+        place_track(&bunch, index);
+}
+
+static __global__ void output_copy_kernel(const __grid_constant__ Bunch bunch, ChunkOutput host)
+{
+    const int32_t *needed = bunch.output.tally->needed;
+    copy_words(host.tally, bunch.output.tally, sizeof(Tally));
+    if (!output_is_whole(&bunch))
+        return;
+    copy_words(host.tracks, bunch.output.tracks, sizeof(TfTrack) * (size_t)needed[LIST_TRACKS]);
+    copy_words(host.hit_ids, bunch.output.hit_ids, sizeof(int64_t) * (size_t)needed[LIST_TRACK_HITS]);
+}
+
+bool launch_output(const Bunch *bunch, int32_t buckets, const ChunkOutput *host, cudaStream_t stream,
+                   TfError *error)
+{
+    bucket_scan_kernel<<<1, SCAN_THREADS, 0, stream>>>(bunch->output.bucket_sums, buckets);
+    CUDA_TRY(cudaGetLastError());
+    place_tracks_kernel<<<bunch->capacity[LIST_TRACKS] / CHUNK_THREADS + 1, CHUNK_THREADS, 0, stream>>>(
+        *bunch);
+    CUDA_TRY(cudaGetLastError());
+    output_copy_kernel<<<COPY_BLOCKS, CHUNK_THREADS, 0, stream>>>(*bunch, *host);
     CUDA_TRY(cudaGetLastError());
     return true;
 }

@@ -3,73 +3,83 @@
 #ifndef LAYOUT_H
 #define LAYOUT_H
 
+#include "tripletfinder.h"
+
 #include <stdalign.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 enum {
     TICKS_PER_NS = 64,
     SECTORS = 6,
-    MAX_LAYERS = 64,
-    MAX_CELLS = 11000, /* a word for each tube or cell must fit in 48 KiB of shared memory */
-    MAX_DOUBLE_LAYERS = 8,
-    MAX_NEIGHBOURS = 6,
+    MAX_LAYERS = 32,  /* a set of layers is one word */
+    MAX_TUBES = 9000, /* a word for each must fit in a block's shared memory */
+    MAX_DOUBLE_LAYERS = 6,
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,
     MAX_PASSES = 6,
-    ORDER_PASS_BITS = 3,
     MAX_PAIRS = 8,
     MAX_STEPS = 96,
     ARBITRATION_ROUNDS = 2,
     DRIFT_TERMS = 7,
-    FRAME_HITS = 256,       /* also the number of bins of each kind in a frame */
-    HIT_INDEX_BITS = 24,    /* bounds the hits in a chunk, margins included */
+    AZIMUTH_BINS = 8,
+    SLICE_HITS = 256, /* also the number of bins of each kind in a slice */
+    FRAME_SLICES = 4,
+    FRAME_HITS = FRAME_SLICES * SLICE_HITS,
+    BUCKET_HITS = 64,
+    HIT_INDEX_BITS = 24, /* bounds the hits in a chunk, margins included */
+    ENTRY_INDEX_BITS = 26,
     EVENT_PERIOD_NS = 2048, /* events with a known time are laid this far apart */
-    SECTOR_PLACE_CM = 256,  /* see Cell.place_cm */
 };
 
 /* ---- Conditions ---------------------------------------------------------------------------------- */
 
-/* Tubes are numbered by layer, then sector, then counter-clockwise. One spare tube, far away and never
- * hit, follows the last. */
+/* Tubes are numbered by layer, and in a layer counter-clockwise from its widest gap, so that any stretch
+ * of a layer is a run of numbers. A missing tube inside a row has a number too, and never a hit. */
 typedef struct {
     alignas(16) float x_cm; /* where the wire, extended, meets z = 0 */
-    float y_cm, dx_dz, dy_dz;
-    float z_min_cm, z_max_cm;
-    float u_cm; /* along its row, at z = 0 */
-    float azimuth_turns;
-    int32_t layer, sector;
-    int32_t neighbours[MAX_NEIGHBOURS]; /* padded with the spare tube */
-} Tube;
-
-/* A place in a row. Axial rows go on round both corners, into the next sector's tubes. */
-typedef struct {
-    alignas(16) float x_cm; /* copies of the tube's */
     float y_cm;
-    float place_cm; /* u + sector * SECTOR_PLACE_CM, so that one interval names a stretch of one row */
-    int32_t tube;
-} Cell;
+    float u_cm;  /* along its row, at z = 0 */
+    int32_t row; /* see Detector.leans */
+} Wire;
+
+typedef struct {
+    uint16_t begin, end;
+} TubeRun;
+
+typedef struct {
+    /* The tubes that touch it, and itself: in the layer below, its own and the one above. Axial and skewed
+     * tubes do not count as touching, nor do those of different double layers. */
+    alignas(16) TubeRun around[3];
+    float azimuth_turns;
+} Surroundings;
+
+typedef struct {
+    alignas(8) float dx_dz;
+    float dy_dz;
+} Lean;
 
 /* A hexagon of six straight rows. In a sector, n runs along the normal and u counter-clockwise.
  * The arrays are by sector, padded to a vector's width. */
 typedef struct {
-    float n_cm[8], du_dz[8];
-    float first_place_cm[8], cells_per_cm[8];
-    float first_cell[8], last_cell[8]; /* whole numbers */
-    float corner_radius_cm;
-    float slack_cm; /* how far a cell lies off its row's even spacing, at most */
+    float normal_x[8], normal_y[8];
+    float tube_at_0[8];                   /* floor(u * tubes_per_cm + this) is the first tube beyond u */
+    float first_tube[8], end_tube[8];     /* whole numbers; an axial row goes on round its corners */
+    float full_from_cm[8], full_to_cm[8]; /* between these, in u, a track always meets a tube */
+    float n_cm, du_dz, tubes_per_cm, corner_radius_cm;
+    float slack_cm; /* how far a wire lies off its row's even spacing, at most */
     float z_min_cm, z_max_cm;
-    int32_t cell_begin, cell_end;
+    int32_t first_edge; /* in Detector.edges_cm */
 } Layer;
 
 typedef struct {
-    const Tube *tubes;   /* [tube_count + 1] */
-    const Cell *cells;   /* [cell_count] */
-    const Layer *layers; /* [layer_count] */
-    int32_t tube_count, cell_count, layer_count;
+    const Wire *wires;                /* [tube_count] */
+    const Surroundings *surroundings; /* [tube_count] */
+    const Layer *layers;              /* [layer_count] */
+    const Lean *leans;     /* [1 + skewed layers * SECTORS]: all axial rows, then each skewed row */
+    const float *edges_cm; /* [edge_count], row by row: the least u that is beyond each tube */
+    int32_t tube_count, layer_count, edge_count;
     int32_t skewed_begin, skewed_end; /* the skewed block of layers, in pairs */
     int32_t table_stride;             /* tube_count + 1, rounded up to 16 bytes */
-    float normal_x[8], normal_y[8];   /* by sector */
+    float normal_x[2], normal_y[2];   /* of the first two sectors */
 } Detector;
 
 typedef struct {
@@ -86,10 +96,11 @@ typedef struct {
 
 /* One round of seeding, fitting and arbitration over the hits that earlier passes left. */
 typedef struct {
-    uint64_t pivot_layers; /* a bit for each */
+    uint32_t pivot_layers, outer_pivot_layers; /* a bit for each */
     PivotPair pairs[MAX_PAIRS];
     int32_t pair_count;
     int32_t min_triplet_hits;
+    int32_t merges_rivals; /* of two pivots side by side, only one seeds */
     int32_t max_empty_layers;
     int32_t trusts_skewlets; /* look for skewed hits only at the slopes that skewlets propose */
     float min_axial_score, min_score;
@@ -114,6 +125,7 @@ typedef struct {
     int32_t classic;      /* the 2014 finder: no fit and no arbitration */
     int32_t t0_known;     /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
     int32_t evaluate_all; /* test every tube and skewlet, without the raster and the bins */
+    int32_t field_sign;
     float inverse_pt_per_curvature; /* cm / (GeV/c); 0 without a field */
 } Physics;
 
@@ -121,8 +133,12 @@ typedef struct {
 
 typedef struct {
     alignas(8) int32_t time_ticks; /* from the chunk's origin, under 2^30 */
-    int32_t tube;
-} ChunkHit;
+    int32_t place;                 /* layer << 16 | tube */
+} Hit;
+
+#define HIT_PLACE(layer, tube) ((layer) << 16 | (tube))
+#define TUBE_OF(place) ((place)&0xffff)
+#define LAYER_OF(place) ((place) >> 16)
 
 /* Indices into a chunk's hits: those in [core_begin, core_end) seed the tracks that it owns. */
 typedef struct {
@@ -130,6 +146,8 @@ typedef struct {
 } HitRange;
 
 typedef struct {
+    int64_t origin_ns;
+    int64_t first_id; /* added to an index into Chunk.raw to give the id that is reported */
     HitRange range;
     int32_t margin_ticks;
     int32_t bunch_ticks, phase_ticks; /* a hit's bunch is (time + phase) / length */
@@ -137,27 +155,30 @@ typedef struct {
 
 typedef struct {
     const ChunkHeader *header;
-    const ChunkHit *raw; /* [range.end], in time order */
-    ChunkHit *ordered;   /* [range.end], by time, then tube */
-    int32_t *raw_index;  /* [range.end], where each ordered hit came from */
-    HitRange *bunches;   /* [Tally.bunch_count], in no order */
+    const Hit *raw;     /* [range.end], in time order */
+    Hit *ordered;       /* [range.end], by time, then tube */
+    int32_t *raw_index; /* [range.end], where each ordered hit came from */
+    HitRange *bunches;  /* [Tally.bunch_count], in no order */
 } Chunk;
 
 /* ---- Scratch ------------------------------------------------------------------------------------- */
 
-/* A bunch's hits take slots 1 to n, by time and then tube. Slot 0 is long ago and ends every chain. */
+/* A bunch's hits are numbered by time, then tube, and padded to whole frames. Slices and frames are cut
+ * by count, so quiet times cost nothing. A frame groups its own hits and their recent history by tube. */
 typedef struct {
-    alignas(16) int32_t time_ticks;
-    int32_t previous; /* the same tube's hit before this one */
-    int32_t taken;    /* by a finished track */
-    int32_t tube;
-} Hit;
-
-/* FRAME_HITS slots in a row. Frames are cut by count, so quiet times cost nothing. */
-typedef struct {
-    int32_t last_ticks; /* of its last slot; the last frame never ends */
-    int32_t oldest_hit; /* its table leaves out the hits before this one */
+    int32_t oldest_hit;
+    int32_t first_entry; /* -1 if there was no room */
 } Frame;
+
+typedef struct {
+    alignas(16) float x_cm; /* the wire's */
+    float y_cm;
+    int32_t time_ticks;
+    int32_t label; /* Wire.row << HIT_INDEX_BITS | hit */
+} Entry;
+
+#define HIT_OF(label) ((label) & ((1 << HIT_INDEX_BITS) - 1))
+#define ROW_OF(label) ((label) >> HIT_INDEX_BITS)
 
 typedef struct {
     int32_t from_ticks, to_ticks;
@@ -167,15 +188,17 @@ typedef struct {
     alignas(16) float x_cm; /* mean position */
     float y_cm;
     Interval t0;
+    alignas(16) int32_t next; /* in its bin, or -1 */
     int32_t pivot, layer;
-    int32_t next; /* in its bin, or -1 */
+    float azimuth_turns;
 } Triplet;
 
 typedef struct {
-    alignas(16) float u_cm; /* mean of its two wires at z = 0 */
+    alignas(16) float u_cm; /* mean of its wires at z = 0 */
     int32_t next;
     Interval t0;
-    int32_t hit; /* the one in the lower row */
+    int32_t hit;   /* the one in the lower row */
+    int32_t place; /* double layer * SECTORS + sector */
 } HalfSkewlet;
 
 /* The point in space is kept as the two wires that cross there: a track's own slope then corrects it. */
@@ -218,9 +241,9 @@ typedef struct {
  * chunk whose lists overflow runs again with more room. */
 typedef enum {
     LIST_HITS,
+    LIST_ENTRIES,
     LIST_HALF_SKEWLETS,
     LIST_SKEWLETS,
-    LIST_PIVOTS,
     LIST_TRIPLETS,
     LIST_SEEDS,
     LIST_CANDIDATES,
@@ -243,13 +266,13 @@ typedef struct {
 
 typedef struct {
     alignas(16) uint64_t order; /* seed hit, partner hit, pass: tracks are reported in this order */
-    Helix helix;
-    float chi2;
-    int32_t seed_ticks;
-    int32_t first_hit; /* in ChunkOutput.track_hits */
+    int32_t next;               /* in its bucket, counted from 1; 0 ends it */
     int32_t hit_count;
+    int32_t first_hit; /* in ChunkOutput.found_hits */
+    int32_t seed_ticks;
     int32_t skewed_hits;
-    int32_t padding[2]; /* written too, so that whole records can be copied */
+    float chi2;
+    Helix helix;
 } FoundTrack;
 
 typedef struct {
@@ -259,10 +282,15 @@ typedef struct {
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS];
 } Tally;
 
+/* A bucket holds the tracks whose seeds are among BUCKET_HITS hits in a row. */
 typedef struct {
     Tally *tally;
-    FoundTrack *tracks;  /* [needed[LIST_TRACKS]], in no order */
-    int32_t *track_hits; /* [needed[LIST_TRACK_HITS]], indices into Chunk.raw */
+    uint64_t *bucket_sums; /* tracks << 32 | hits: the bucket's own, then those of all before it */
+    int32_t *bucket_heads;
+    FoundTrack *found;   /* [LIST_TRACKS], in no order */
+    int32_t *found_hits; /* [LIST_TRACK_HITS], indices into Chunk.ordered */
+    TfTrack *tracks;     /* [LIST_TRACKS], final */
+    int64_t *hit_ids;    /* [LIST_TRACK_HITS] */
 } ChunkOutput;
 
 /* ---- All that a stage sees ----------------------------------------------------------------------- */
@@ -275,14 +303,17 @@ typedef struct {
     int32_t capacity[LIST_COUNT];
 
     BunchState *state;
-    Hit *hits;        /* [LIST_HITS], whole frames */
-    uint64_t *claims; /* [LIST_HITS] */
-    Frame *frames;    /* [LIST_HITS / FRAME_HITS] */
-    int32_t *latest;  /* [frames][table_stride]: each tube's last hit up to the frame's end */
-    int32_t *triplet_bins, *half_skewlet_bins, *skewlet_bins; /* [frames][FRAME_HITS]: first item or -1 */
+    Hit *hits;           /* [LIST_HITS] */
+    uint8_t *taken;      /* [LIST_HITS], by a finished track */
+    uint64_t *claims;    /* [LIST_HITS] */
+    int32_t *slice_ends; /* [slices], the last hit's ticks; the last slice never ends */
+    Frame *frames;
+    int32_t *tube_starts; /* [frames][table_stride], each tube's first entry */
+    Entry *entries;       /* by frame, then tube, then time */
+    int32_t *keys;        /* [LIST_ENTRIES], ticks * 2 + taken: all that most look-ups read */
+    int32_t *triplet_bins, *half_skewlet_bins, *skewlet_bins; /* [slices][SLICE_HITS], first item or -1 */
     HalfSkewlet *half_skewlets;
     Skewlet *skewlets;
-    int32_t *pivots; /* hits */
     Triplet *triplets;
     Seed *seeds, *candidates; /* before and after track evaluation */
     Circle *circles;
@@ -293,16 +324,18 @@ typedef struct {
 
 /* ---- The schedule -------------------------------------------------------------------------------- */
 
-/* X(NAME, function, the list that it runs over). ITEM stages take one item, LANE stages a vector. */
+/* X(NAME, function, the list that it runs over). An ITEM stage takes one item, a SIEVED stage one of the
+ * few that pass function_wants(), and a LANE stage a vector of them. */
 #define ITEM_STAGES(X)                                                                                       \
     X(LOAD, load_hit, LIST_HITS)                                                                             \
-    X(HALF_SKEWLETS, find_half_skewlets, LIST_HITS)                                                          \
     X(SKEWLETS, find_skewlets, LIST_HALF_SKEWLETS)                                                           \
-    X(PIVOTS, pick_pivot, LIST_HITS)                                                                         \
-    X(TRIPLETS, find_triplet, LIST_PIVOTS)                                                                   \
-    X(CANDIDATES, pair_triplets, LIST_TRIPLETS)                                                              \
+    X(REFRESH, refresh_keys, LIST_HITS)                                                                      \
     X(CLAIM, claim_hits, LIST_FITS)                                                                          \
     X(AWARD, award_hits, LIST_FITS)
+#define SIEVED_STAGES(X)                                                                                     \
+    X(HALF_SKEWLETS, find_half_skewlet, LIST_HITS)                                                           \
+    X(TRIPLETS, find_triplet, LIST_HITS)                                                                     \
+    X(CANDIDATES, pair_triplets, LIST_TRIPLETS)
 #define LANE_STAGES(X)                                                                                       \
     X(CLASSIC, evaluate_classic, LIST_SEEDS)                                                                 \
     X(EVALUATE, evaluate_seeds, LIST_SEEDS)                                                                  \
@@ -310,8 +343,10 @@ typedef struct {
     X(HELIX_FIT, fit_helices, LIST_CIRCLES)                                                                  \
     X(FINAL_FIT, finish_tracks, LIST_WINNERS)
 
+#define ALL_STAGES(X) ITEM_STAGES(X) SIEVED_STAGES(X) X(GROUP, group_frame, LIST_HITS) LANE_STAGES(X)
+
 #define STAGE_NAME(NAME, function, list) STAGE_##NAME,
-typedef enum { ITEM_STAGES(STAGE_NAME) STAGE_GROUP, LANE_STAGES(STAGE_NAME) STAGE_COUNT } Stage;
+typedef enum { ALL_STAGES(STAGE_NAME) STAGE_COUNT } Stage;
 #undef STAGE_NAME
 
 typedef struct {

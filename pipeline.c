@@ -106,7 +106,6 @@ static void tally_chunk(TfTally *tally, const Engine *engine, const Slot *slot)
     for (int32_t index = 0; index < engine->plan.schedule.step_count; index++)
         tally_stage(tally, stage_name((Stage)engine->plan.schedule.steps[index].stage),
                     job->tally.step_items[index], 1e-9 * (double)job->tally.step_ns[index]);
-    tally_stage(tally, "ordering tracks (host)", job->tracks.count, job->unpack_s);
 }
 
 static void *deliver(void *argument)

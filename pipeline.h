@@ -1,4 +1,4 @@
-/* Chunks in flight: each is packed, reconstructed and unpacked on a thread of its own, and one more
+/* Chunks in flight: each is packed and reconstructed on a thread of its own, and one more
  * thread hands their tracks to the sink in order. */
 #ifndef PIPELINE_H
 #define PIPELINE_H

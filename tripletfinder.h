@@ -55,6 +55,7 @@ typedef struct {
     uint32_t t0_frac_as;
     int8_t charge; /* 1, -1, or 0 if not measured */
     bool has_event_id, has_t0;
+    uint8_t reserved; /* 0 */
     float pt_gev, phi_rad, tan_lambda, d0_cm, z0_cm, chi2;
     int32_t ndf; /* negative if the track was not fitted */
     int32_t n_hits;

@@ -12,7 +12,7 @@ static const Drift panda_drift = {
 };
 
 static const Cuts default_cuts = {
-    .max_curvature_per_cm = 1 / 10.0f,
+    .max_curvature_per_cm = 1 / 14.5f,
     .road_cm = 0.75f,
     .start_width_cm = 0.1f,
     .slope_width_cm = 0.12f,
@@ -79,22 +79,26 @@ static const PassPlan classic_passes[] = {
 static const PassPlan prompt_passes[] = {
     {{{LAYER_1, LAYER_17, 0}},
      {.min_triplet_hits = 3,
-      .max_empty_layers = 1,
+      .merges_rivals = 1,
+      .max_empty_layers = 0,
       .trusts_skewlets = 1,
+
       .min_axial_score = 22,
       .min_score = 36}},
     {{{LAYER_3, LAYER_19, 0}, {LAYER_6, LAYER_16, 0}},
      {.min_triplet_hits = 2,
       .max_empty_layers = 2,
       .trusts_skewlets = 0,
+
       .min_axial_score = 18,
       .min_score = 26}},
-    {{{LAYER_1, LAYER_6, 0}, {LAYER_0, LAYER_4, 0}, {LAYER_2, LAYER_7, 0}},
+    {{{LAYER_1, LAYER_6, 0}, {LAYER_0, LAYER_4, 0}, {LAYER_2, LAYER_7, 0}, {LAYER_16, LAYER_21, 0}},
      {.min_triplet_hits = 2,
       .max_empty_layers = 1,
       .trusts_skewlets = 0,
-      .min_axial_score = 12,
-      .min_score = 13}},
+
+      .min_axial_score = 14,
+      .min_score = 14}},
 };
 
 /* -1 where the layout has no such layer. */
@@ -127,16 +131,17 @@ static Pass plan_pass(const PassPlan *plan, const Detector *detector, const Cuts
         turn += 1 / inner_cm + 1 / (outer_cm - 1);
         pass.pairs[pass.pair_count++] =
             (PivotPair){inner, outer, pair->min_cos_turn, (float)fmin(turn / (2 * M_PI), 0.4)};
-        pass.pivot_layers |= (uint64_t)1 << inner | (uint64_t)1 << outer;
+        pass.pivot_layers |= 1u << inner | 1u << outer;
+        pass.outer_pivot_layers |= 1u << outer;
     }
     return pass;
 }
-
 
 Physics physics_for(const TfSettings *settings, const Detector *detector)
 {
     Physics physics = {.drift = panda_drift,
                        .cuts = default_cuts,
+                       .field_sign = (settings->field_tesla > 0) - (settings->field_tesla < 0),
                        .classic = settings->search == TF_SEARCH_CLASSIC,
                        .t0_known = settings->kind == TF_EVENT_DRIFTS,
                        .evaluate_all = settings->eval == TF_EVAL_ALL};

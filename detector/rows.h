@@ -1,27 +1,39 @@
-/* Works a tube table into the layers, rows and neighbours that the stages use. */
+/* Sorts a tube table into hexagonal layers of straight rows, and says why where it cannot. Everything
+ * comes from positions and the layer and sector columns, never from ids. */
 #ifndef DETECTOR_ROWS_H
 #define DETECTOR_ROWS_H
 
 #include "layout.h"
-#include "tripletfinder.h"
 
-/* From a tube's id to its number in Detector.tubes. */
+#define TOUCHING_CM 1.1 /* between the wires of neighbours, at most */
+
 typedef struct {
-    int32_t *tubes; /* [id_count]; -1 where the table has no such id */
-    int32_t first_id;
-    uint32_t id_count;
-} TubeNumbers;
+    const TfTube *source;
+    int32_t layer, sector; /* from 0; sectors count counter-clockwise from the widest gap */
+    int32_t step;          /* along its row, in pitches from the first */
+    double x_cm, y_cm;     /* where the wire, extended, meets z = 0 */
+    double n_cm, u_cm;     /* the same along the sector's normal, and counter-clockwise */
+    double dx_dz, dy_dz, du_dz;
+    double z_min_cm, z_max_cm;
+} Straw;
 
-static inline int32_t tube_number(const TubeNumbers *numbers, int32_t tube_id)
-{
-    uint32_t offset = (uint32_t)tube_id - (uint32_t)numbers->first_id;
-    return offset < numbers->id_count ? numbers->tubes[offset] : -1;
-}
+typedef struct {
+    const Straw *begin, *end;
+    double start_u_cm; /* where even spacing puts its first straw */
+} Row;
 
-/* Everything comes from positions and the layer and sector columns; ids may be any numbers.
- * Call detector_free after a failure too. */
-bool detector_build(const TfTube *table, size_t count, Detector *detector, TubeNumbers *numbers,
-                    TfError *error);
-void detector_free(Detector *detector, TubeNumbers *numbers);
+typedef struct {
+    Straw *straws; /* by layer, sector and u */
+    int32_t count, layer_count, skewed_begin, skewed_end;
+    double normal_x[SECTORS], normal_y[SECTORS];
+    Row rows[MAX_LAYERS][SECTORS];
+    const Straw *first_of_layer[MAX_LAYERS];
+    double pitch_cm[MAX_LAYERS], slack_cm[MAX_LAYERS];
+} Rows;
+
+/* Free rows->straws afterwards, after a failure too. */
+bool rows_from_table(const TfTube *table, size_t count, Rows *rows, TfError *error);
+
+bool straws_touch(const Straw *a, const Straw *b);
 
 #endif

@@ -11,13 +11,15 @@ static void *take(char *block, size_t *used, size_t count, size_t item_bytes)
 
 #define TAKE(array, count) ((array) = take(block, &used, (size_t)(count), sizeof *(array)))
 
-size_t carve_chunk(char *block, const Room *room, Chunk *chunk, Tally **tally)
+size_t carve_chunk(char *block, const Room *room, Chunk *chunk, ChunkOutput *output)
 {
     size_t used = 0;
     TAKE(chunk->ordered, room->chunk_hits);
     TAKE(chunk->raw_index, room->chunk_hits);
     TAKE(chunk->bunches, room->bunches);
-    TAKE(*tally, 1);
+    TAKE(output->tally, 1);
+    TAKE(output->bucket_sums, bucket_count(room));
+    TAKE(output->bucket_heads, bucket_count(room));
     TAKE(chunk->header, 1);
     TAKE(chunk->raw, room->chunk_hits);
     return used;
@@ -27,26 +29,46 @@ size_t carve_output(char *block, const Room *room, ChunkOutput *output)
 {
     size_t used = 0;
     TAKE(output->tracks, room->capacity[LIST_TRACKS]);
-    TAKE(output->track_hits, room->capacity[LIST_TRACK_HITS]);
+    TAKE(output->hit_ids, room->capacity[LIST_TRACK_HITS]);
     return used;
+}
+
+static size_t carve_found(char *block, const Room *room, ChunkOutput *output)
+{
+    size_t used = 0;
+    TAKE(output->found, room->capacity[LIST_TRACKS]);
+    TAKE(output->found_hits, room->capacity[LIST_TRACK_HITS]);
+    return used;
+}
+
+size_t carve_whole_chunk(char *block, const Room *room, Bunch *bunch)
+{
+    size_t used = carve_chunk(block, room, &bunch->chunk, &bunch->output);
+    used += carve_output(block ? block + used : NULL, room, &bunch->output);
+    memcpy(bunch->capacity, room->capacity, sizeof bunch->capacity);
+    return used + carve_found(block ? block + used : NULL, room, &bunch->output);
 }
 
 size_t carve_scratch(char *block, const Room *room, Bunch *bunch)
 {
     const int32_t *capacity = room->capacity;
     size_t used = 0, slots = (size_t)capacity[LIST_HITS], frames = slots / FRAME_HITS;
-    memcpy(bunch->capacity, capacity, sizeof bunch->capacity);
+
     TAKE(bunch->state, 1);
     TAKE(bunch->hits, slots);
     TAKE(bunch->claims, slots);
     TAKE(bunch->frames, frames);
-    TAKE(bunch->latest, frames * (size_t)bunch->detector.table_stride);
+    TAKE(bunch->taken, slots);
+    TAKE(bunch->slice_ends, slots / SLICE_HITS);
+    TAKE(bunch->tube_starts, frames * (size_t)bunch->detector.table_stride);
+    TAKE(bunch->entries, capacity[LIST_ENTRIES]);
+    TAKE(bunch->keys, capacity[LIST_ENTRIES]);
     TAKE(bunch->triplet_bins, slots);
     TAKE(bunch->half_skewlet_bins, slots);
     TAKE(bunch->skewlet_bins, slots);
     TAKE(bunch->half_skewlets, capacity[LIST_HALF_SKEWLETS]);
     TAKE(bunch->skewlets, capacity[LIST_SKEWLETS]);
-    TAKE(bunch->pivots, capacity[LIST_PIVOTS]);
+
     TAKE(bunch->triplets, capacity[LIST_TRIPLETS]);
     TAKE(bunch->seeds, capacity[LIST_SEEDS]);
     TAKE(bunch->candidates, capacity[LIST_CANDIDATES]);
@@ -55,4 +77,10 @@ size_t carve_scratch(char *block, const Room *room, Bunch *bunch)
     TAKE(bunch->fit_hits, capacity[LIST_FIT_HITS]);
     TAKE(bunch->winners, capacity[LIST_WINNERS]);
     return used;
+}
+
+void begin_chunk(const Chunk *chunk, const ChunkOutput *output, const ChunkHeader *header)
+{
+    memset(output->tally, 0, (size_t)((const char *)chunk->header - (char *)output->tally));
+    *(ChunkHeader *)chunk->header = *header;
 }

@@ -11,12 +11,24 @@ extern "C" {
 
 enum { BLOCK_ALIGNMENT = 256 };
 
-/* In the order: ordered, raw_index, bunches, tally, header, raw. A device needs the part from the tally
- * on where it does the bunching, and the part before `raw` where the host does. */
-size_t carve_chunk(char *block, const Room *room, Chunk *chunk, Tally **tally);
+static inline int32_t bucket_count(const Room *room)
+{
+    return room->chunk_hits / BUCKET_HITS + 1;
+}
 
-/* In the order: tracks, track_hits. */
+/* In the order: ordered, raw_index, bunches, the counters that start at zero (tally and buckets), header,
+ * raw. A device needs the part from the tally on where it does the bunching, and the part before `raw`
+ * where the host does. */
+size_t carve_chunk(char *block, const Room *room, Chunk *chunk, ChunkOutput *output);
+
+/* The final tracks and hit ids. */
 size_t carve_output(char *block, const Room *room, ChunkOutput *output);
+
+/* The two above, in that order, and the tracks as they are found. */
+size_t carve_whole_chunk(char *block, const Room *room, Bunch *bunch);
+
+/* Sets the header and clears the counters, in host memory. */
+void begin_chunk(const Chunk *chunk, const ChunkOutput *output, const ChunkHeader *header);
 
 size_t carve_scratch(char *block, const Room *room, Bunch *bunch);
 

@@ -4,6 +4,7 @@
 #include "stages/arbitration.h"
 #include "stages/bunching.h"
 #include "stages/skewlets.h"
+#include "stages/triplets.h"
 
 #define DEFINE_STAGE(NAME, function, list)                                                                   \
     static __attribute__((noinline)) void run_##function(const Bunch *restrict bunch, Step step)             \
@@ -12,6 +13,24 @@
             function(bunch, step, item);                                                                     \
     }
 ITEM_STAGES(DEFINE_STAGE)
+
+/* Sieving a batch first keeps the unpredictable test out of the branches. */
+enum { SIEVE_ITEMS = 256 };
+#define DEFINE_SIEVED_STAGE(NAME, function, list)                                                            \
+    static __attribute__((noinline)) void run_##function(const Bunch *restrict bunch, Step step)             \
+    {                                                                                                        \
+        for (int32_t first = 0, count = list_length(bunch, step.pass, list); first < count;                  \
+             first += SIEVE_ITEMS) {                                                                         \
+            int32_t wanted[SIEVE_ITEMS], kept = 0;                                                           \
+            for (int32_t item = first; item < earlier(first + SIEVE_ITEMS, count); item++) {                 \
+                wanted[kept] = item;                                                                         \
+                kept += function##_wants(bunch, step, item);                                                 \
+            }                                                                                                \
+            for (int32_t i = 0; i < kept; i++)                                                               \
+                function(bunch, step, wanted[i]);                                                            \
+        }                                                                                                    \
+    }
+SIEVED_STAGES(DEFINE_SIEVED_STAGE)
 
 #define CALL_STAGE(NAME, function, list)                                                                     \
     if (step.stage == STAGE_##NAME)                                                                          \
@@ -24,6 +43,7 @@ void run_items(const Bunch *bunch, Step step)
 #endif
 {
     ITEM_STAGES(CALL_STAGE)
+    SIEVED_STAGES(CALL_STAGE)
     if (step.stage == STAGE_GROUP)
         for (int32_t frame = 0; frame < list_length(bunch, 0, LIST_HITS) / FRAME_HITS; frame++)
             group_frame(bunch, frame);

@@ -2,22 +2,27 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "engine/results.h"
+
 #include "stages/windows.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
-enum { MAX_CAPACITY = 1 << 27 /* keeps every array's word offsets in 31 bits */ };
+enum { MAX_CAPACITY = 1 << ENTRY_INDEX_BITS /* also keeps every array's word offsets in 31 bits */ };
+
+enum { FETCH_AHEAD_HITS = 192 };
 
 /* First guesses, in items for each hit of a bunch (of the chunk, for the last two). */
 static const float items_per_hit[LIST_COUNT] = {
-    [LIST_HITS] = 1,         [LIST_HALF_SKEWLETS] = 0.4f, [LIST_SKEWLETS] = 0.8f,   [LIST_PIVOTS] = 0.3f,
-    [LIST_TRIPLETS] = 0.25f, [LIST_SEEDS] = 0.8f,         [LIST_CANDIDATES] = 0.4f, [LIST_CIRCLES] = 0.2f,
-    [LIST_FITS] = 0.15f,     [LIST_FIT_HITS] = 2.5f,      [LIST_WINNERS] = 0.08f,   [LIST_TRACKS] = 0.08f,
-    [LIST_TRACK_HITS] = 1,
+    [LIST_HITS] = 1,          [LIST_ENTRIES] = 1.55f, [LIST_HALF_SKEWLETS] = 0.2f, [LIST_SKEWLETS] = 0.4f,
+    [LIST_TRIPLETS] = 0.15f,  [LIST_SEEDS] = 0.5f,    [LIST_CANDIDATES] = 0.2f,    [LIST_CIRCLES] = 0.1f,
+    [LIST_FITS] = 0.08f,      [LIST_FIT_HITS] = 1.5f, [LIST_WINNERS] = 0.06f,      [LIST_TRACKS] = 0.06f,
+    [LIST_TRACK_HITS] = 0.9f,
 };
 
 /* Grows by an eighth more than asked, so that the next chunk is likely to fit too. */
@@ -30,8 +35,8 @@ static void make_room(int32_t *capacity, double wanted)
 static bool move_in(Job *job, const Engine *engine, const Room *room, int32_t hits_to_keep, TfError *error)
 {
     const Strategy *strategy = engine->strategy;
-    size_t bytes = (size_t)hits_to_keep * sizeof(ChunkHit);
-    ChunkHit *kept = reallocate(NULL, bytes, 1, error);
+    size_t bytes = (size_t)hits_to_keep * sizeof(Hit);
+    Hit *kept = reallocate(NULL, bytes, 1, error);
     if (!kept)
         return false;
     if (bytes)
@@ -56,16 +61,20 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
 {
     HitRange range = cut->range;
     const Plan *plan = &engine->plan;
-    job->origin_ns = hit_of(cut, 0)->time_ns;
-    job->origin_ns -= job->origin_ns & (EVENT_PERIOD_NS - 1);
+    int64_t origin_ns = hit_of(cut, 0)->time_ns & -(int64_t)EVENT_PERIOD_NS;
+    job->has_ids = cut->spans[0].count || cut->spans[1].ids;
     uint64_t span_ns = (uint64_t)hit_of(cut, range.end - 1)->time_ns - (uint64_t)hit_of(cut, 0)->time_ns + 1;
     double ns_per_hit = (double)span_ns / range.end, margin = margin_ns(&plan->physics);
     double length_ns = (double)engine->settings.bunch_ns;
     if (length_ns == 0)
         length_ns = fmax(plan->sizes.bunch_hits * ns_per_hit, margin);
     int32_t bunch_ns = (int32_t)fmin(length_ns, MAX_CHUNK_NS);
-    int32_t phase_ns = (int32_t)((job->origin_ns % bunch_ns + bunch_ns) % bunch_ns);
-    job->header = (ChunkHeader){range, (int32_t)margin * TICKS_PER_NS, bunch_ns * TICKS_PER_NS,
+    int32_t phase_ns = (int32_t)((origin_ns % bunch_ns + bunch_ns) % bunch_ns);
+    job->header = (ChunkHeader){origin_ns,
+                                job->has_ids ? 0 : cut->spans[1].first_id,
+                                range,
+                                (int32_t)margin * TICKS_PER_NS,
+                                bunch_ns * TICKS_PER_NS,
                                 phase_ns * TICKS_PER_NS};
 
     Room room = job->room;
@@ -76,7 +85,7 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
         make_room(&room.bunches, fmin(64 * ceil(((double)span_ns / bunch_ns + 2) / 64), range.end));
     }
     for (int32_t list = 0; list < LIST_COUNT; list++) {
-        double hits = (list < LIST_TRACKS ? bunch_hits : range.end) + 2 * FRAME_HITS;
+        double hits = (list < LIST_TRACKS ? bunch_hits : range.end) + FRAME_HITS;
         if (!engine->settings.first_capacity[list]) {
             double per_hit = items_per_hit[list];
             if (room.capacity[list] < 0.9 * per_hit * hits || list == LIST_HITS)
@@ -92,31 +101,44 @@ static bool explain_bad_hit(const Engine *engine, const HitSpan *span, size_t in
 {
     const TfHit *hit = &span->hits[index];
     int64_t id = span->ids ? span->ids[index] : span->first_id + (int64_t)index;
-    if (tube_number(&engine->tube_numbers, hit->tube_id) < 0)
+    if (tube_place(&engine->tube_places, hit->tube_id) < 0)
         return fail(error, "hit %" PRId64 " is on tube %d, which the geometry lacks", id, hit->tube_id);
     if (hit->time_frac_as >= TF_AS_PER_NS)
         return fail(error, "hit %" PRId64 " has a time fraction of 1 ns or more", id);
     return fail(error, "the hits are not in time order at hit %" PRId64, id);
 }
 
+/* Memory traffic bounds the packing, and an ordinary store reads its cache line first. */
+static inline void store_past_cache(Hit *place, Hit hit)
+{
+#ifdef __x86_64__
+    _mm_stream_si64((long long *)place, (long long)hit.place << 32 | hit.time_ticks);
+#else
+    *place = hit;
+#endif
+}
+
 static bool pack_hits(const Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
-    ChunkHit *packed = engine->strategy->input(job->workplace);
-    const TubeNumbers numbers = engine->tube_numbers;
-    const uint64_t origin_ns = (uint64_t)job->origin_ns;
+    Hit *packed = engine->strategy->input(job->workplace);
+    const TubePlaces places = engine->tube_places;
+    const uint64_t origin_ns = (uint64_t)job->header.origin_ns;
     uint32_t last_ticks = 0;
     for (const HitSpan *span = cut->spans; span < cut->spans + 2; span++) {
         const TfHit *hits = span->hits;
         for (size_t i = 0, count = span->count; i < count; i++) {
             TfHit hit = hits[i];
+            /* Hardware fetches ahead only within a page. */
+            __builtin_prefetch(&hits[i + FETCH_AHEAD_HITS < count ? i + FETCH_AHEAD_HITS : i]);
+
             uint64_t time_ns = (uint64_t)hit.time_ns - origin_ns;
             uint32_t ticks =
                 (uint32_t)time_ns * TICKS_PER_NS + hit.time_frac_as / (TF_AS_PER_NS / TICKS_PER_NS);
-            int32_t tube = tube_number(&numbers, hit.tube_id);
-            if (tube < 0 || ticks < last_ticks || time_ns >= (1 << 30) / TICKS_PER_NS ||
+            int32_t place = tube_place(&places, hit.tube_id);
+            if (place < 0 || ticks < last_ticks || time_ns >= (1 << 30) / TICKS_PER_NS ||
                 hit.time_frac_as >= TF_AS_PER_NS)
                 return explain_bad_hit(engine, span, i, error);
-            *packed++ = (ChunkHit){(int32_t)ticks, tube};
+            store_past_cache(packed++, (Hit){(int32_t)ticks, place});
             last_ticks = ticks;
         }
     }
@@ -125,8 +147,7 @@ static bool pack_hits(const Job *job, const Engine *engine, const Cut *cut, TfEr
 
 static bool pack_ids(Job *job, const Cut *cut, TfError *error)
 {
-    job->has_ids = cut->spans[0].count || cut->spans[1].ids;
-    job->first_id = cut->spans[1].first_id;
+
     if (!job->has_ids)
         return true;
     if (job->id_capacity < (size_t)job->room.chunk_hits) {
@@ -157,6 +178,7 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
     trace_begin("pack");
     uint64_t start_ns = clock_ns();
     bool packed = pack_hits(job, engine, cut, error) && pack_ids(job, cut, error);
+    __sync_synchronize(); /* also waits for the stores past the cache */
     job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
     trace_end();
     return packed;
@@ -178,7 +200,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
             int32_t needed = job->tally.needed[list];
             if (needed < 0 || needed > MAX_CAPACITY)
                 return fail(error, "the hits near %" PRId64 " ns are too dense: they make more than %d %s",
-                            job->origin_ns, MAX_CAPACITY, tf_list_names[list]);
+                            job->header.origin_ns, MAX_CAPACITY, tf_list_names[list]);
             job->reruns[list] += needed > room.capacity[list];
             make_room(&room.capacity[list], needed);
         }
@@ -187,12 +209,11 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         if (!move_in(job, engine, &room, job->header.range.end, error))
             return false;
     }
-    trace_begin("unpack");
-    uint64_t start_ns = clock_ns();
-    bool unpacked = unpack_tracks(job, engine, &output, error);
-    job->unpack_s = 1e-9 * (double)(clock_ns() - start_ns);
-    trace_end();
-    return unpacked;
+    job->tracks = (TfTracks){(size_t)job->tally.needed[LIST_TRACKS],
+                             (size_t)job->tally.needed[LIST_TRACK_HITS], output.tracks, output.hit_ids};
+    for (size_t i = 0; job->has_ids && i < job->tracks.hit_id_count; i++)
+        output.hit_ids[i] = job->ids[output.hit_ids[i]];
+    return true;
 }
 
 void job_free(Job *job, const Engine *engine)
@@ -200,5 +221,4 @@ void job_free(Job *job, const Engine *engine)
     if (job->workplace)
         engine->strategy->close_workplace(job->workplace);
     free(job->ids);
-    free(job->result_block);
 }

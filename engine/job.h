@@ -1,15 +1,16 @@
-/* One chunk's way through the host: pack its hits, run the strategy with enough room, order its tracks. */
+/* One chunk's way through the host: pack its hits, run the strategy with enough room, name its tracks' hits.
+ */
 #ifndef ENGINE_JOB_H
 #define ENGINE_JOB_H
 
-#include "detector/rows.h"
+#include "detector/tables.h"
 #include "engine/strategy.h"
 
 /* What all chunks share. */
 typedef struct {
     Plan plan;
     TfSettings settings;
-    TubeNumbers tube_numbers;
+    TubePlaces tube_places;
     const Strategy *strategy;
     void *context;
 } Engine;
@@ -34,8 +35,6 @@ typedef struct {
     Room room;
     void *workplace;
     ChunkHeader header;
-    int64_t origin_ns;
-    int64_t first_id; /* where the chunk's hits have no ids of their own */
     bool has_ids;
     int64_t *ids;
     size_t id_capacity;
@@ -44,10 +43,7 @@ typedef struct {
     TfTracks tracks;
     Tally tally;
     uint32_t reruns[LIST_COUNT];
-    double pack_s, unpack_s;
-
-    char *result_block;
-    size_t result_bytes;
+    double pack_s;
 } Job;
 
 void copy_ids(int64_t *ids, const HitSpan *span);

@@ -1,15 +1,14 @@
 #include "engine/schedule.h"
 
 #define STAGE_LIST(NAME, function, list) [STAGE_##NAME] = (list),
-static const List stage_lists[STAGE_COUNT] = {ITEM_STAGES(STAGE_LIST) LANE_STAGES(STAGE_LIST)[STAGE_GROUP] =
-                                                  LIST_HITS};
+static const List stage_lists[STAGE_COUNT] = {ALL_STAGES(STAGE_LIST)};
 
 static const char *const stage_names[STAGE_COUNT] = {
     [STAGE_LOAD] = "bunching",
     [STAGE_GROUP] = "tube grouping",
     [STAGE_HALF_SKEWLETS] = "half-skewlets",
     [STAGE_SKEWLETS] = "skewlets",
-    [STAGE_PIVOTS] = "pivots",
+    [STAGE_REFRESH] = "marking taken hits",
     [STAGE_TRIPLETS] = "triplets",
     [STAGE_CANDIDATES] = "candidates",
     [STAGE_CLASSIC] = "2014 evaluation",
@@ -43,7 +42,8 @@ Schedule schedule_for(const Physics *physics)
     add(&schedule, STAGE_HALF_SKEWLETS, 0, 0);
     add(&schedule, STAGE_SKEWLETS, 0, 0);
     for (int32_t pass = 0; pass < physics->pass_count; pass++) {
-        add(&schedule, STAGE_PIVOTS, pass, 0);
+        if (pass)
+            add(&schedule, STAGE_REFRESH, pass, 0);
         add(&schedule, STAGE_TRIPLETS, pass, 0);
         add(&schedule, STAGE_CANDIDATES, pass, 0);
         if (physics->classic) {

@@ -34,7 +34,7 @@ typedef struct {
     void (*close)(void *context);
     bool (*open_workplace)(void *context, const Room *room, void **workplace, TfError *error);
     void (*close_workplace)(void *workplace);
-    ChunkHit *(*input)(void *workplace); /* [Room.chunk_hits], for the caller to fill */
+    Hit *(*input)(void *workplace); /* [Room.chunk_hits], for the caller to fill */
     /* The output is in host memory, and whole only if no list needed more than its capacity. */
     bool (*run)(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error);
 } Strategy;

@@ -18,7 +18,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS)
             Step step = schedule->steps[i];
 #define RUN_STAGE(NAME, function, list)                                                                      \
     if (step.stage == STAGE_##NAME)                                                                          \
-        run_step<STAGE_##NAME>(&bunch, step, 0, 1);
+        run_step<STAGE_##NAME, BLOCK_THREADS>(&bunch, step, 0, 1);
             ALL_STAGES(RUN_STAGE)
         }
         __syncthreads(); /* all counts are final */
@@ -31,9 +31,10 @@ static __global__ void __launch_bounds__(BLOCK_THREADS)
 bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global, cudaStream_t stream,
                    TfError *error)
 {
-    size_t grouping = shared_bytes(&global->detector, &global->plan->physics, STAGE_GROUP);
-    size_t evaluation = shared_bytes(&global->detector, &global->plan->physics, STAGE_EVALUATE);
-    bunch_kernel<<<count, BLOCK_THREADS, max(grouping, evaluation), stream>>>(bunches, global->schedule);
+    size_t bytes = 0;
+    for (int32_t stage = 0; stage < STAGE_COUNT; stage++)
+        bytes = max(bytes, shared_bytes(&global->detector, &global->plan->physics, stage, BLOCK_THREADS));
+    bunch_kernel<<<count, BLOCK_THREADS, bytes, stream>>>(bunches, global->schedule);
     CUDA_TRY(cudaGetLastError());
     return true;
 }

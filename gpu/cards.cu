@@ -107,8 +107,8 @@ static bool time_copies(CopyPath *paths, const uint64_t *bytes, double *seconds,
 bool tf_time_bare_copy(const TfTally *run, double *seconds, TfError *error)
 {
     CopyPath paths[2] = {};
-    const uint64_t bytes[2] = {run->hits * sizeof(ChunkHit),
-                               run->tracks * sizeof(FoundTrack) + run->hits_on_tracks * sizeof(int32_t)};
+    const uint64_t bytes[2] = {run->hits * sizeof(Hit),
+                               run->tracks * sizeof(TfTrack) + run->hits_on_tracks * sizeof(int64_t)};
     bool timed = has_card(0, error) && time_copies(paths, bytes, seconds, error);
     for (CopyPath *path = paths; path < paths + 2 && path->host; path++) {
         cuda_ignore(cudaFreeHost(path->host));

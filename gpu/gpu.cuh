@@ -36,8 +36,10 @@ void close_global_ctx(void *context);
 bool launch_bunching(const Chunk *chunk, Tally *tally, int32_t hit_capacity, bool split, cudaStream_t stream,
                      TfError *error);
 
-/* Copies just the filled part of the output to pinned host memory, so the host need not know its size. */
-bool launch_output_copy(const Bunch *bunch, const ChunkOutput *host, cudaStream_t stream, TfError *error);
+/* Orders the tracks and copies them to pinned host memory. A kernel does the copy, so that the host need
+ * not know its size. */
+bool launch_output(const Bunch *bunch, int32_t buckets, const ChunkOutput *host, cudaStream_t stream,
+                   TfError *error);
 
 /* How wide the kernels are launched. */
 struct Widths {
@@ -63,7 +65,7 @@ bool try_dynamic_parallelism(TfError *error);
 /* bunch_ctx.cu */
 bool open_bunch_ctx(void *context, const Room *room, void **workplace, TfError *error);
 void close_bunch_ctx(void *workplace);
-ChunkHit *bunch_ctx_input(void *workplace);
+Hit *bunch_ctx_input(void *workplace);
 bool run_bunch_ctx(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error);
 
 #endif

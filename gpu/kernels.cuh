@@ -26,7 +26,7 @@ static constexpr int resident_blocks(int stage)
                                              resident_blocks(STAGE_##NAME))                                  \
         function##_kernel(const __grid_constant__ Bunch bunch, Step step)                                    \
     {                                                                                                        \
-        run_step<STAGE_##NAME>(&bunch, step, blockIdx.x, gridDim.x);                                         \
+        run_step<STAGE_##NAME, ITEM_THREADS>(&bunch, step, blockIdx.x, gridDim.x);                           \
     }
 ALL_STAGES(DEFINE_KERNEL)
 
@@ -44,9 +44,10 @@ struct Shape {
 static __host__ __device__ inline Shape shape_for(const Bunch *bunch, Step step, int32_t items, Widths widths)
 {
     int32_t threads = step.stage <= STAGE_GROUP ? ITEM_THREADS : widths.fit_threads;
-    int32_t blocks = items / threads + 1, most = widths.max_blocks * (ITEM_THREADS / threads);
+    int32_t blocks = items / (step.stage == STAGE_GROUP ? FRAME_HITS : threads * sieve_depth(step.stage)) + 1,
+            most = widths.max_blocks * (ITEM_THREADS / threads);
     return {blocks < most ? blocks : most, threads,
-            shared_bytes(&bunch->detector, &bunch->physics, step.stage)};
+            shared_bytes(&bunch->detector, &bunch->physics, step.stage, threads)};
 }
 
 /* Needs `bunch`, `step`, `shape` and `stream` in scope. */

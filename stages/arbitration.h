@@ -8,7 +8,7 @@
 
 enum { SCORE_BITS = 12, SCORE_STEPS_PER_UNIT = 16 };
 
-/* Later rounds outbid earlier ones, so claims need no clearing. The two pivots break ties, and slots
+/* Later rounds outbid earlier ones, so claims need no clearing. The two pivots break ties, and hits
  * keep their order in every bunch. */
 INLINE uint64_t claim_of(const Fit *fit, Step step)
 {
@@ -36,7 +36,7 @@ INLINE void claim_hits(const Bunch *bunch, Step step, int32_t item)
         int32_t count = kept;
         kept = 0;
         for (int32_t i = 0; i < count; i++)
-            if (!bunch->hits[hits[i]].taken)
+            if (!bunch->taken[hits[i]])
                 hits[kept++] = hits[i];
         fit->hit_count = kept = keeps_enough(bunch, step, fit, kept) ? kept : 0;
     }
@@ -52,17 +52,25 @@ INLINE void award_hits(const Bunch *bunch, Step step, int32_t item)
         return;
     int32_t *hits = bunch->fit_hits + fit->first_hit, count = fit->hit_count, held = 0;
     uint64_t claim = claim_of(fit, step), holds = 0;
-    for (int32_t i = 0; i < count; i++)
-        if (bunch->claims[hits[i]] == claim) {
-            holds |= (uint64_t)1 << i;
-            held++;
+    for (int32_t first = 0; first < count; first += LOADS_AT_ONCE) {
+        uint64_t claims[LOADS_AT_ONCE];
+        UNROLL for (int32_t i = 0; i < LOADS_AT_ONCE; i++) claims[i] =
+            bunch->claims[hits[earlier(first + i, count - 1)]];
+        UNROLL for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
+        {
+            bool holds_it = first + i < count && claims[i] == claim;
+            holds |= (uint64_t)holds_it << (first + i);
+            held += holds_it;
         }
+    }
     if (!keeps_enough(bunch, step, fit, held))
         return;
     for (int32_t i = 0, kept = 0; i < count; i++)
         if (holds >> i & 1) {
-            bunch->hits[hits[i]].taken = 1;
-            hits[kept++] = hits[i];
+            int32_t hit = hits[i];
+            bunch->taken[hit] = 1;
+            if (kept++ < i)
+                hits[kept - 1] = hit;
         }
     fit->hit_count = held;
     fit->won = 1;

@@ -10,23 +10,23 @@
 #include "stages/lists.h"
 #include "stages/windows.h"
 
-enum { LONG_AGO_TICKS = -(1 << 30), NEVER_TICKS = INT32_MAX };
+enum { NEVER_TICKS = INT32_MAX };
 
 /* Hits of equal time are ranked by tube, so the order of the input's rows never shows. */
 INLINE void order_hit(const Chunk *chunk, int32_t index)
 {
-    const ChunkHit *raw = chunk->raw;
-    ChunkHit hit = raw[index];
+    const Hit *raw = chunk->raw;
+    Hit hit = raw[index];
     int32_t rank = index, end = chunk->header->range.end;
     for (int32_t other = index - 1; other >= 0 && raw[other].time_ticks == hit.time_ticks; other--)
-        rank -= raw[other].tube > hit.tube;
+        rank -= raw[other].place > hit.place;
     for (int32_t other = index + 1; other < end && raw[other].time_ticks == hit.time_ticks; other++)
-        rank += raw[other].tube < hit.tube;
+        rank += raw[other].place < hit.place;
     chunk->ordered[rank] = hit;
     chunk->raw_index[rank] = index;
 }
 
-INLINE int32_t first_at_or_after(const ChunkHit *hits, int32_t begin, int32_t end, int64_t time_ticks)
+INLINE int32_t first_at_or_after(const Hit *hits, int32_t begin, int32_t end, int64_t time_ticks)
 {
     while (begin < end) {
         int32_t middle = begin + (end - begin) / 2;
@@ -42,7 +42,7 @@ INLINE int32_t first_at_or_after(const ChunkHit *hits, int32_t begin, int32_t en
 INLINE void split_at_hit(const Chunk *chunk, Tally *tally, int32_t index)
 {
     const ChunkHeader *header = chunk->header;
-    const ChunkHit *raw = chunk->raw;
+    const Hit *raw = chunk->raw;
     if (index < header->range.core_begin || index >= header->range.core_end)
         return;
     int32_t time_ticks = raw[index].time_ticks;
@@ -66,8 +66,8 @@ INLINE void open_bunch(const Bunch *bunch, HitRange range)
     for (int32_t pass = 0; pass < MAX_PASSES; pass++)
         for (int32_t list = 0; list < LIST_TRACKS; list++)
             state->counts[pass][list] = 0;
-    /* Slot 0, the hits, and at least one slot of padding that ends the last frame. */
-    state->counts[0][LIST_HITS] = ((range.end - range.begin + 1) / FRAME_HITS + 1) * FRAME_HITS;
+    /* At least one hit of padding ends the last slice. */
+    state->counts[0][LIST_HITS] = ((range.end - range.begin) / FRAME_HITS + 1) * FRAME_HITS;
 }
 
 INLINE void start_step(const Bunch *bunch, int32_t index)
@@ -85,48 +85,53 @@ INLINE void tally_step(const Bunch *bunch, const Schedule *schedule, int32_t ind
     chunk_sum(&tally->step_ns[index], ended_ns - started_ns[index]);
     chunk_sum(&tally->step_items[index], (uint64_t)list_length(bunch, step.pass, step.list));
     chunk_raise(&tally->needed[step.list], *list_counter(bunch, step.pass, step.list));
+    if (step.stage == STAGE_GROUP)
+        chunk_raise(&tally->needed[LIST_ENTRIES], *list_counter(bunch, 0, LIST_ENTRIES));
+    if (step.stage == STAGE_SKEWLETS)
+        chunk_raise(&tally->needed[LIST_SKEWLETS], *list_counter(bunch, 0, LIST_SKEWLETS));
     if (step.list == LIST_FITS)
         chunk_raise(&tally->needed[LIST_FIT_HITS], *list_counter(bunch, step.pass, LIST_FIT_HITS));
 }
 
-/* A slot's index into Chunk.ordered. */
-INLINE int32_t chunk_index(const Bunch *bunch, int32_t slot)
+INLINE int32_t hit_count(const Bunch *bunch)
 {
-    return bunch->state->range.begin + slot - 1;
+    return bunch->state->range.end - bunch->state->range.begin;
 }
 
-INLINE bool in_core(const Bunch *bunch, int32_t slot)
+INLINE void open_frame(const Bunch *bunch, int32_t first)
 {
-    int32_t index = chunk_index(bunch, slot);
-    return index >= bunch->state->range.core_begin && index < bunch->state->range.core_end;
+    const Hit *hits = bunch->chunk.ordered + bunch->state->range.begin;
+    Frame frame = {0, 0};
+    /* A look-up that ends in this frame ends no earlier than the frame before it does. */
+    if (first) {
+        int32_t from_ticks = hits[first - 1].time_ticks - HISTORY_NS * TICKS_PER_NS;
+        int32_t reach = FRAME_HITS;
+        while (reach < first && hits[first - reach].time_ticks >= from_ticks)
+            reach *= 4;
+        frame.oldest_hit = first_at_or_after(hits, later(first - reach, 0), first, from_ticks);
+    }
+    int32_t count = earlier(first + FRAME_HITS, hit_count(bunch)) - frame.oldest_hit;
+    frame.first_entry =
+        fitting(bunch, LIST_ENTRIES, bunch_add_many(list_counter(bunch, 0, LIST_ENTRIES), count), count);
+    bunch->frames[first / FRAME_HITS] = frame;
 }
 
-INLINE void load_hit(const Bunch *bunch, Step step, int32_t slot)
+INLINE void load_hit(const Bunch *bunch, Step step, int32_t index)
 {
     (void)step;
-    HitRange range = bunch->state->range;
-    const ChunkHit *ordered = bunch->chunk.ordered;
-    int32_t index = chunk_index(bunch, slot);
-    Hit hit = {slot ? NEVER_TICKS : LONG_AGO_TICKS, 0, 1, bunch->detector.tube_count};
-    if (slot && index < range.end) {
-        hit.time_ticks = ordered[index].time_ticks;
-        hit.tube = ordered[index].tube;
-        hit.taken = 0;
-    }
-    bunch->hits[slot] = hit;
-    bunch->claims[slot] = 0;
-    bunch->half_skewlet_bins[slot] = bunch->skewlet_bins[slot] = -1;
-    if (slot % FRAME_HITS != FRAME_HITS - 1)
-        return;
-
-    /* A look-up that ends in this frame ends no earlier than the frame before it does. */
-    Frame frame = {hit.time_ticks, 1};
-    int32_t before = index - FRAME_HITS;
-    if (before >= range.begin) {
-        int32_t from_ticks = ordered[before].time_ticks - HISTORY_NS * TICKS_PER_NS;
-        frame.oldest_hit += first_at_or_after(ordered, range.begin, before, from_ticks) - range.begin;
-    }
-    bunch->frames[slot / FRAME_HITS] = frame;
+    bool is_padding = index >= hit_count(bunch);
+    Hit hit = {NEVER_TICKS, 0};
+    if (!is_padding)
+        hit = bunch->chunk.ordered[bunch->state->range.begin + index];
+    bunch->hits[index] = hit;
+    bunch->taken[index] = is_padding;
+    bunch->claims[index] = 0;
+    bunch->triplet_bins[index] = bunch->half_skewlet_bins[index] = bunch->skewlet_bins[index] = -1;
+    if (index % SLICE_HITS == SLICE_HITS - 1)
+        bunch->slice_ends[index / SLICE_HITS] = hit.time_ticks;
+    /* The first threads open all the frames, so that their searches share a few warps. */
+    if (index <= hit_count(bunch) / FRAME_HITS)
+        open_frame(bunch, index * FRAME_HITS);
 }
 
 #endif

@@ -41,11 +41,11 @@ INLINE Real trial_t0_ns(Real latest_ns, Real span_ns, Real trial)
 INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const HitList *list)
 {
     const Physics *physics = &bunch->physics;
-    const Tube *tubes = bunch->detector.tubes;
-    Int inner_tube = GATHER_INT(bunch->hits, candidate->seed_hit, tube);
-    Int outer_tube = GATHER_INT(bunch->hits, candidate->partner_hit, tube);
-    Real inner_x = GATHER(tubes, inner_tube, x_cm), inner_y = GATHER(tubes, inner_tube, y_cm);
-    Real outer_x = GATHER(tubes, outer_tube, x_cm), outer_y = GATHER(tubes, outer_tube, y_cm);
+    const Wire *wires = bunch->detector.wires;
+    Int inner_tube = TUBE_OF(GATHER_INT(bunch->hits, candidate->seed_hit, place));
+    Int outer_tube = TUBE_OF(GATHER_INT(bunch->hits, candidate->partner_hit, place));
+    Real inner_x = GATHER(wires, inner_tube, x_cm), inner_y = GATHER(wires, inner_tube, y_cm);
+    Real outer_x = GATHER(wires, outer_tube, x_cm), outer_y = GATHER(wires, outer_tube, y_cm);
     Track track = circle_from_origin(inner_x, inner_y, outer_x, outer_y);
     Anchor inner = anchor_at(bunch, &track, &candidate->window, candidate->seed_hit, inner_x, inner_y);
     Anchor outer = anchor_at(bunch, &track, &candidate->window, candidate->partner_hit, outer_x, outer_y);
@@ -70,20 +70,18 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
     /* Moving the circle left by a * ahead + b * chord^2 keeps it on the origin. */
     Real determinant =
         inner.point.ahead_cm * outer.point.chord2_cm2 - inner.point.chord2_cm2 * outer.point.ahead_cm;
-    Real inverse = 1.0f / greater(determinant, 1.0f), flight = flight_ns_per_cm(physics, &track);
-    NO_UNROLL for (int32_t i = 0; any_lane(list->count > i); i++)
+    Real inverse = 1.0f / greater(determinant, 1.0f);
+    EACH_LISTED(hit, i, list)
     {
-        ListedHit hit = list->slots[i];
-        Sighting point = sight(&track, hit.x_cm, hit.y_cm);
+        Sighting point = sight(&track, hit.spot.x_cm, hit.spot.y_cm);
         Real by_inner = (point.ahead_cm * outer.point.chord2_cm2 - point.chord2_cm2 * outer.point.ahead_cm) *
                         (inverse * scale);
         Real by_outer = (inner.point.ahead_cm * point.chord2_cm2 - inner.point.chord2_cm2 * point.ahead_cm) *
                         (inverse * scale);
         Real distance = pick(list->count > i, point.distance_cm * scale, 1e4f);
-        Real time_ns = mad(-flight, hit.path_cm, hit.time_ns);
         UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
         {
-            Real radius_cm = isochrone(&physics->drift, time_ns - t0_ns[trial]).radius_cm;
+            Real radius_cm = isochrone(&physics->drift, hit.spot.time_ns - t0_ns[trial]).radius_cm;
             UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
             {
                 Real moved = mad(sides & 1 ? by_inner : -by_inner, inner_radius[trial], distance);
@@ -116,15 +114,15 @@ INLINE void fit_circles(const Bunch *bunch, Step step, Int item, Mask active)
     const Detector *detector = &bunch->detector;
     const Physics *physics = &bunch->physics;
     Candidate candidate = load_candidate(bunch, bunch->candidates, item);
-    ListedHit slots[MAX_TRACK_HITS];
-    HitList list = empty_list(slots);
+    HitSlots slots;
+    HitList list = empty_list(&slots);
     /* Two inner triplets point too roughly to name the outer tubes. */
-    Int end_layer = pick_int(candidate.outer_layer < detector->skewed_begin, detector->skewed_begin,
-                             detector->layer_count);
-    NO_UNROLL for (int32_t layer = next_axial_layer(detector, -1); any_lane(end_layer > layer);
-                   layer = next_axial_layer(detector, layer))
-        search_road(bunch, &candidate.track, &candidate.window, layer, physics->cuts.road_cm,
-                    end_layer > layer, &list);
+    Int inner_layers = layers_below(integer(earlier(detector->skewed_begin, MAX_LAYERS - 1)));
+    Road road = road_through(
+        pick_int(candidate.outer_layer < detector->skewed_begin, inner_layers, axial_layers(detector)),
+        physics->cuts.road_cm, &candidate.window);
+    walk_road(bunch, &candidate.track, &candidate.window, &road, Z_UNKNOWN, &list);
+    load_spots(bunch, &candidate.window, flight_ns_per_cm(physics, &candidate.track), &list);
 
     Track track = best_start(bunch, &candidate, &list);
     Agreement agreement = {real(0.0f), real(0.0f), real(0.0f)};
@@ -132,10 +130,11 @@ INLINE void fit_circles(const Bunch *bunch, Step step, Int item, Mask active)
     NO_UNROLL for (int32_t i = 0; i < CIRCLE_STEPS; i++, doubt_cm *= 0.5f) agreement =
         fit_step(physics, &track, &list, CIRCLE_PARAMETERS, doubt_cm, real(1e3f));
 
+    Real last_path_cm = arc_cm(&track, agreement.last_chord2_cm2);
     EACH_LANE(lane, active & (agreement.score >= physics->passes[step.pass].min_axial_score))
     {
         Circle circle = {HELIX_OF_LANE(track, lane), LANE(candidate.seed_hit, lane),
-                         LANE(candidate.partner_hit, lane), LANE(agreement.last_path_cm, lane)};
+                         LANE(candidate.partner_hit, lane), LANE(last_path_cm, lane)};
         int32_t index = append(bunch, step.pass, LIST_CIRCLES, 1);
         if (index >= 0)
             bunch->circles[index] = circle;

@@ -20,20 +20,21 @@ INLINE void evaluate_classic(const Bunch *bunch, Step step, Int item, Mask activ
     const Detector *detector = &bunch->detector;
     Candidate candidate = load_candidate(bunch, bunch->seeds, item);
     Track *track = &candidate.track;
-    ListedHit slots[MAX_TRACK_HITS];
-    HitList list = empty_list(slots);
-    NO_UNROLL for (int32_t layer = next_axial_layer(detector, -1); layer < detector->layer_count;
-                   layer = next_axial_layer(detector, layer))
-        search_road(bunch, track, &candidate.window, layer, CLASSIC_ROAD_CM, active, &list);
+    HitSlots slots;
+    HitList list = empty_list(&slots);
+    Road road = road_through(axial_layers(detector), CLASSIC_ROAD_CM, &candidate.window);
+    walk_road(bunch, track, &candidate.window, &road, Z_UNKNOWN, &list);
     active &= passes_2014_rule(list.count, track->curvature_per_cm);
     if (!any_lane(active))
         return;
 
-    Proposals proposals = propose_slopes(bunch, track, candidate.seed_hit, candidate.t0_from_ticks,
+    Proposals proposals = propose_slopes(bunch, track, &candidate.window, candidate.t0_from_ticks,
                                          candidate.t0_to_ticks, active);
     track->tan_lambda = 0.001f * to_real(proposals.sum_per_mille) / greater(to_real(proposals.count), 1.0f);
-    NO_UNROLL for (int32_t layer = detector->skewed_begin; layer < detector->skewed_end; layer++)
-        search_road(bunch, track, &candidate.window, layer, CLASSIC_ROAD_CM, proposals.count > 0, &list);
+    road.layers = pick_int(proposals.count > 0, skewed_layers(detector), 0);
+    walk_road(bunch, track, &candidate.window, &road, Z_KNOWN, &list);
+    load_spots(bunch, &candidate.window, real(0.0f), &list);
+    place_wires(detector, track, true, &list);
     Int seed_ticks = candidate.window.seed_ticks;
     track->t0_ns =
         0.5f * ns_of((candidate.t0_from_ticks - seed_ticks) + (candidate.t0_to_ticks - seed_ticks));

@@ -4,7 +4,7 @@
 
 #include "stages/lanes.h"
 
-enum { SKEWLET_BINS_PER_SECTOR = 4 };
+enum { SKEWLET_BINS_PER_SECTOR = 8 };
 
 INLINE int32_t double_layer_count(const Detector *detector)
 {
@@ -18,16 +18,16 @@ INLINE const Layer *double_layer(const Detector *detector, int32_t index)
 }
 
 /* The plane between a double layer's rows. */
-INLINE Real middle_n_cm(const Layer *lower, Int sector)
+INLINE float middle_n_cm(const Layer *lower)
 {
-    return 0.5f * (by_sector(lower[0].n_cm, sector) + by_sector(lower[1].n_cm, sector));
+    return 0.5f * (lower[0].n_cm + lower[1].n_cm);
 }
 
 /* Equal steps in the tangent of the azimuth; a sector spans -0.58 to 0.58. Never falls as u rises. */
-INLINE Int skewlet_bin(Int place, Real u_cm, Real n_cm)
+INLINE Int skewlet_bin(Real u_cm, float n_cm)
 {
-    Real bin = (u_cm / n_cm + 0.58f) * (SKEWLET_BINS_PER_SECTOR / 1.16f);
-    return place * SKEWLET_BINS_PER_SECTOR + whole(clamp(bin, 0.0f, SKEWLET_BINS_PER_SECTOR - 1.0f));
+    Real bin = mad(u_cm, SKEWLET_BINS_PER_SECTOR / 1.16f / n_cm, 0.5f * SKEWLET_BINS_PER_SECTOR);
+    return whole(clamp(bin, 0.0f, SKEWLET_BINS_PER_SECTOR - 1.0f));
 }
 
 #endif

@@ -3,17 +3,14 @@
 #ifndef STAGES_DRIFT_FIT_H
 #define STAGES_DRIFT_FIT_H
 
-#include "stages/helix.h"
 #include "stages/hit_list.h"
-#include "stages/windows.h"
 
 enum { PHI, CURVATURE, D0, T0, CIRCLE_PARAMETERS, TAN_LAMBDA = CIRCLE_PARAMETERS, Z0, HELIX_PARAMETERS };
 
-/* How the hits agreed with the track before the step. */
 typedef struct {
-    Real chi2;
-    Real score;
-    Real last_path_cm; /* to the last hit that agreed */
+    Real chi2;            /* expected after the step, if no hit was doubted */
+    Real score;           /* before it */
+    Real last_chord2_cm2; /* to the last hit that agreed */
 } Agreement;
 
 typedef struct {
@@ -72,10 +69,10 @@ INLINE NormalEquations priors(const Physics *physics, const Track *track)
         mad(2.0f * d0_sigma_cm, mad(track->tan_lambda, track->tan_lambda, 1.0f), cuts->z0_prior_cm);
     equations.matrix[PHI][PHI] = real(1e2f);
     equations.matrix[CURVATURE][CURVATURE] = real(physics->inverse_pt_per_curvature > 0 ? 1e4f : 1e16f);
-    equations.matrix[D0][D0] = 1.0f / square(d0_sigma_cm);
+    equations.matrix[D0][D0] = reciprocal(square(d0_sigma_cm));
     equations.matrix[T0][T0] = real(physics->t0_known ? 1e12f : 1e-2f);
     equations.matrix[TAN_LAMBDA][TAN_LAMBDA] = real(1.0f);
-    equations.matrix[Z0][Z0] = 1.0f / square(z0_sigma_cm);
+    equations.matrix[Z0][Z0] = reciprocal(square(z0_sigma_cm));
     equations.gradient[D0] = equations.matrix[D0][D0] * track->d0_cm;
     equations.gradient[Z0] = equations.matrix[Z0][Z0] * track->z0_cm;
     if (physics->inverse_pt_per_curvature == 0)
@@ -92,7 +89,7 @@ INLINE void take_step(Track *track, int32_t size, const Real *step)
     track->t0_ns = clamp(track->t0_ns - step[T0], -(float)AFTER_T0_NS, (float)BEFORE_T0_NS);
     if (size == CIRCLE_PARAMETERS)
         return;
-    track->tan_lambda = clamp(track->tan_lambda - step[TAN_LAMBDA], -20.0f, 20.0f);
+    track->tan_lambda = clamp(track->tan_lambda - step[TAN_LAMBDA], -MAX_SLOPE, MAX_SLOPE);
     track->z0_cm = clamp(track->z0_cm - step[Z0], -100.0f, 100.0f);
 }
 
@@ -102,53 +99,92 @@ INLINE Real extrapolation_cm2(const Cuts *cuts, Real path, Real fitted_path_cm)
     return square(cuts->extrapolation_cm_per_cm * greater(path - fitted_path_cm, 0.0f));
 }
 
-/* `size` is CIRCLE_PARAMETERS for axial hits or HELIX_PARAMETERS. `doubt_cm` widens every hit while the
- * track is still far off; with none, all hits count in full. */
+/* What holding hits against a track needs, worked out once. */
+typedef struct {
+    Real flight_ns_per_cm, variance_cm2, fitted_path_cm;
+    Real slope_change, z0_change_cm; /* since the skewed wires were placed */
+    Real foreshortening;
+} Gauge;
+
+/* `doubt_cm` widens every hit while the track is still far off. */
+INLINE Gauge gauge_for(const Physics *physics, const Track *track, const HitList *list, float doubt_cm,
+                       Real fitted_path_cm)
+{
+    Gauge gauge = {flight_ns_per_cm(physics, track),
+                   track_variance_cm2(physics, track, doubt_cm),
+                   fitted_path_cm,
+                   track->tan_lambda - list->tan_lambda,
+                   track->z0_cm - list->z0_cm,
+                   0.5f * mad(track->tan_lambda, track->tan_lambda, 1.0f)};
+    return gauge;
+}
+
+typedef struct {
+    Sighting point;
+    Isochrone drift;
+    Real weight, miss_cm, chi2; /* the miss is positive where the hit came too early */
+} Residual;
+
+/* For a circle, the list's times must come without the flight. */
+INLINE Residual residual_of(const Physics *physics, const Track *track, const Gauge *gauge, const Listed *hit,
+                            int32_t size)
+{
+    Residual residual;
+    Real time_ns = hit->spot.time_ns - track->t0_ns, variance = gauge->variance_cm2;
+    residual.point = sight(track, hit->spot.x_cm, hit->spot.y_cm);
+    if (size == HELIX_PARAMETERS) {
+        Real z_change_cm = mad(gauge->slope_change, hit->find.path_cm, gauge->z0_change_cm);
+        /* In space a skewed wire passes a little closer than it does at equal z. */
+        residual.point.distance_cm = mad(hit->cm_per_z, z_change_cm, residual.point.distance_cm) *
+                                     mad(-gauge->foreshortening, square(hit->cm_per_z), 1.0f);
+        time_ns = mad(-gauge->flight_ns_per_cm, hit->find.path_cm, time_ns);
+        variance += extrapolation_cm2(&physics->cuts, hit->find.path_cm, gauge->fitted_path_cm);
+    }
+    residual.drift = isochrone(&physics->drift, time_ns);
+    residual.weight = reciprocal(hit_variance_cm2(&physics->drift, residual.drift.radius_cm, variance));
+    residual.miss_cm = magnitude(residual.point.distance_cm) - residual.drift.radius_cm;
+    residual.chi2 = square(residual.miss_cm) * residual.weight;
+    return residual;
+}
+
+/* `size` is CIRCLE_PARAMETERS for axial hits, or HELIX_PARAMETERS. With no doubt, all hits count in full. */
 INLINE Agreement fit_step(const Physics *physics, Track *track, const HitList *list, int32_t size,
                           float doubt_cm, Real fitted_path_cm)
 {
     const Cuts *cuts = &physics->cuts;
     NormalEquations equations = priors(physics, track);
-    Real flight = flight_ns_per_cm(physics, track), variance = track_variance_cm2(physics, track, doubt_cm);
-    Real lean = 0.5f * mad(track->tan_lambda, track->tan_lambda, 1.0f);
+    Gauge gauge = gauge_for(physics, track, list, doubt_cm, fitted_path_cm);
     float outlier_scale = doubt_cm > 0 ? 1.0f / (cuts->outlier_sigmas * cuts->outlier_sigmas) : 0.0f;
-    Agreement agreement = {real(0.0f), real(0.0f), real(0.0f)};
-    NO_UNROLL for (int32_t i = 0; any_lane(list->count > i); i++)
+    Agreement agreement = {mad(equations.gradient[D0], track->d0_cm, equations.gradient[Z0] * track->z0_cm),
+                           real(0.0f), real(0.0f)};
+    EACH_LISTED(hit, i, list)
     {
         Mask listed = list->count > i;
-        ListedHit hit = list->slots[i];
-        Real slopes[HELIX_PARAMETERS];
-        Sighting point =
-            size == HELIX_PARAMETERS ? sight_skewed(track, &hit) : sight(track, hit.x_cm, hit.y_cm);
-        slopes[PHI] = -point.ahead_cm * mad(track->curvature_per_cm, track->d0_cm, 1.0f);
-        slopes[CURVATURE] = -0.5f * point.chord2_cm2;
-        slopes[D0] = mad(track->curvature_per_cm, point.left_cm, -1.0f);
+        Residual at = residual_of(physics, track, &gauge, &hit, size);
+        Real side = clamp(at.point.distance_cm * greater(at.drift.radius_cm, 0.02f) * at.weight, -1.0f, 1.0f);
+        Real slopes[HELIX_PARAMETERS] = {
+            -at.point.ahead_cm * mad(track->curvature_per_cm, track->d0_cm, 1.0f),
+            -0.5f * at.point.chord2_cm2, mad(track->curvature_per_cm, at.point.left_cm, -1.0f),
+            side * at.drift.speed_cm_per_ns};
         if (size == HELIX_PARAMETERS) {
-            Real wire = mad(hit.dx_dz, track->cos_phi, hit.dy_dz * track->sin_phi);
-            Real across = mad(hit.dy_dz, track->cos_phi, -hit.dx_dz * track->sin_phi);
-            slopes[Z0] = -mad(wire, track->curvature_per_cm * point.ahead_cm, across * slopes[D0]);
-            slopes[TAN_LAMBDA] = slopes[Z0] * hit.path_cm;
-            /* In space the wire passes a little closer than it does at equal z. */
-            point.distance_cm *= mad(-lean, square(slopes[Z0]), 1.0f);
+            slopes[TAN_LAMBDA] = hit.cm_per_z * hit.find.path_cm;
+            slopes[Z0] = hit.cm_per_z;
         }
-        Isochrone drift = isochrone(&physics->drift, mad(-flight, hit.path_cm, hit.time_ns - track->t0_ns));
-        Real weight =
-            1.0f / hit_variance_cm2(&physics->drift, drift.radius_cm,
-                                    variance + extrapolation_cm2(cuts, hit.path_cm, fitted_path_cm));
-        Real miss_cm = magnitude(point.distance_cm) - drift.radius_cm, chi2 = square(miss_cm) * weight;
-        Real side = clamp(point.distance_cm * greater(drift.radius_cm, 0.02f) * weight, -1.0f, 1.0f);
-        slopes[T0] = side * drift.speed_cm_per_ns;
-        Real trust = pick(listed, square(greater(mad(-chi2, outlier_scale, 1.0f), 0.0f)), 0.0f);
-        add_measurement(&equations, size, slopes, mad(-side, drift.radius_cm, point.distance_cm),
-                        weight * trust);
+        Real trust = pick(listed, square(greater(mad(-at.chi2, outlier_scale, 1.0f), 0.0f)), 0.0f);
+        add_measurement(&equations, size, slopes, mad(-side, at.drift.radius_cm, at.point.distance_cm),
+                        at.weight * trust);
 
-        Real gain = pick(listed, greater(mad(-0.5f, chi2, cuts->hit_gain), 0.0f), 0.0f);
-        agreement.chi2 += pick(listed, chi2, 0.0f);
+        Real gain = pick(listed, greater(mad(-0.5f, at.chi2, cuts->hit_gain), 0.0f), 0.0f);
+        agreement.chi2 += pick(listed, at.chi2, 0.0f);
         agreement.score += gain;
-        agreement.last_path_cm = greater(agreement.last_path_cm, pick(gain > 0.0f, hit.path_cm, 0.0f));
+        agreement.last_chord2_cm2 = pick(gain > 0.0f, at.point.chord2_cm2, agreement.last_chord2_cm2);
     }
-    solve(&equations, size);
-    take_step(track, size, equations.gradient);
+    NormalEquations solved = equations;
+    solve(&solved, size);
+    take_step(track, size, solved.gradient);
+    UNROLL for (int32_t row = 0; row < size; row++) agreement.chi2 =
+        mad(-equations.gradient[row], solved.gradient[row], agreement.chi2);
+    agreement.chi2 = greater(agreement.chi2, 0.0f);
     return agreement;
 }
 

@@ -1,74 +1,133 @@
-/* Stage 2. Each tube's hits in time order, as a chain from the newest to the oldest, and for each frame
- * a table of where the chains stand at its end. A look-up is then one table entry and, mostly, one hit.
+/* Stage 2. Histogram, prefix sum and fill: each frame's hits, with their recent history, by tube and
+ * then time. The hits of any stretch of a layer are then one run of entries.
  *
- *     latest[frame][tube] --> hit --previous--> hit --previous--> slot 0
+ *     tube_starts[frame]:  | 0 | 0 | 2 | 3 | 3 |
+ *     entries:             | a a | b | ...
  */
 #ifndef STAGES_GROUPING_H
 #define STAGES_GROUPING_H
 
+#include "stages/bunching.h"
 #include "stages/lanes.h"
-#include "stages/lists.h"
-#include "stages/windows.h"
+
+INLINE Entry entry_for(const Bunch *bunch, int32_t hit)
+{
+    Hit own = bunch->hits[hit];
+    Wire wire = bunch->detector.wires[TUBE_OF(own.place)];
+    Entry entry = {wire.x_cm, wire.y_cm, own.time_ticks, wire.row << HIT_INDEX_BITS | hit};
+    return entry;
+}
+
+/* A frame that found no room stays empty. */
+INLINE int32_t frame_end(const Bunch *bunch, int32_t index)
+{
+    return bunch->frames[index].first_entry < 0 ? 0 : earlier((index + 1) * FRAME_HITS, hit_count(bunch));
+}
 
 #ifdef __CUDACC__
 
-/* By a whole thread block. `table` is shared memory for table_stride entries. */
-INLINE void group_frame(const Bunch *bunch, int32_t frame, int32_t *table)
+enum { SHARED_ENTRIES = 2560 };
+
+/* By a whole thread block. `table` is shared memory for table_stride + SHARED_ENTRIES words. */
+template <int threads>
+INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
 {
-    __shared__ int32_t displaced[FRAME_HITS];
-    Hit *hits = bunch->hits;
-    int32_t first = frame * FRAME_HITS, spare = bunch->detector.tube_count;
-    int32_t quads = bunch->detector.table_stride / 4, thread = threadIdx.x, threads = blockDim.x;
-    for (int32_t quad = thread; quad < quads; quad += threads)
+    using Scan = cub::BlockScan<int32_t, threads, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ typename Scan::TempStorage scan_memory;
+    Frame frame = bunch->frames[index];
+    int32_t first = frame.oldest_hit + threadIdx.x, end = frame_end(bunch, index);
+    int32_t stride = bunch->detector.table_stride;
+    for (int32_t quad = threadIdx.x; quad < stride / 4; quad += threads)
         ((int4 *)table)[quad] = make_int4(0, 0, 0, 0);
-    __syncthreads(); /* the table is clear */
-    for (int32_t hit = bunch->frames[frame].oldest_hit + thread; hit < first; hit += threads)
-        atomicMax(&table[hits[hit].tube], hit);
-    __syncthreads(); /* it holds the history */
-    for (int32_t hit = first + thread; hit < first + FRAME_HITS; hit += threads)
-        if (hits[hit].tube != spare)
-            displaced[hit - first] = atomicExch(&table[hits[hit].tube], hit);
-    __syncthreads(); /* each tube's hits of this frame are chained, in any order */
-    for (int32_t hit = first + thread; hit < first + FRAME_HITS; hit += threads) {
-        int32_t previous = 0, other = table[hits[hit].tube];
-        for (; other && other >= first; other = displaced[other - first])
-            previous = other < hit ? later(previous, other) : previous;
-        hits[hit].previous = later(previous, other);
+    __syncthreads(); /* the histogram is clear */
+    for (int32_t hit = first; hit < end; hit += threads)
+        atomicAdd(&table[TUBE_OF(bunch->hits[hit].place)], 1);
+    __syncthreads(); /* and now full */
+
+    int32_t share = stride / threads + 1 | 1; /* odd, against bank conflicts */
+    int32_t from = earlier(threadIdx.x * share, stride), to = earlier(from + share, stride), start = 0;
+    for (int32_t tube = from; tube < to; tube++)
+        start += table[tube];
+    Scan(scan_memory).ExclusiveSum(start, start);
+
+    for (int32_t tube = from; tube < to; tube++) {
+        int32_t count = table[tube];
+        table[tube] = start;
+        start += count;
     }
-    __syncthreads(); /* nobody walks those chains any more */
-    for (int32_t hit = first + thread; hit < first + FRAME_HITS; hit += threads)
-        if (hits[hit].tube != spare)
-            atomicMax(&table[hits[hit].tube], hit);
-    __syncthreads(); /* the table is final */
-    int4 *latest = (int4 *)(bunch->latest + (int64_t)frame * bunch->detector.table_stride);
-    for (int32_t quad = thread; quad < quads; quad += threads)
-        latest[quad] = ((int4 *)table)[quad];
-    __syncthreads(); /* it is free for the next frame */
+    __syncthreads(); /* the table holds each tube's start */
+    int4 *starts = (int4 *)(bunch->tube_starts + (int64_t)index * stride);
+    int32_t base = later(frame.first_entry, 0), count = end - frame.oldest_hit;
+    for (int32_t quad = threadIdx.x; quad < stride / 4; quad += threads) {
+        int4 own = ((int4 *)table)[quad];
+        starts[quad] = make_int4(base + own.x, base + own.y, base + own.z, base + own.w);
+    }
+    __syncthreads(); /* it is saved, and may move on to each tube's end */
+
+    /* Filling `order` first makes the writes to global memory fall in a row. A crowded frame borrows its
+     * keys. */
+    bool is_crowded = count > SHARED_ENTRIES;
+    int32_t *keys = bunch->keys + base, *order = is_crowded ? keys : table + stride;
+    Entry *entries = bunch->entries + base;
+    for (int32_t hit = first; hit < end; hit += threads)
+        order[atomicAdd(&table[TUBE_OF(bunch->hits[hit].place)], 1)] = hit;
+    __syncthreads(); /* it holds each tube's hits, in any order */
+    for (int32_t i = threadIdx.x; i < count; i += threads) {
+        int32_t hit = order[i], tube = TUBE_OF(bunch->hits[hit].place), rank = tube ? table[tube - 1] : 0;
+        Entry entry = entry_for(bunch, hit);
+        NO_UNROLL for (int32_t other = rank; other < table[tube]; other++) rank += order[other] < hit;
+        entries[rank] = entry;
+        if (!is_crowded)
+            keys[rank] = 2 * entry.time_ticks;
+    }
+    if (!is_crowded)
+        return;
+    __syncthreads(); /* the keys are free for their real use */
+    for (int32_t i = threadIdx.x; i < count; i += threads)
+        keys[i] = 2 * entries[i].time_ticks;
 }
 
 #else
 
 #include <string.h>
 
-INLINE void group_frame(const Bunch *bunch, int32_t frame)
+INLINE void group_frame(const Bunch *bunch, int32_t index)
 {
-    Hit *hits = bunch->hits;
-    int32_t first = frame * FRAME_HITS, spare = bunch->detector.tube_count;
-    int32_t *table = bunch->latest + (int64_t)frame * bunch->detector.table_stride;
-    memset(table, 0, sizeof *table * (size_t)bunch->detector.table_stride);
-    for (int32_t hit = bunch->frames[frame].oldest_hit; hit < first; hit++)
-        table[hits[hit].tube] = hit;
-    for (int32_t hit = first; hit < first + FRAME_HITS; hit++)
-        if (hits[hit].tube != spare)
-            hits[hit].previous = bunch_exchange(&table[hits[hit].tube], hit);
+    Frame frame = bunch->frames[index];
+    int32_t stride = bunch->detector.table_stride, end = frame_end(bunch, index),
+            sum = later(frame.first_entry, 0);
+    int32_t *table = bunch->tube_starts + (int64_t)index * stride;
+    memset(table, 0, sizeof *table * (size_t)stride);
+    for (int32_t hit = frame.oldest_hit; hit < end; hit++)
+        table[TUBE_OF(bunch->hits[hit].place)]++;
+    for (int32_t tube = 0; tube < stride; tube++)
+        table[tube] = sum += table[tube];
+    for (int32_t hit = end - 1; hit >= frame.oldest_hit; hit--) {
+        int32_t entry = --table[TUBE_OF(bunch->hits[hit].place)];
+        bunch->entries[entry] = entry_for(bunch, hit);
+        bunch->keys[entry] = 2 * bunch->hits[hit].time_ticks;
+    }
 }
 
 #endif
 
+/* Before each later pass: marks the hits that tracks have taken, and empties the triplets' bins. */
+INLINE void refresh_keys(const Bunch *bunch, Step step, int32_t index)
+{
+    (void)step;
+    int32_t stride = list_length(bunch, 0, LIST_HITS), count = list_length(bunch, 0, LIST_ENTRIES);
+    bunch->triplet_bins[index] = -1;
+    for (int32_t entry = index; entry < count; entry += stride) {
+        Entry own = bunch->entries[entry];
+        bunch->keys[entry] = 2 * own.time_ticks + bunch->taken[HIT_OF(own.label)];
+    }
+}
+
 /* A stretch of time in which to look for hits. Times in ns count from the seed hit. */
 typedef struct {
     Int seed_ticks, from_ticks, to_ticks;
-    Int frame; /* the first that ends after to_ticks */
+    Int last_slice; /* the first that ends after to_ticks */
+    Int table;      /* that slice's frame in Bunch.tube_starts */
 } Window;
 
 INLINE Int ticks_of(Real time_ns)
@@ -80,7 +139,7 @@ INLINE Real ns_of(Int ticks)
     return to_real(ticks) * (1.0f / TICKS_PER_NS);
 }
 
-/* The window must not end before the seed hit; its length is cut to what the tables hold. */
+/* The window must not end before the seed hit; its length is cut to the history that a frame holds. */
 INLINE Window open_window(const Bunch *bunch, Int seed_hit, Int from_ticks, Int to_ticks)
 {
     Window window;
@@ -88,56 +147,77 @@ INLINE Window open_window(const Bunch *bunch, Int seed_hit, Int from_ticks, Int 
     window.seed_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks);
     window.from_ticks = pick_int(from_ticks > oldest_ticks, from_ticks, oldest_ticks);
     window.to_ticks = to_ticks;
-    window.frame = seed_hit / FRAME_HITS;
-    for (;;) {
-        Mask too_early = GATHER_INT(bunch->frames, window.frame, last_ticks) <= to_ticks;
-        if (!any_lane(too_early))
-            return window;
-        window.frame += count_of(too_early);
+    window.last_slice = seed_hit / SLICE_HITS;
+    for (Mask too_early; any_lane(too_early = gather_int(bunch->slice_ends, window.last_slice) <= to_ticks);)
+        window.last_slice += count_of(too_early);
+    window.table = window.last_slice / FRAME_SLICES * bunch->detector.table_stride;
+    return window;
+}
+
+/* The first slice that can hold a hit of the window. */
+INLINE Int first_slice(const Bunch *bunch, const Window *window)
+{
+    for (Int slice = window->last_slice;;) {
+        Int before = pick_int(slice > 0, slice - 1, 0);
+        Mask reaches = (slice > 0) & (gather_int(bunch->slice_ends, before) >= window->from_ticks);
+        if (!any_lane(reaches))
+            return slice;
+        slice -= count_of(reaches);
     }
 }
 
-/* Walks one tube's hits from the newest back. */
 typedef struct {
-    Int hit, time_ticks, previous;
-    Mask free; /* in the window and not taken */
-    Mask more; /* not yet past the window's start */
-} HitWalk;
+    Int begin, end;
+} Entries;
 
-INLINE HitWalk walk_to(const Bunch *bunch, const Window *window, Int hit)
+/* Some of these lie outside the window: only their keys tell. */
+INLINE Entries entries_of(const Bunch *bunch, const Window *window, Int begin_tube, Int end_tube)
 {
-    HitWalk walk;
-    walk.hit = hit;
-    walk.time_ticks = GATHER_INT(bunch->hits, hit, time_ticks);
-    walk.previous = GATHER_INT(bunch->hits, hit, previous);
-    walk.more = walk.time_ticks >= window->from_ticks;
-    walk.free =
-        walk.more & (walk.time_ticks <= window->to_ticks) & (GATHER_INT(bunch->hits, hit, taken) == 0);
+    Entries entries = {gather_int(bunch->tube_starts, window->table + begin_tube),
+                       gather_int(bunch->tube_starts, window->table + end_tube)};
+    return entries;
+}
+
+INLINE Mask is_in_window(const Window *window, Int key)
+{
+    return (key >> 1 >= window->from_ticks) & (key >> 1 <= window->to_ticks);
+}
+
+INLINE Mask is_free_in_window(const Window *window, Int key)
+{
+    return is_in_window(window, key) & ((key & 1) == 0);
+}
+
+/* Walks the items in a run of bins, slice by slice, in one flat loop: nested loops would make every lane
+ * wait for the longest list of each bin. */
+typedef struct {
+    Int item; /* -1 between bins; the walker sets it to the item's `next` */
+    Int slice, last_slice, first_bin, last_step;
+    /* Counts from 0, not from first_bin: CUDA 13.0 miscompiles a reset to a value that is kept in a register.
+     */
+    Int step;
+} BinWalk;
+
+INLINE BinWalk walk_bins(Int first_slice, Int last_slice, Int first_bin, Int last_bin)
+{
+    BinWalk walk = {integer(-1), first_slice, last_slice, first_bin, last_bin - first_bin, integer(0)};
     return walk;
 }
 
-INLINE HitWalk walk_tube(const Bunch *bunch, const Window *window, Int tube, Mask wanted)
+/* False when all lanes are through. Otherwise some lanes may have an item. Bin numbers count from `group`
+ * and wrap at `wrap`, a power of two. */
+INLINE bool next_in_bins(const int32_t *bins, Int group, int32_t wrap, BinWalk *walk)
 {
-    Int entry = window->frame * bunch->detector.table_stride + tube;
-    return walk_to(bunch, window, pick_int(wanted, gather_int(bunch->latest, entry), 0));
-}
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `walk` is a name being declared */
-#define EACH_HIT(walk, bunch, window, tube, wanted)                                                          \
-    NO_UNROLL for (HitWalk walk = walk_tube(bunch, window, tube, wanted); any_lane(walk.more);               \
-                   walk = walk_to(bunch, window, pick_int(walk.more, walk.previous, 0)))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-/* The first frame that can hold a hit at or after the time. */
-INLINE Int first_frame(const Bunch *bunch, Int frame, Int from_ticks)
-{
-    for (;;) {
-        Int before = pick_int(frame > 0, frame - 1, 0);
-        Mask reaches = (frame > 0) & (GATHER_INT(bunch->frames, before, last_ticks) >= from_ticks);
-        if (!any_lane(reaches))
-            return frame;
-        frame -= count_of(reaches);
-    }
+    Mask opens = (walk->item < 0) & (walk->slice <= walk->last_slice);
+    if (!any_lane(opens))
+        return any_lane(walk->item >= 0);
+    Int head =
+        pick_int(opens, walk->slice * SLICE_HITS + group + ((walk->first_bin + walk->step) & (wrap - 1)), 0);
+    walk->item = pick_int(opens, gather_int(bins, head), walk->item);
+    Mask slice_done = opens & (walk->step >= walk->last_step);
+    walk->step = pick_int(slice_done, 0, walk->step + count_of(opens));
+    walk->slice += count_of(slice_done);
+    return true;
 }
 
 #endif

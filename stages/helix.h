@@ -7,6 +7,7 @@
 #define LIGHT_CM_PER_NS 29.9792458f
 #define PION_GEV 0.13957f
 #define TUBE_RADIUS_CM 0.5f
+#define MAX_SLOPE 20.0f /* of tan(lambda) */
 
 /* A Helix in each lane. */
 typedef struct {
@@ -73,13 +74,14 @@ INLINE Sighting sight(const Track *track, Real x_cm, Real y_cm)
 }
 
 /* The arc over a chord, for up to half a turn: their ratio as a polynomial in 1 - cos, good to
- * 4 parts in 10^4. */
+ * 6 parts in 10^4. */
 INLINE Real arc_cm(const Track *track, Real chord2_cm2)
 {
-    Real cos_half_turn = root(greater(mad(-0.25f * square(track->curvature_per_cm), chord2_cm2, 1.0f), 0.0f));
+    Real cos2_half_turn = greater(mad(-0.25f * square(track->curvature_per_cm), chord2_cm2, 1.0f), 1e-6f);
+    Real cos_half_turn = cos2_half_turn * rough_inverse_root(cos2_half_turn);
     Real bend = 1.0f - cos_half_turn;
     Real ratio = mad(mad(mad(mad(0.09798f, bend, -0.01873f), bend, 0.16073f), bend, 0.33041f), bend, 1.0f);
-    return root(chord2_cm2) * ratio;
+    return chord2_cm2 * inverse_root(greater(chord2_cm2, 1e-6f)) * ratio;
 }
 
 /* The path in the transverse plane to the track's closest approach to a point. */
@@ -104,7 +106,7 @@ INLINE Real flight_ns_per_cm(const Physics *physics, const Track *track)
 {
     Real slowness2 =
         mad(track->tan_lambda, track->tan_lambda, 1.0f) + square(PION_GEV * inverse_pt(physics, track));
-    return root(slowness2) * (physics->t0_known ? 0.0f : 1.0f / LIGHT_CM_PER_NS);
+    return slowness2 * rough_inverse_root(slowness2) * (physics->t0_known ? 0.0f : 1.0f / LIGHT_CM_PER_NS);
 }
 
 typedef struct {

@@ -18,6 +18,7 @@
 
 typedef float Real;
 typedef int32_t Int;
+typedef uint32_t Unsigned;
 typedef int32_t Mask; /* combine with & and |; negate with == 0 */
 
 #define real(x) ((float)(x))
@@ -72,6 +73,18 @@ INLINE Int whole(Real x)
     return (int32_t)x;
 }
 #ifdef __CUDACC__
+INLINE Int bits_of(Real x)
+{
+    return __float_as_int(x);
+}
+INLINE Real of_bits(Int bits)
+{
+    return __int_as_float(bits);
+}
+INLINE Int count_bits(Int bits)
+{
+    return __popc(bits);
+}
 INLINE Real lesser_lanes(Real a, Real b)
 {
     return fminf(a, b);
@@ -81,6 +94,22 @@ INLINE Real greater_lanes(Real a, Real b)
     return fmaxf(a, b);
 }
 #else
+typedef union {
+    Real number;
+    Int bits;
+} Word;
+INLINE Int bits_of(Real x)
+{
+    return (Word){.number = x}.bits;
+}
+INLINE Real of_bits(Int bits)
+{
+    return (Word){.bits = bits}.number;
+}
+INLINE Int count_bits(Int bits)
+{
+    return __builtin_popcount((uint32_t)bits);
+}
 INLINE Real lesser_lanes(Real a, Real b)
 {
     return a < b ? a : b;
@@ -114,6 +143,38 @@ INLINE Int count_of(Mask mask)
 INLINE Real square(Real x)
 {
     return x * x;
+}
+
+/* A GPU takes ten instructions and a branch for a correctly rounded root or quotient, and its quick ones
+ * differ from a CPU's. These are quick and the same everywhere. For positive x, the first is good to 1
+ * part in 10^3, the second to 1 in 10^6, and the reciprocal to 2 in 10^4. */
+INLINE Real rough_inverse_root(Real x)
+{
+    Real guess = of_bits(0x5f1ffff9 - (bits_of(x) >> 1));
+    return guess * mad(-0.703952253f * x, guess * guess, 1.68191409f);
+}
+
+INLINE Real inverse_root(Real x)
+{
+    Real guess = rough_inverse_root(x);
+    return guess * mad(-0.5f * x, guess * guess, 1.5f);
+}
+
+INLINE Real reciprocal(Real x)
+{
+    Real guess = of_bits(0x7ef311c7 - bits_of(x));
+    guess *= mad(-x, guess, 2.0f);
+    return guess * mad(-x, guess, 2.0f);
+}
+
+/* Sets of layers are words with a bit for each. */
+INLINE Int layer_bit(Int layer)
+{
+    return (Int)((Unsigned)(integer(1)) << (Unsigned)layer);
+}
+INLINE Int layers_below(Int layer)
+{
+    return (Int)((Unsigned)layer_bit(layer) - 1u);
 }
 
 /* 1 at x = 0, falling to 0 at |x| = 1. */

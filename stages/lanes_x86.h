@@ -6,6 +6,7 @@
 
 typedef float Real __attribute__((vector_size(4 * LANES)));
 typedef int32_t Int __attribute__((vector_size(4 * LANES)));
+typedef uint32_t Unsigned __attribute__((vector_size(4 * LANES)));
 typedef Int Mask;
 
 #define real(x) ((x) - (Real){0})
@@ -113,6 +114,22 @@ INLINE Real lesser_lanes(Real a, Real b)
 INLINE Real greater_lanes(Real a, Real b)
 {
     return INTRINSIC(max_ps)(a, b);
+}
+
+INLINE Int bits_of(Real x)
+{
+    return (Int)x;
+}
+INLINE Real of_bits(Int bits)
+{
+    return (Real)bits;
+}
+
+INLINE Int count_bits(Int bits)
+{
+    Unsigned sums = (Unsigned)bits - ((Unsigned)bits >> 1 & 0x55555555u);
+    sums = (sums & 0x33333333u) + (sums >> 2 & 0x33333333u);
+    return (Int)(((sums + (sums >> 4)) & 0x0f0f0f0fu) * 0x01010101u >> 24);
 }
 
 #endif

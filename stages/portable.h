@@ -8,20 +8,57 @@
 #include <math.h>
 #include <stddef.h>
 
+/* A GPU thread waits for a load only when it needs the value, so loops over lists load this many first. */
+enum { LOADS_AT_ONCE = 4 };
+
 #ifdef __CUDACC__
+
+#include <cub/block/block_scan.cuh> /* before lanes.h, whose macros would spoil it */
 
 #define INLINE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
+/* Adds to one counter take a nanosecond each, so the threads of a warp make one between them.
+ * `count` is under 128. */
 INLINE int32_t bunch_add(int32_t *counter, int32_t count)
 {
-    return atomicAdd(counter, count);
+    unsigned present = __activemask(), below = present & ((1u << threadIdx.x % 32) - 1);
+    int32_t before = 0, total = 0, first = 0;
+    UNROLL for (int32_t bit = 0; bit < 7; bit++)
+    {
+        unsigned votes = __ballot_sync(present, count >> bit & 1);
+        before += __popc(votes & below) << bit;
+        total += __popc(votes) << bit;
+    }
+    if (!below && total)
+        first = atomicAdd(counter, total);
+    return __shfl_sync(present, first, __ffs(present) - 1) + before;
 }
+
 INLINE int32_t chunk_add(int32_t *counter, int32_t count)
+{
+    return bunch_add(counter, count);
+}
+/* The threads of a warp that are here together, and their meeting again after a ragged loop. */
+INLINE unsigned team_here(void)
+{
+    return __activemask();
+}
+INLINE void rejoin(unsigned team)
+{
+    __syncwarp(team);
+}
+
+INLINE int32_t bunch_add_many(int32_t *counter, int32_t count)
 {
     return atomicAdd(counter, count);
 }
+INLINE int32_t chunk_exchange(int32_t *place, int32_t value)
+{
+    return atomicExch(place, value);
+}
+
 INLINE int32_t bunch_exchange(int32_t *place, int32_t value)
 {
     return atomicExch(place, value);
@@ -60,6 +97,24 @@ INLINE int32_t bunch_add(int32_t *counter, int32_t count)
 {
     *counter += count;
     return *counter - count;
+}
+
+INLINE unsigned team_here(void)
+{
+    return 1;
+}
+INLINE void rejoin(unsigned team)
+{
+    (void)team;
+}
+
+INLINE int32_t bunch_add_many(int32_t *counter, int32_t count)
+{
+    return bunch_add(counter, count);
+}
+INLINE int32_t chunk_exchange(int32_t *place, int32_t value)
+{
+    return __atomic_exchange_n(place, value, __ATOMIC_RELAXED);
 }
 
 INLINE int32_t chunk_add(int32_t *counter, int32_t count)

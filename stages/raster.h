@@ -1,23 +1,27 @@
-/* Where a circle crosses a layer, and which tubes lie there.
+/* Where a circle crosses each layer, and which hits lie there.
  *
  *       n ^         /
- *         |  o o (o/o) o o     the row; only the cells in brackets are looked at
+ *         |  o o (o/o) o o     the row; only the tubes in brackets are looked at
  *         |       /
  *         +------/-----> u
  */
 #ifndef STAGES_RASTER_H
 #define STAGES_RASTER_H
 
-#include "stages/helix.h"
+#include "stages/hit_list.h"
 
-/* A grazing track is looked for over no more than 1 / MIN_COS_INCIDENCE times the road's width. */
-#define MIN_COS_INCIDENCE 0.25f
+/* A grazing track is looked for over no more than this many times the road's width. */
+#define MAX_SECANT 4.0f
+/* z is known to a few cm, so a tube's end is not sharp. */
+#define TUBE_END_SLACK_CM 5.0f
+/* Closer to the wall than this a track may miss the gas, for all that a fit can tell. */
+#define SURE_RADIUS_CM 0.44f
 
 typedef struct {
     Mask crosses; /* on its way out */
     Int sector;
     Real u_cm, path_cm;
-    Real cos_incidence;
+    Real secant; /* of the angle to the normal */
 } Crossing;
 
 INLINE Int sector_of(const Detector *detector, Real x_cm, Real y_cm)
@@ -34,139 +38,195 @@ INLINE Int sector_of(const Detector *detector, Real x_cm, Real y_cm)
 /* A track leaves a hexagon through the sector in which it meets the circle through the corners. */
 INLINE Int exit_sector(const Detector *detector, const Track *track, float corner_radius_cm)
 {
-    Real sin_half_turn = clamp(0.5f * corner_radius_cm * track->curvature_per_cm, -1.0f, 1.0f);
-    Real ahead = root(mad(-sin_half_turn, sin_half_turn, 1.0f)) * corner_radius_cm;
+    Real sin_half_turn = clamp(0.5f * corner_radius_cm * track->curvature_per_cm, -0.999f, 0.999f);
+    Real cos2 = mad(-sin_half_turn, sin_half_turn, 1.0f),
+         ahead = corner_radius_cm * cos2 * rough_inverse_root(cos2);
     Real left = mad(sin_half_turn, corner_radius_cm, track->d0_cm);
     return sector_of(detector, mad(ahead, track->cos_phi, -left * track->sin_phi),
                      mad(ahead, track->sin_phi, left * track->cos_phi));
 }
 
-INLINE Crossing cross_plane(const Detector *detector, const Track *track, Int sector, Real n_cm)
+INLINE Crossing cross_plane(const Layer *layer, const Track *track, Int sector, Real n_cm)
 {
-    Real normal_x = by_sector(detector->normal_x, sector), normal_y = by_sector(detector->normal_y, sector);
+    Real normal_x = by_sector(layer->normal_x, sector), normal_y = by_sector(layer->normal_y, sector);
     Real start_cos = mad(track->cos_phi, normal_x, track->sin_phi * normal_y);
     Real start_sin = mad(track->sin_phi, normal_x, -track->cos_phi * normal_y);
     Real rise_cm = mad(track->d0_cm, start_sin, n_cm);
     Real end_sin = mad(track->curvature_per_cm, rise_cm, start_sin);
-    Real end_cos2 = mad(-end_sin, end_sin, 1.0f), end_cos = root(greater(end_cos2, 0.0f));
-    Real run_cm = rise_cm * (start_sin + end_sin) / greater(start_cos + end_cos, 0.01f);
-    Crossing crossing;
-    crossing.crosses = (end_cos2 > 0.0f) & (start_cos + end_cos > 0.01f);
-    crossing.sector = sector;
-    crossing.u_cm = mad(track->d0_cm, start_cos, run_cm);
-    crossing.path_cm = arc_cm(track, mad(rise_cm, rise_cm, square(run_cm)));
-    crossing.cos_incidence = greater(end_cos, MIN_COS_INCIDENCE);
+    Real end_cos2 = greater(mad(-end_sin, end_sin, 1.0f), 1e-6f), secant = inverse_root(end_cos2);
+    Real cos_sum = mad(end_cos2, secant, start_cos);
+    Real run_cm = rise_cm * (start_sin + end_sin) * reciprocal(greater(cos_sum, 0.01f));
+    Crossing crossing = {(end_cos2 > 1e-6f) & (cos_sum > 0.01f), sector, mad(track->d0_cm, start_cos, run_cm),
+                         arc_cm(track, mad(rise_cm, rise_cm, square(run_cm))), lesser(secant, MAX_SECANT)};
     return crossing;
 }
 
 INLINE Crossing cross_layer(const Detector *detector, const Track *track, const Layer *layer)
 {
-    Int sector = exit_sector(detector, track, layer->corner_radius_cm);
-    return cross_plane(detector, track, sector, by_sector(layer->n_cm, sector));
+    return cross_plane(layer, track, exit_sector(detector, track, layer->corner_radius_cm),
+                       real(layer->n_cm));
 }
-
-/* A stretch of one row: the cells whose place is in [from, to]. [cell, last] holds them all. */
-typedef struct {
-    Real from_cm, to_cm;
-    Int cell, last;
-} Stretch;
 
 #ifdef __CUDACC__
 extern __shared__ int4 block_memory[];
 
 /* By a whole thread block, before a stage that tests every tube. */
-INLINE void share_cell_places(const Detector *detector)
+INLINE void share_edges(const Detector *detector)
 {
-    for (int32_t cell = threadIdx.x; cell < detector->cell_count; cell += blockDim.x)
-        ((float *)block_memory)[cell] = detector->cells[cell].place_cm;
-    __syncthreads(); /* all places are there */
+    for (int32_t edge = threadIdx.x; edge < detector->edge_count; edge += blockDim.x)
+        ((float *)block_memory)[edge] = detector->edges_cm[edge];
+    __syncthreads(); /* all edges are there */
 }
 
-INLINE float cell_place_cm(const Detector *, int32_t cell)
+INLINE const float *edges_cm(const Detector *)
 {
-    return ((const float *)block_memory)[cell];
+    return (const float *)block_memory;
 }
 #else
-INLINE float cell_place_cm(const Detector *detector, int32_t cell)
+INLINE const float *edges_cm(const Detector *detector)
 {
-    return detector->cells[cell].place_cm;
+    return detector->edges_cm;
 }
 #endif
 
-INLINE void test_every_cell(const Detector *detector, const Layer *layer, Stretch *stretch)
-{
-    stretch->cell = integer(layer->cell_begin);
-    stretch->last = stretch->cell - 1;
-    NO_UNROLL for (int32_t cell = layer->cell_begin; cell < layer->cell_end; cell++)
-    {
-        float place_cm = cell_place_cm(detector, cell);
-        Mask inside = (place_cm >= stretch->from_cm) & (place_cm <= stretch->to_cm);
-        stretch->cell = pick_int(inside & (stretch->last < stretch->cell), cell, stretch->cell);
-        stretch->last = pick_int(inside, cell, stretch->last);
-    }
-}
+typedef struct {
+    Int begin, end;
+} Stretch;
 
-/* The tubes whose wires, at z = 0, lie between two values of u. */
-INLINE Stretch stretch_between(const Bunch *bunch, const Layer *layer, Int sector, Real from_u_cm,
-                               Real to_u_cm, Mask wanted)
+INLINE Stretch test_every_tube(const Detector *detector, const Layer *layer, Int sector, Real from_cm,
+                               Real to_cm)
 {
-    const float half_sector_cm = 0.45f * SECTOR_PLACE_CM;
-    Real offset_cm = to_real(sector * SECTOR_PLACE_CM);
-    Stretch stretch;
-    stretch.from_cm = offset_cm + clamp(from_u_cm, -half_sector_cm, half_sector_cm);
-    stretch.to_cm = offset_cm + clamp(to_u_cm, -half_sector_cm, half_sector_cm);
-    if (bunch->physics.evaluate_all) {
-        test_every_cell(&bunch->detector, layer, &stretch);
-    } else {
-        Real start_cm = by_sector(layer->first_place_cm, sector),
-             density = by_sector(layer->cells_per_cm, sector);
-        Real first = by_sector(layer->first_cell, sector), last = by_sector(layer->last_cell, sector);
-        Real from = mad(stretch.from_cm - start_cm - layer->slack_cm, density, first + 1.0f);
-        Real to = mad(stretch.to_cm - start_cm + layer->slack_cm, density, first + 1.0f);
-        stretch.cell = whole(clamp(from, first, last + 1.0f));
-        stretch.last = whole(clamp(to, first, last + 1.0f)) - 1;
+    Int first = whole(by_sector(layer->first_tube, sector));
+    Stretch stretch = {first, first};
+    const float *edge = edges_cm(detector) + layer->first_edge;
+    NO_UNROLL for (int32_t row = 0; row < SECTORS; row++)
+    {
+        NO_UNROLL for (int32_t left = (int32_t)(layer->end_tube[row] - layer->first_tube[row]); left;
+                       left--, edge++)
+        {
+            stretch.begin += count_of((sector == row) & (from_cm >= *edge));
+            stretch.end += count_of((sector == row) & (to_cm >= *edge));
+        }
     }
-    stretch.last = pick_int(wanted, stretch.last, -1);
     return stretch;
 }
 
-/* The tubes that can be within `road_cm` of the track. */
-INLINE Stretch stretch_at(const Bunch *bunch, const Layer *layer, const Track *track,
-                          const Crossing *crossing, Real road_cm, Mask wanted)
+INLINE Real tube_scale(const Layer *layer, Int sector, Real u_cm)
 {
-    Real u_cm =
-        mad(-by_sector(layer->du_dz, crossing->sector), z_at(track, crossing->path_cm), crossing->u_cm);
-    Real half_width_cm = road_cm / crossing->cos_incidence;
-    return stretch_between(bunch, layer, crossing->sector, u_cm - half_width_cm, u_cm + half_width_cm,
-                           wanted & crossing->crosses);
+    return mad(u_cm, layer->tubes_per_cm, by_sector(layer->tube_at_0, sector));
 }
 
-/* A wire, with its position at z = 0. */
+/* The tubes whose wires, at z = 0, lie between two values of u. */
+INLINE Stretch stretch_between(const Bunch *bunch, const Layer *layer, Int sector, Real from_cm, Real to_cm)
+{
+    if (bunch->physics.evaluate_all)
+        return test_every_tube(&bunch->detector, layer, sector, from_cm, to_cm);
+    Real first = by_sector(layer->first_tube, sector), end = by_sector(layer->end_tube, sector);
+    Stretch stretch = {whole(clamp(tube_scale(layer, sector, from_cm), first, end)),
+                       whole(clamp(tube_scale(layer, sector, to_cm), first, end))};
+    return stretch;
+}
+
+INLINE Int skewed_layers(const Detector *detector)
+{
+    return integer(
+        (int32_t)(((uint64_t)1 << detector->skewed_end) - ((uint64_t)1 << detector->skewed_begin)));
+}
+
+INLINE Int axial_layers(const Detector *detector)
+{
+    return (int32_t)(((uint64_t)1 << detector->layer_count) - 1) & ~skewed_layers(detector);
+}
+
+/* What is known of a track along the beam. */
+typedef enum { Z_UNKNOWN /* axial layers only */, Z_BETWEEN_SLOPES, Z_KNOWN } ZKnowledge;
+
 typedef struct {
-    Mask exists;
-    Int tube;
-    Real x_cm, y_cm, place_cm;
-} Straw;
+    Int layers;
+    float half_width_cm;
+    Real fitted_path_cm;          /* beyond it the road widens */
+    Real least_slope, most_slope; /* for Z_BETWEEN_SLOPES */
+    Int first_ticks; /* an earlier hit of the window is not the track's, but has blinded its tube */
+} Road;
 
-INLINE bool next_straw(const Detector *detector, Stretch *stretch, Straw *straw)
+INLINE Road road_through(Int layers, float half_width_cm, const Window *window)
 {
-    Mask remains = stretch->cell <= stretch->last;
-    if (!any_lane(remains))
-        return false;
-    Int cell = pick_int(remains, stretch->cell, 0);
-    stretch->cell += 1;
-    straw->x_cm = GATHER(detector->cells, cell, x_cm);
-    straw->y_cm = GATHER(detector->cells, cell, y_cm);
-    straw->place_cm = GATHER(detector->cells, cell, place_cm);
-    straw->tube = GATHER_INT(detector->cells, cell, tube);
-    straw->exists = remains & (straw->place_cm >= stretch->from_cm) & (straw->place_cm <= stretch->to_cm) &
-                    (straw->tube != detector->tube_count);
-    return true;
+    Road road = {layers, half_width_cm, real(1e3f), real(0.0f), real(0.0f), window->from_ticks};
+    return road;
 }
 
-INLINE bool is_skewed(const Detector *detector, int32_t layer)
+/* Sets of layers. */
+typedef struct {
+    Int crossed; /* where the track surely went through a tube */
+    Int fired;   /* with a free hit in the road */
+    Int blinded; /* with a hit in the road that is too early, or taken */
+} Trail;
+
+INLINE Entries entries_in_road(const Bunch *bunch, const Track *track, const Window *window, const Road *road,
+                               ZKnowledge z_knowledge, int32_t index, Real *path, Trail *trail)
 {
-    return layer >= detector->skewed_begin && layer < detector->skewed_end;
+    const Layer *layer = &bunch->detector.layers[index];
+    Crossing crossing = cross_layer(&bunch->detector, track, layer);
+    Mask wanted = crossing.crosses & ((road->layers >> index & 1) != 0);
+    Mask sure = (crossing.u_cm > by_sector(layer->full_from_cm, crossing.sector)) &
+                (crossing.u_cm < by_sector(layer->full_to_cm, crossing.sector));
+    Real from_cm = crossing.u_cm, to_cm = crossing.u_cm, half_width_cm = real(road->half_width_cm);
+    if (z_knowledge == Z_BETWEEN_SLOPES) {
+        Real low_cm = layer->du_dz * greater(road->least_slope * crossing.path_cm, layer->z_min_cm);
+        Real high_cm = layer->du_dz * lesser(road->most_slope * crossing.path_cm, layer->z_max_cm);
+        from_cm -= greater(low_cm, high_cm);
+        to_cm -= lesser(low_cm, high_cm);
+    } else if (z_knowledge == Z_KNOWN) {
+        Real z_cm = z_at(track, crossing.path_cm),
+             inside_cm = lesser(z_cm - layer->z_min_cm, layer->z_max_cm - z_cm);
+        from_cm = to_cm = mad(-layer->du_dz, z_cm, crossing.u_cm);
+        half_width_cm = mad(2.0f * bunch->physics.cuts.extrapolation_cm_per_cm,
+                            greater(crossing.path_cm - road->fitted_path_cm, 0.0f), half_width_cm);
+        Real scale = clamp(tube_scale(layer, crossing.sector, from_cm), 0.0f, (float)MAX_TUBES);
+        Real off_wire = magnitude(scale - to_real(whole(scale + 0.5f)));
+        wanted &= inside_cm > -TUBE_END_SLACK_CM;
+        sure &= (inside_cm > TUBE_END_SLACK_CM) & (off_wire < SURE_RADIUS_CM * crossing.secant);
+    }
+    half_width_cm = mad(half_width_cm, crossing.secant, layer->slack_cm);
+    Stretch stretch =
+        stretch_between(bunch, layer, crossing.sector, from_cm - half_width_cm, to_cm + half_width_cm);
+    trail->crossed |= pick_int(wanted & sure, layer_bit(integer(index)), 0);
+    *path = crossing.path_cm;
+    return entries_of(bunch, window, pick_int(wanted, stretch.begin, 0), pick_int(wanted, stretch.end, 0));
+}
+
+/* Lists the free hits in the road from the inside out, unless `list` is NULL. */
+INLINE Trail walk_road(const Bunch *bunch, const Track *track, const Window *window, const Road *road,
+                       ZKnowledge z_knowledge, HitList *list)
+{
+    Trail trail = {integer(0), integer(0), integer(0)};
+    Entries entries = {integer(0), integer(0)};
+    Real path = real(0.0f);
+    /* Each turn reads one layer's keys while the next layer's place in them is on its way from memory. */
+    NO_UNROLL for (int32_t layer = 0, next_layer = 0;; layer = next_layer++)
+    {
+        while (next_layer < bunch->detector.layer_count && !any_lane((road->layers >> next_layer & 1) != 0))
+            next_layer++;
+        Entries next = {integer(0), integer(0)};
+        Real next_path = path;
+        if (next_layer < bunch->detector.layer_count)
+            next = entries_in_road(bunch, track, window, road, z_knowledge, next_layer, &next_path, &trail);
+        NO_UNROLL for (Int entry = entries.begin; any_lane(entry < entries.end); entry += 1)
+        {
+            Mask remains = entry < entries.end;
+            Int key = gather_int(bunch->keys, pick_int(remains, entry, 0));
+            Mask present = remains & is_in_window(window, key);
+            Mask is_free = present & ((key & 1) == 0) & (key >> 1 >= road->first_ticks);
+            trail.fired |= pick_int(is_free, layer_bit(integer(layer)), 0);
+            trail.blinded |= pick_int(present & (is_free == 0), layer_bit(integer(layer)), 0);
+            if (list)
+                add_find(list, is_free, path, entry | layer << ENTRY_INDEX_BITS);
+        }
+        if (next_layer >= bunch->detector.layer_count)
+            return trail;
+        entries = next;
+        path = next_path;
+    }
 }
 
 #endif

@@ -11,74 +11,110 @@
 #define STAGES_SKEWLETS_H
 
 #include "stages/double_layers.h"
-#include "stages/triplets.h"
+#include "stages/neighbours.h"
 
 /* The closest approach is the true z only for a track along the sector's normal. One that crosses at
  * 55 degrees moves 3 cm between the double layers, which shifts it by this much. */
 #define SKEWLET_Z_SLACK_CM 30.0f
 
-INLINE void find_half_skewlets(const Bunch *bunch, Step step, int32_t slot)
+INLINE bool find_half_skewlet_wants(const Bunch *bunch, Step step, int32_t hit)
 {
-    const Detector *detector = &bunch->detector;
-    const Tube *tube = &detector->tubes[bunch->hits[slot].tube];
-    int32_t row = tube->layer - detector->skewed_begin;
-    if (row < 0 || row % 2 || tube->layer >= detector->skewed_end)
-        return;
-    Window window = neighbour_window(bunch, slot);
-    for (int32_t side = 0; side < MAX_NEIGHBOURS && tube->neighbours[side] != detector->tube_count; side++) {
-        EACH_HIT(walk, bunch, &window, tube->neighbours[side], true)
-        {
-            int32_t index = walk.free ? append(bunch, step.pass, LIST_HALF_SKEWLETS, 1) : -1;
-            if (index < 0)
-                continue;
-            HalfSkewlet half;
-            half.u_cm = 0.5f * (tube->u_cm + detector->tubes[tube->neighbours[side]].u_cm);
-            half.t0 = overlap(t0_interval(window.seed_ticks), t0_interval(walk.time_ticks));
-            half.hit = slot;
-            half.next = put_in_bin(bunch->half_skewlet_bins, slot, row / 2 * SECTORS + tube->sector, index);
-            bunch->half_skewlets[index] = half;
+    (void)step;
+    int32_t layer = LAYER_OF(bunch->hits[hit].place), row = layer - bunch->detector.skewed_begin;
+    return (row >= 0) & (row % 2 == 0) & (layer < bunch->detector.skewed_end);
+}
+
+/* The time of a tube's hit that lies nearest to the window's seed, or NEVER_TICKS. */
+INLINE int32_t nearest_ticks(const Bunch *bunch, const Window *window, Entries entries)
+{
+    int32_t nearest = NEVER_TICKS, least_apart = NEVER_TICKS;
+    NO_UNROLL for (int32_t entry = entries.begin; entry < entries.end; entry++)
+    {
+        int32_t key = bunch->keys[entry], after = (key >> 1) - window->seed_ticks,
+                apart = later(after, -after);
+        if (is_in_window(window, key) && apart < least_apart) {
+            nearest = key >> 1;
+            least_apart = apart;
         }
     }
+    return nearest;
+}
+
+/* A hit of the lower row takes one of the two tubes above it, the counter-clockwise one first. */
+INLINE void find_half_skewlet(const Bunch *bunch, Step step, int32_t hit)
+{
+    const Detector *detector = &bunch->detector;
+    int32_t tube = TUBE_OF(bunch->hits[hit].place), partner = -1, partner_ticks = NEVER_TICKS;
+    TubeRun above = detector->surroundings[tube].around[2];
+    Window window = neighbour_window(bunch, hit);
+    Entries entries[2] = {entries_of(bunch, &window, above.begin, earlier(above.begin + 1, above.end)),
+                          entries_of(bunch, &window, earlier(above.begin + 1, above.end), above.end)};
+    UNROLL for (int32_t side = 0; side < 2; side++)
+    {
+        int32_t ticks = nearest_ticks(bunch, &window, entries[side]);
+        partner = ticks == NEVER_TICKS ? partner : above.begin + side;
+        partner_ticks = ticks == NEVER_TICKS ? partner_ticks : ticks;
+    }
+    int32_t index = append(bunch, step.pass, LIST_HALF_SKEWLETS, partner >= 0);
+    if (partner < 0 || index < 0)
+        return;
+    Wire wire = detector->wires[tube];
+    int32_t row = wire.row - 1, place = row / (2 * SECTORS) * SECTORS + row % SECTORS;
+    HalfSkewlet half = {0.5f * (wire.u_cm + detector->wires[partner].u_cm),
+                        put_in_bin(bunch->half_skewlet_bins, hit, place, index),
+                        overlap(t0_interval(window.seed_ticks), t0_interval(partner_ticks)), hit, place};
+    bunch->half_skewlets[index] = half;
 }
 
 /* The lines lie in parallel planes, so they come closest where their u is the same. */
 INLINE float closest_approach_z_cm(float inner_u_cm, float inner_du_dz, float outer_u_cm, float outer_du_dz)
 {
-    return (outer_u_cm - inner_u_cm) / (inner_du_dz - outer_du_dz);
+    return (outer_u_cm - inner_u_cm) * (1 / (inner_du_dz - outer_du_dz));
+}
+
+INLINE void add_skewlets(const Bunch *bunch, Step step, const HalfSkewlet *inner, const int32_t *outers,
+                         int32_t count)
+{
+    float n_cm = middle_n_cm(double_layer(&bunch->detector, inner->place / SECTORS));
+    int32_t first = append(bunch, step.pass, LIST_SKEWLETS, count);
+    for (int32_t i = 0; first >= 0 && i < count; i++) {
+        const HalfSkewlet *outer = &bunch->half_skewlets[outers[i]];
+        int32_t bin =
+            inner->place * SKEWLET_BINS_PER_SECTOR + skewlet_bin(0.5f * (inner->u_cm + outer->u_cm), n_cm);
+        Skewlet skewlet = {inner->u_cm, outer->u_cm, overlap(inner->t0, outer->t0),
+                           put_in_bin(bunch->skewlet_bins, inner->hit, bin, first + i), inner->place};
+        bunch->skewlets[first + i] = skewlet;
+    }
 }
 
 INLINE void find_skewlets(const Bunch *bunch, Step step, int32_t item)
 {
-    const Detector *detector = &bunch->detector;
     HalfSkewlet inner = bunch->half_skewlets[item];
-    const Tube *tube = &detector->tubes[bunch->hits[inner.hit].tube];
-    int32_t sector = tube->sector, index = (tube->layer - detector->skewed_begin) / 2;
-    if (index + 1 >= double_layer_count(detector))
+    const Layer *lower = double_layer(&bunch->detector, inner.place / SECTORS);
+    if (inner.place / SECTORS + 1 >= double_layer_count(&bunch->detector) ||
+        lower[0].du_dz * lower[2].du_dz >= 0)
         return;
-    const Layer *lower = double_layer(detector, index), *upper = lower + 2;
-    if (lower->du_dz[sector] * upper->du_dz[sector] >= 0)
-        return;
-    int32_t place = index * SECTORS + sector;
-    Window window = neighbour_window(bunch, inner.hit);
-    for (int32_t frame = first_frame(bunch, inner.hit / FRAME_HITS, window.from_ticks); frame <= window.frame;
-         frame++) {
-        int32_t other = bunch->half_skewlet_bins[frame * FRAME_HITS + place + SECTORS];
-        for (; other >= 0; other = bunch->half_skewlets[other].next) {
-            const HalfSkewlet *outer = &bunch->half_skewlets[other];
-            Skewlet skewlet = {inner.u_cm, outer->u_cm, overlap(inner.t0, outer->t0), -1, place};
-            float z_cm =
-                closest_approach_z_cm(inner.u_cm, lower->du_dz[sector], outer->u_cm, upper->du_dz[sector]);
-            if (is_empty(skewlet.t0) || z_cm < tube->z_min_cm - SKEWLET_Z_SLACK_CM ||
-                z_cm > tube->z_max_cm + SKEWLET_Z_SLACK_CM)
-                continue;
-            int32_t slot = append(bunch, step.pass, LIST_SKEWLETS, 1);
-            if (slot < 0)
-                continue;
-            int32_t bin = skewlet_bin(place, 0.5f * (inner.u_cm + outer->u_cm), middle_n_cm(lower, sector));
-            skewlet.next = put_in_bin(bunch->skewlet_bins, inner.hit, bin, slot);
-            bunch->skewlets[slot] = skewlet;
+    unsigned team = team_here();
+    float inner_du_dz = lower[0].du_dz, outer_du_dz = lower[2].du_dz;
+    float least_cm = lower->z_min_cm - SKEWLET_Z_SLACK_CM, most_cm = lower->z_max_cm + SKEWLET_Z_SLACK_CM;
+    Window window = open_window(bunch, inner.hit, inner.t0.from_ticks, inner.t0.to_ticks + NEIGHBOUR_TICKS);
+    BinWalk walk = walk_bins(first_slice(bunch, &window), window.last_slice, 0, 0);
+    int32_t outers[PARTNERS_AT_ONCE], count = 0;
+    while (next_in_bins(bunch->half_skewlet_bins, inner.place + SECTORS, 1, &walk)) {
+        if (walk.item < 0)
+            continue;
+        HalfSkewlet outer = bunch->half_skewlets[walk.item];
+        float z_cm = closest_approach_z_cm(inner.u_cm, inner_du_dz, outer.u_cm, outer_du_dz);
+        if (!is_empty(overlap(inner.t0, outer.t0)) && z_cm >= least_cm && z_cm <= most_cm)
+            outers[count++] = walk.item;
+        walk.item = outer.next;
+        if (count == PARTNERS_AT_ONCE) {
+            add_skewlets(bunch, step, &inner, outers, count);
+            count = 0;
         }
     }
+    rejoin(team);
+    add_skewlets(bunch, step, &inner, outers, count);
 }
 
 #endif

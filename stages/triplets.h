@@ -8,125 +8,137 @@
 #ifndef STAGES_TRIPLETS_H
 #define STAGES_TRIPLETS_H
 
-#include "stages/grouping.h"
+#include "stages/neighbours.h"
 
-enum { AZIMUTH_BINS = 8, NEIGHBOUR_TICKS = NEIGHBOUR_NS * TICKS_PER_NS };
+enum { BELOW, BESIDE, ABOVE };
 
-/* The event times that could have led to a hit. */
-INLINE Interval t0_interval(int32_t time_ticks)
+INLINE bool find_triplet_wants(const Bunch *bunch, Step step, int32_t hit)
 {
-    Interval t0 = {time_ticks - NEIGHBOUR_TICKS, time_ticks};
-    return t0;
+    return (bunch->physics.passes[step.pass].pivot_layers >> LAYER_OF(bunch->hits[hit].place) & 1) &
+           !bunch->taken[hit];
 }
 
-INLINE Interval overlap(Interval a, Interval b)
+/* The free hits below and above a tube, in the window. */
+INLINE int32_t support_of(const Bunch *bunch, const Window *window, int32_t tube)
 {
-    Interval both = {later(a.from_ticks, b.from_ticks), earlier(a.to_ticks, b.to_ticks)};
-    return both;
+    Surroundings around = bunch->detector.surroundings[tube];
+    Entries rows[2] = {entries_around(bunch, window, around.around[BELOW]),
+                       entries_around(bunch, window, around.around[ABOVE])};
+    int32_t count = 0;
+    UNROLL for (int32_t row = 0; row < 2; row++)
+    {
+        NO_UNROLL for (int32_t entry = rows[row].begin; entry < rows[row].end; entry++) count +=
+            is_free_in_window(window, bunch->keys[entry]);
+    }
+    return count;
 }
 
-INLINE bool is_empty(Interval interval)
+INLINE void find_triplet(const Bunch *bunch, Step step, int32_t pivot)
 {
-    return interval.from_ticks > interval.to_ticks;
-}
-
-INLINE Window neighbour_window(const Bunch *bunch, int32_t hit)
-{
-    int32_t time_ticks = bunch->hits[hit].time_ticks;
-    return open_window(bunch, hit, time_ticks - NEIGHBOUR_TICKS, time_ticks + NEIGHBOUR_TICKS);
-}
-
-INLINE int32_t triplet_bin(int32_t layer, int32_t azimuth_bin)
-{
-    return (layer * AZIMUTH_BINS + azimuth_bin % AZIMUTH_BINS) % FRAME_HITS;
-}
-
-INLINE void pick_pivot(const Bunch *bunch, Step step, int32_t slot)
-{
-    Hit hit = bunch->hits[slot];
-    bunch->triplet_bins[slot] = -1;
-    if (hit.taken ||
-        !(bunch->physics.passes[step.pass].pivot_layers >> bunch->detector.tubes[hit.tube].layer & 1))
-        return;
-    int32_t item = append(bunch, step.pass, LIST_PIVOTS, 1);
-    if (item >= 0)
-        bunch->pivots[item] = slot;
-}
-
-INLINE void find_triplet(const Bunch *bunch, Step step, int32_t item)
-{
-    int32_t pivot = bunch->pivots[item];
-    const Tube *tubes = bunch->detector.tubes, *tube = &tubes[bunch->hits[pivot].tube];
+    Hit hit = bunch->hits[pivot];
+    int32_t tube = TUBE_OF(hit.place), layer = LAYER_OF(hit.place), count = 0, support = 0, rival = -1;
+    Surroundings around = bunch->detector.surroundings[tube];
     Window window = neighbour_window(bunch, pivot);
-    Triplet triplet = {tube->x_cm, tube->y_cm, t0_interval(window.seed_ticks), pivot, tube->layer, -1};
-    int32_t count = 1;
-    for (int32_t side = 0; side < MAX_NEIGHBOURS; side++) {
-        int32_t neighbour = tube->neighbours[side];
-        EACH_HIT(walk, bunch, &window, neighbour, true)
+    Triplet triplet = {0, 0, t0_interval(hit.time_ticks), -1, pivot, layer, around.azimuth_turns};
+    Entries rows[3];
+    UNROLL for (int32_t row = BELOW; row <= ABOVE; row++) rows[row] =
+        entries_around(bunch, &window, around.around[row]);
+    Wire own = bunch->detector.wires[tube];
+    UNROLL for (int32_t row = BELOW; row <= ABOVE; row++)
+    {
+        NO_UNROLL for (int32_t index = rows[row].begin; index < rows[row].end; index++)
         {
-            Interval t0 = overlap(triplet.t0, t0_interval(walk.time_ticks));
-            if (!walk.free || is_empty(t0))
+            if (!is_free_in_window(&window, bunch->keys[index]))
+                continue;
+            Entry entry = bunch->entries[index];
+            Interval t0 = overlap(triplet.t0, t0_interval(entry.time_ticks));
+            if ((entry.x_cm == own.x_cm && entry.y_cm == own.y_cm) || is_empty(t0))
                 continue;
             /* One stray neighbour can put the true t0 outside the overlap. A search that fits t0 keeps
              * the pivot's own interval. */
             if (bunch->physics.classic)
                 triplet.t0 = t0;
-            triplet.x_cm += tubes[neighbour].x_cm;
-            triplet.y_cm += tubes[neighbour].y_cm;
+            triplet.x_cm += entry.x_cm;
+            triplet.y_cm += entry.y_cm;
             count++;
-            break;
+            support += row != BESIDE;
+            rival = row == BESIDE ? HIT_OF(entry.label) : rival;
         }
     }
-    if (count < bunch->physics.passes[step.pass].min_triplet_hits)
+    bool wanted = ++count >= bunch->physics.passes[step.pass].min_triplet_hits;
+    /* A slanted track fires two tubes of a row, and both would seed it. The better supported one does. */
+    if (wanted && rival >= 0 && bunch->physics.passes[step.pass].merges_rivals) {
+        int32_t rival_support = support_of(bunch, &window, TUBE_OF(bunch->hits[rival].place));
+        wanted = support > rival_support || (support == rival_support && pivot < rival);
+    }
+    int32_t index = append(bunch, step.pass, LIST_TRIPLETS, wanted);
+    if (!wanted || index < 0)
         return;
-    int32_t index = append(bunch, step.pass, LIST_TRIPLETS, 1);
-    if (index < 0)
-        return;
-    triplet.x_cm /= (float)count;
-    triplet.y_cm /= (float)count;
-    int32_t bin = triplet_bin(tube->layer, (int32_t)(tube->azimuth_turns * AZIMUTH_BINS));
+    triplet.x_cm = (triplet.x_cm + own.x_cm) / (float)count;
+    triplet.y_cm = (triplet.y_cm + own.y_cm) / (float)count;
+    int32_t bin = layer * AZIMUTH_BINS + (int32_t)(triplet.azimuth_turns * AZIMUTH_BINS) % AZIMUTH_BINS;
     triplet.next = put_in_bin(bunch->triplet_bins, pivot, bin, index);
     bunch->triplets[index] = triplet;
 }
 
 /* Whether a particle from the origin could pass the inner triplet and then the outer, on its way out. */
-INLINE bool can_pair(const Bunch *bunch, const PivotPair *pair, const Triplet *inner, const Triplet *outer)
+INLINE bool can_pair(const Bunch *bunch, float min_cos_turn, const Triplet *inner, const Triplet *outer)
 {
     float dot = mad(inner->x_cm, outer->x_cm, inner->y_cm * outer->y_cm);
     float cross = mad(inner->x_cm, outer->y_cm, -inner->y_cm * outer->x_cm);
     float inner2 = mad(inner->x_cm, inner->x_cm, square(inner->y_cm));
     float outer2 = mad(outer->x_cm, outer->x_cm, square(outer->y_cm));
-    float apart2 = inner2 + outer2 - 2 * dot;
-    return inner->layer == pair->inner_layer && !is_empty(overlap(inner->t0, outer->t0)) && dot > inner2 &&
-           square(dot) >= square(pair->min_cos_turn) * inner2 * outer2 &&
-           4 * square(cross) <= square(bunch->physics.cuts.max_curvature_per_cm) * inner2 * outer2 * apart2;
+    float apart2 = inner2 + outer2 - 2 * dot, most = bunch->physics.cuts.max_curvature_per_cm;
+    return !is_empty(overlap(inner->t0, outer->t0)) & (dot > inner2) &
+           (square(dot) >= square(min_cos_turn) * inner2 * outer2) &
+           (4 * square(cross) <= square(most) * inner2 * outer2 * apart2);
+}
+
+INLINE bool pair_triplets_wants(const Bunch *bunch, Step step, int32_t item)
+{
+    return bunch->physics.passes[step.pass].outer_pivot_layers >> bunch->triplets[item].layer & 1;
+}
+
+INLINE void add_seeds(const Bunch *bunch, Step step, int32_t outer, const int32_t *inners, int32_t count)
+{
+    int32_t first = append(bunch, step.pass, LIST_SEEDS, count);
+    for (int32_t i = 0; first >= 0 && i < count; i++) {
+        Seed seed = {inners[i], outer};
+        bunch->seeds[first + i] = seed;
+    }
 }
 
 INLINE void pair_triplets(const Bunch *bunch, Step step, int32_t item)
 {
     const Pass *pass = &bunch->physics.passes[step.pass];
+    unsigned team = team_here();
     Triplet outer = bunch->triplets[item];
     Window window = neighbour_window(bunch, outer.pivot);
-    int32_t from_frame = first_frame(bunch, outer.pivot / FRAME_HITS, window.from_ticks);
-    float turns = bunch->detector.tubes[bunch->hits[outer.pivot].tube].azimuth_turns + 1;
-    for (const PivotPair *pair = pass->pairs; pair < pass->pairs + pass->pair_count; pair++) {
-        if (pair->outer_layer != outer.layer)
-            continue;
-        int32_t first_bin = (int32_t)((turns - pair->max_turns) * AZIMUTH_BINS);
-        int32_t last_bin = (int32_t)((turns + pair->max_turns) * AZIMUTH_BINS);
-        for (int32_t frame = from_frame; frame <= window.frame; frame++)
-            for (int32_t bin = first_bin; bin <= last_bin; bin++) {
-                Seed seed = {bunch->triplet_bins[frame * FRAME_HITS + triplet_bin(pair->inner_layer, bin)],
-                             item};
-                for (; seed.inner >= 0; seed.inner = bunch->triplets[seed.inner].next) {
-                    if (!can_pair(bunch, pair, &bunch->triplets[seed.inner], &outer))
-                        continue;
-                    int32_t index = append(bunch, step.pass, LIST_SEEDS, 1);
-                    if (index >= 0)
-                        bunch->seeds[index] = seed;
-                }
+    int32_t from_slice = first_slice(bunch, &window), inners[PARTNERS_AT_ONCE], count = 0;
+    for (int32_t next_pair = 0;;) {
+        while (next_pair < pass->pair_count && pass->pairs[next_pair].outer_layer != outer.layer)
+            next_pair++;
+        if (next_pair == pass->pair_count)
+            break;
+        PivotPair pair = pass->pairs[next_pair++];
+        BinWalk walk = walk_bins(from_slice, window.last_slice,
+                                 (int32_t)((outer.azimuth_turns + 1 - pair.max_turns) * AZIMUTH_BINS),
+                                 (int32_t)((outer.azimuth_turns + 1 + pair.max_turns) * AZIMUTH_BINS));
+        while (next_in_bins(bunch->triplet_bins, pair.inner_layer * AZIMUTH_BINS, AZIMUTH_BINS, &walk)) {
+            if (walk.item < 0)
+                continue;
+            Triplet inner = bunch->triplets[walk.item];
+            if (can_pair(bunch, pair.min_cos_turn, &inner, &outer))
+                inners[count++] = walk.item;
+            walk.item = inner.next;
+            if (count == PARTNERS_AT_ONCE) {
+                add_seeds(bunch, step, item, inners, count);
+                count = 0;
             }
+        }
     }
+    rejoin(team);
+    add_seeds(bunch, step, item, inners, count);
 }
 
 #endif

@@ -9,17 +9,17 @@ enum {
     NEIGHBOUR_NS = 245, /* between the hits of a triplet or half-skewlet, and from t0 to any of them */
     BEFORE_T0_NS = 15,  /* a track's hits, its seed too, come no earlier than this before its t0 */
     AFTER_T0_NS = 255,  /* and no later than this after it */
-    HISTORY_NS = 520,   /* the longest window of one look-up */
+    HISTORY_NS = 490,   /* the longest window of one look-up */
     TRACK_SPAN_NS = BEFORE_T0_NS + AFTER_T0_NS,
 };
 
 /* In one pass a hit's fate hangs on a chain of tracks that share hits, two links a round; the last of
- * them was seeded by triplets with neighbours of their own. */
+ * them was seeded by triplets with rivals and neighbours of their own. */
 static inline int32_t margin_ns(const Physics *physics)
 {
-    int32_t seeding_ns = AFTER_T0_NS + 2 * NEIGHBOUR_NS;
+    int32_t seeding_ns = AFTER_T0_NS + 3 * NEIGHBOUR_NS;
     int32_t pass_ns = 2 * ARBITRATION_ROUNDS * TRACK_SPAN_NS + seeding_ns;
-    return (physics->classic ? 0 : physics->pass_count * pass_ns) + 2 * HISTORY_NS;
+    return (physics->classic ? 0 : physics->pass_count * pass_ns) + 3 * HISTORY_NS;
 }
 
 #endif

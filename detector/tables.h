@@ -1,0 +1,32 @@
+/* The tables that the stages read about the detector. */
+#ifndef DETECTOR_TABLES_H
+#define DETECTOR_TABLES_H
+
+#include "layout.h"
+
+/* From a tube's id to its Hit.place. */
+typedef struct {
+    int32_t *places; /* [id_count]; -1 where the table has no such id */
+    int32_t first_id;
+    uint32_t id_count;
+} TubePlaces;
+
+static inline int32_t tube_place(const TubePlaces *table, int32_t tube_id)
+{
+    uint32_t offset = (uint32_t)tube_id - (uint32_t)table->first_id;
+    return offset < table->id_count ? table->places[offset] : -1;
+}
+
+static inline int32_t lean_count(const Detector *detector)
+{
+    return 1 + (detector->skewed_end - detector->skewed_begin) * SECTORS;
+}
+
+#ifndef __cplusplus
+/* Call detector_free after a failure too. */
+bool detector_build(const TfTube *table, size_t count, Detector *detector, TubePlaces *places,
+                    TfError *error);
+void detector_free(Detector *detector, TubePlaces *places);
+#endif
+
+#endif
