@@ -25,9 +25,9 @@ enum {
     FRAME_SLICES = 4,
     FRAME_HITS = FRAME_SLICES * SLICE_HITS,
     BUCKET_HITS = 64,
-    HIT_INDEX_BITS = 24, /* bounds the hits in a chunk, margins included */
-    ENTRY_INDEX_BITS = 26,
-    EVENT_PERIOD_NS = 2048, /* events with a known time are laid this far apart */
+    HIT_INDEX_BITS = 24,        /* bounds the hits in a chunk, margins included */
+    MAX_FRAME_ENTRIES = 0xffff, /* its hits and their history; 130 times PANDA's rate */
+    EVENT_PERIOD_NS = 2048,     /* events with a known time are laid this far apart */
 };
 
 /* ---- Conditions ---------------------------------------------------------------------------------- */
@@ -35,10 +35,8 @@ enum {
 /* Tubes are numbered by layer, and in a layer counter-clockwise from its widest gap, so that any stretch
  * of a layer is a run of numbers. A missing tube inside a row has a number too, and never a hit. */
 typedef struct {
-    alignas(16) float x_cm; /* where the wire, extended, meets z = 0 */
+    alignas(8) float x_cm; /* where the wire, extended, meets z = 0 */
     float y_cm;
-    float u_cm;  /* along its row, at z = 0 */
-    int32_t row; /* see Detector.leans */
 } Wire;
 
 typedef struct {
@@ -49,7 +47,10 @@ typedef struct {
     /* The tubes that touch it, and itself: in the layer below, its own and the one above. Axial and skewed
      * tubes do not count as touching, nor do those of different double layers. */
     alignas(16) TubeRun around[3];
-    float azimuth_turns;
+    union {
+        float azimuth_turns; /* of an axial tube */
+        float u_cm;          /* of a skewed one, at z = 0 */
+    };
 } Surroundings;
 
 typedef struct {
@@ -78,7 +79,8 @@ typedef struct {
     const float *edges_cm; /* [edge_count], row by row: the least u that is beyond each tube */
     int32_t tube_count, layer_count, edge_count;
     int32_t skewed_begin, skewed_end; /* the skewed block of layers, in pairs */
-    int32_t table_stride;             /* tube_count + 1, rounded up to 16 bytes */
+    int32_t table_stride;             /* tube_count + 2, rounded up to 8 */
+    float step_cm, steps_per_cm;      /* 16 bits of these span the detector */
     float normal_x[2], normal_y[2];   /* of the first two sectors */
 } Detector;
 
@@ -100,9 +102,10 @@ typedef struct {
     PivotPair pairs[MAX_PAIRS];
     int32_t pair_count;
     int32_t min_triplet_hits;
-    int32_t merges_rivals; /* of two pivots side by side, only one seeds */
-    int32_t max_empty_layers;
-    int32_t trusts_skewlets; /* look for skewed hits only at the slopes that skewlets propose */
+    int32_t merges_rivals;     /* of two pivots side by side, only one seeds */
+    int32_t max_empty_layers;  /* without a free hit in time */
+    int32_t max_silent_layers; /* without even a hit that could have blinded the tube */
+    int32_t trusts_skewlets;   /* look for skewed hits only at the slopes that skewlets propose */
     float min_axial_score, min_score;
 } Pass;
 
@@ -114,7 +117,7 @@ typedef struct {
     float d0_prior_cm, d0_prior_cm_gev, z0_prior_cm, extrapolation_cm_per_cm;
     float hit_gain, hole_cost, early_end_cost, late_start_cost, short_track_cost, min_kept_share;
     float circle_doubt_cm, helix_doubt_cm, short_slope_support, short_slope_width_cm, short_slope_hole;
-    float dead_ns;
+    float dead_ns, prior_tail;
 } Cuts;
 
 typedef struct {
@@ -133,12 +136,13 @@ typedef struct {
 
 typedef struct {
     alignas(8) int32_t time_ticks; /* from the chunk's origin, under 2^30 */
-    int32_t place;                 /* layer << 16 | tube */
+    int32_t place;                 /* row << 24 | layer << 16 | tube; the row is in Detector.leans */
 } Hit;
 
-#define HIT_PLACE(layer, tube) ((layer) << 16 | (tube))
+#define HIT_PLACE(row, layer, tube) ((row) << 24 | (layer) << 16 | (tube))
 #define TUBE_OF(place) ((place)&0xffff)
-#define LAYER_OF(place) ((place) >> 16)
+#define LAYER_OF(place) ((place) >> 16 & 0xff)
+#define ROW_OF(place) ((place) >> 24)
 
 /* Indices into a chunk's hits: those in [core_begin, core_end) seed the tracks that it owns. */
 typedef struct {
@@ -166,19 +170,15 @@ typedef struct {
 /* A bunch's hits are numbered by time, then tube, and padded to whole frames. Slices and frames are cut
  * by count, so quiet times cost nothing. A frame groups its own hits and their recent history by tube. */
 typedef struct {
-    int32_t oldest_hit;
-    int32_t first_entry; /* -1 if there was no room */
+    alignas(16) int32_t oldest_hit;
+    int32_t first_entry;
+    int32_t entry_count; /* 0 if there was no room */
 } Frame;
 
 typedef struct {
-    alignas(16) float x_cm; /* the wire's */
-    float y_cm;
-    int32_t time_ticks;
-    int32_t label; /* Wire.row << HIT_INDEX_BITS | hit */
+    alignas(8) int32_t key; /* ticks * 2 + taken */
+    int32_t label;          /* tube << 16 | hit, counted from the frame's oldest */
 } Entry;
-
-#define HIT_OF(label) ((label) & ((1 << HIT_INDEX_BITS) - 1))
-#define ROW_OF(label) ((label) >> HIT_INDEX_BITS)
 
 typedef struct {
     int32_t from_ticks, to_ticks;
@@ -225,6 +225,8 @@ typedef struct {
     Helix helix;
     int32_t seed_hit, partner_hit; /* the inner and outer pivots */
     float last_path_cm;            /* to its last axial hit */
+    float score;
+    int32_t end_hits[2]; /* the first and the last that agree with it */
 } Circle;
 
 typedef struct {
@@ -248,6 +250,7 @@ typedef enum {
     LIST_SEEDS,
     LIST_CANDIDATES,
     LIST_CIRCLES,
+    LIST_DISTINCT_CIRCLES,
     LIST_FITS,
     LIST_FIT_HITS,
     LIST_WINNERS,
@@ -278,7 +281,8 @@ typedef struct {
 typedef struct {
     alignas(16) int32_t needed[LIST_COUNT]; /* the longest that each list wanted to be */
     int32_t bunch_count;
-    int32_t launch_error; /* of a launch from the device */
+    int32_t crowded_ticks; /* 1 + a time at which a frame would be too large, or 0 */
+    int32_t launch_error;  /* of a launch from the device */
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS];
 } Tally;
 
@@ -308,15 +312,15 @@ typedef struct {
     uint64_t *claims;    /* [LIST_HITS] */
     int32_t *slice_ends; /* [slices], the last hit's ticks; the last slice never ends */
     Frame *frames;
-    int32_t *tube_starts; /* [frames][table_stride], each tube's first entry */
-    Entry *entries;       /* by frame, then tube, then time */
-    int32_t *keys;        /* [LIST_ENTRIES], ticks * 2 + taken: all that most look-ups read */
+    uint16_t *tube_starts; /* [frames][table_stride], each tube's first entry in the frame */
+    Entry *entries;        /* by frame, then tube, then time */
     int32_t *triplet_bins, *half_skewlet_bins, *skewlet_bins; /* [slices][SLICE_HITS], first item or -1 */
     HalfSkewlet *half_skewlets;
     Skewlet *skewlets;
     Triplet *triplets;
     Seed *seeds, *candidates; /* before and after track evaluation */
     Circle *circles;
+    int32_t *distinct_circles; /* circles */
     Fit *fits;
     int32_t *fit_hits; /* hits */
     int32_t *winners;  /* fits */
@@ -330,6 +334,7 @@ typedef struct {
     X(LOAD, load_hit, LIST_HITS)                                                                             \
     X(SKEWLETS, find_skewlets, LIST_HALF_SKEWLETS)                                                           \
     X(REFRESH, refresh_keys, LIST_HITS)                                                                      \
+    X(MERGE, merge_circles, LIST_CIRCLES)                                                                    \
     X(CLAIM, claim_hits, LIST_FITS)                                                                          \
     X(AWARD, award_hits, LIST_FITS)
 #define SIEVED_STAGES(X)                                                                                     \
@@ -340,7 +345,7 @@ typedef struct {
     X(CLASSIC, evaluate_classic, LIST_SEEDS)                                                                 \
     X(EVALUATE, evaluate_seeds, LIST_SEEDS)                                                                  \
     X(CIRCLE_FIT, fit_circles, LIST_CANDIDATES)                                                              \
-    X(HELIX_FIT, fit_helices, LIST_CIRCLES)                                                                  \
+    X(HELIX_FIT, fit_helices, LIST_DISTINCT_CIRCLES)                                                         \
     X(FINAL_FIT, finish_tracks, LIST_WINNERS)
 
 #define ALL_STAGES(X) ITEM_STAGES(X) SIEVED_STAGES(X) X(GROUP, group_frame, LIST_HITS) LANE_STAGES(X)

@@ -19,9 +19,10 @@ const char *const tf_search_names[] = {"prompt", "classic", NULL};
 const char *const tf_eval_names[] = {"raster", "all", NULL};
 const char *const tf_bunching_names[] = {"device", "host", NULL};
 const char *const tf_vector_names[] = {"auto", "none", "avx2", "avx512", NULL};
-const char *const tf_list_names[] = {"hits",    "entries",    "half-skewlets", "skewlets", "triplets",
-                                     "seeds",   "candidates", "circles",       "fits",     "fit-hits",
-                                     "winners", "tracks",     "track-hits",    NULL};
+const char *const tf_list_names[] = {
+    "hits",     "entries",    "half-skewlets", "skewlets",         "triplets",
+    "seeds",    "candidates", "circles",       "distinct-circles", "fits",
+    "fit-hits", "winners",    "tracks",        "track-hits",       NULL};
 _Static_assert(sizeof tf_list_names / sizeof *tf_list_names == LIST_COUNT + 1, "a name for each list");
 _Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 2 <= TF_MAX_STAGES, "the tally has room");
 
@@ -43,7 +44,7 @@ TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
 {
     switch (strategy) {
     case TF_GRAPH:
-        return (TfSizes){1 << 20, 14, 1 << 20, 1, 128};
+        return (TfSizes){3 << 18, 24, 1 << 20, 1, 128};
     case TF_TBLOCK:
         return (TfSizes){1 << 21, 3, 1 << 16, 40, 128};
     case TF_DYN:

@@ -13,6 +13,9 @@ bool fail(TfError *error, const char *format, ...) __attribute__((format(printf,
 /* As realloc for count items, but frees nothing and words the error when there is no room. */
 void *reallocate(void *old, size_t count, size_t item_bytes, TfError *error);
 
+/* Large arrays are streamed through, and with small pages address translation is most of the cost. */
+void ask_for_huge_pages(void *memory, size_t bytes);
+
 /* As calloc, but words the error. */
 void *allocate_zeroed(size_t count, size_t item_bytes, TfError *error);
 

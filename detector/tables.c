@@ -26,6 +26,11 @@ static int32_t number_of(const Builder *builder, const Straw *straw)
     return builder->first_number[straw->layer][straw->sector] + straw->step;
 }
 
+static int32_t lean_of(const Rows *rows, const Straw *straw)
+{
+    return straw->du_dz == 0 ? 0 : 1 + (straw->layer - rows->skewed_begin) * SECTORS + straw->sector;
+}
+
 static int32_t row_length(Row row)
 {
     return row.begin ? row.end[-1].step + 1 : 0;
@@ -109,11 +114,9 @@ static void lay_row(Builder *builder, int32_t index, int32_t sector)
     for (int32_t tube = first - before; tube < first + row_length(row) + after; tube++)
         builder->edges_cm[builder->edge_count++] = edge_cm(layer, sector, tube);
 
-    int32_t lean = row.begin->du_dz == 0 ? 0 : 1 + (index - rows->skewed_begin) * SECTORS + sector;
-    builder->leans[lean] = (Lean){(float)row.begin->dx_dz, (float)row.begin->dy_dz};
+    builder->leans[lean_of(rows, row.begin)] = (Lean){(float)row.begin->dx_dz, (float)row.begin->dy_dz};
     for (const Straw *straw = row.begin; straw < row.end; straw++)
-        builder->wires[number_of(builder, straw)] =
-            (Wire){(float)straw->x_cm, (float)straw->y_cm, (float)straw->u_cm, lean};
+        builder->wires[number_of(builder, straw)] = (Wire){(float)straw->x_cm, (float)straw->y_cm};
 }
 
 static void lay_layer(Builder *builder, int32_t index)
@@ -161,7 +164,10 @@ static void find_surroundings(const Builder *builder, const Straw *straw)
     for (int32_t row = 0; row < 3; row++)
         own->around[row] = touching_run(builder, straw, straw->layer + row - 1);
     double turns = atan2(straw->source->y_cm, straw->source->x_cm) / (2 * M_PI);
-    own->azimuth_turns = (float)(turns < 0 ? turns + 1 : turns);
+    if (straw->du_dz == 0)
+        own->azimuth_turns = (float)(turns < 0 ? turns + 1 : turns);
+    else
+        own->u_cm = (float)straw->u_cm;
 }
 
 static bool map_ids(const Builder *builder, TubePlaces *table, TfError *error)
@@ -184,7 +190,7 @@ static bool map_ids(const Builder *builder, TubePlaces *table, TfError *error)
         int32_t *place = &table->places[straw->source->tube_id - least];
         if (*place >= 0)
             return fail(error, "tube %d is in the table twice", straw->source->tube_id);
-        *place = HIT_PLACE(straw->layer, number_of(builder, straw));
+        *place = HIT_PLACE(lean_of(&builder->rows, straw), straw->layer, number_of(builder, straw));
     }
     return true;
 }
@@ -196,11 +202,14 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
     if (count > MAX_TUBES)
         return fail(error, "the tube table's rows, gaps included, have room for more than %d tubes",
                     MAX_TUBES);
+    double reach_cm = ceil(1.16 * rows->first_of_layer[rows->layer_count - 1]->n_cm) + 1;
     *detector = (Detector){.tube_count = count,
                            .layer_count = rows->layer_count,
                            .skewed_begin = rows->skewed_begin,
                            .skewed_end = rows->skewed_end,
-                           .table_stride = (count + 4) / 4 * 4,
+                           .table_stride = (count + 9) / 8 * 8,
+                           .step_cm = (float)(reach_cm / INT16_MAX),
+                           .steps_per_cm = (float)(INT16_MAX / reach_cm),
                            .normal_x = {(float)rows->normal_x[0], (float)rows->normal_x[1]},
                            .normal_y = {(float)rows->normal_y[0], (float)rows->normal_y[1]}};
     size_t most_edges = (size_t)count + (size_t)rows->layer_count * SECTORS * 2 * CORNER_TUBES;

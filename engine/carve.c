@@ -62,7 +62,7 @@ size_t carve_scratch(char *block, const Room *room, Bunch *bunch)
     TAKE(bunch->slice_ends, slots / SLICE_HITS);
     TAKE(bunch->tube_starts, frames * (size_t)bunch->detector.table_stride);
     TAKE(bunch->entries, capacity[LIST_ENTRIES]);
-    TAKE(bunch->keys, capacity[LIST_ENTRIES]);
+
     TAKE(bunch->triplet_bins, slots);
     TAKE(bunch->half_skewlet_bins, slots);
     TAKE(bunch->skewlet_bins, slots);
@@ -73,6 +73,7 @@ size_t carve_scratch(char *block, const Room *room, Bunch *bunch)
     TAKE(bunch->seeds, capacity[LIST_SEEDS]);
     TAKE(bunch->candidates, capacity[LIST_CANDIDATES]);
     TAKE(bunch->circles, capacity[LIST_CIRCLES]);
+    TAKE(bunch->distinct_circles, capacity[LIST_DISTINCT_CIRCLES]);
     TAKE(bunch->fits, capacity[LIST_FITS]);
     TAKE(bunch->fit_hits, capacity[LIST_FIT_HITS]);
     TAKE(bunch->winners, capacity[LIST_WINNERS]);

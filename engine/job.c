@@ -13,16 +13,17 @@
 #include <emmintrin.h>
 #endif
 
-enum { MAX_CAPACITY = 1 << ENTRY_INDEX_BITS /* also keeps every array's word offsets in 31 bits */ };
+enum { MAX_CAPACITY = 1 << 26 /* keeps every array's word offsets in 31 bits */ };
 
 enum { FETCH_AHEAD_HITS = 192 };
 
 /* First guesses, in items for each hit of a bunch (of the chunk, for the last two). */
 static const float items_per_hit[LIST_COUNT] = {
-    [LIST_HITS] = 1,          [LIST_ENTRIES] = 1.55f, [LIST_HALF_SKEWLETS] = 0.2f, [LIST_SKEWLETS] = 0.4f,
-    [LIST_TRIPLETS] = 0.15f,  [LIST_SEEDS] = 0.5f,    [LIST_CANDIDATES] = 0.2f,    [LIST_CIRCLES] = 0.1f,
-    [LIST_FITS] = 0.08f,      [LIST_FIT_HITS] = 1.5f, [LIST_WINNERS] = 0.06f,      [LIST_TRACKS] = 0.06f,
-    [LIST_TRACK_HITS] = 0.9f,
+    [LIST_HITS] = 1,          [LIST_ENTRIES] = 1.55f,   [LIST_HALF_SKEWLETS] = 0.2f,
+    [LIST_SKEWLETS] = 0.4f,   [LIST_TRIPLETS] = 0.15f,  [LIST_SEEDS] = 0.5f,
+    [LIST_CANDIDATES] = 0.2f, [LIST_CIRCLES] = 0.1f,    [LIST_DISTINCT_CIRCLES] = 0.1f,
+    [LIST_FITS] = 0.08f,      [LIST_FIT_HITS] = 1.5f,   [LIST_WINNERS] = 0.06f,
+    [LIST_TRACKS] = 0.06f,    [LIST_TRACK_HITS] = 0.9f,
 };
 
 /* Grows by an eighth more than asked, so that the next chunk is likely to fit too. */
@@ -195,6 +196,10 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         if (!ran)
             return false;
         job->tally = *output.tally;
+        if (job->tally.crowded_ticks)
+            return fail(error, "the hits near %" PRId64 " ns are too dense: the limit is %d in %d ns",
+                        job->header.origin_ns + job->tally.crowded_ticks / TICKS_PER_NS,
+                        MAX_FRAME_ENTRIES - FRAME_HITS, HISTORY_NS);
         Room room = job->room;
         for (int32_t list = 0; list < LIST_COUNT; list++) {
             int32_t needed = job->tally.needed[list];

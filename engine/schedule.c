@@ -15,12 +15,13 @@ static const char *const stage_names[STAGE_COUNT] = {
     [STAGE_EVALUATE] = "evaluation",
     [STAGE_CIRCLE_FIT] = "circle fit",
     [STAGE_HELIX_FIT] = "helix fit",
+    [STAGE_MERGE] = "merging circles",
     [STAGE_CLAIM] = "claims",
     [STAGE_AWARD] = "awards",
     [STAGE_FINAL_FIT] = "final fit",
 };
 
-_Static_assert(4 + MAX_PASSES * (7 + 2 * ARBITRATION_ROUNDS) <= MAX_STEPS, "the longest schedule must fit");
+_Static_assert(4 + MAX_PASSES * (8 + 2 * ARBITRATION_ROUNDS) <= MAX_STEPS, "the longest schedule must fit");
 
 const char *stage_name(Stage stage)
 {
@@ -52,6 +53,7 @@ Schedule schedule_for(const Physics *physics)
         }
         add(&schedule, STAGE_EVALUATE, pass, 0);
         add(&schedule, STAGE_CIRCLE_FIT, pass, 0);
+        add(&schedule, STAGE_MERGE, pass, 0);
         add(&schedule, STAGE_HELIX_FIT, pass, 0);
         for (int32_t round = 0; round < ARBITRATION_ROUNDS; round++) {
             add(&schedule, STAGE_CLAIM, pass, round);

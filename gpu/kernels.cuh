@@ -6,10 +6,10 @@
 #include "gpu/steps.cuh"
 
 #ifndef CIRCLE_BLOCKS
-#define CIRCLE_BLOCKS 4
+#define CIRCLE_BLOCKS 6
 #endif
 #ifndef HELIX_BLOCKS
-#define HELIX_BLOCKS 5
+#define HELIX_BLOCKS 6
 #endif
 
 /* Caps each stage's registers. */

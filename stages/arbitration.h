@@ -4,19 +4,19 @@
 #ifndef STAGES_ARBITRATION_H
 #define STAGES_ARBITRATION_H
 
-#include "stages/lists.h"
+#include "stages/claims.h"
 
-enum { SCORE_BITS = 12, SCORE_STEPS_PER_UNIT = 16 };
-
-/* Later rounds outbid earlier ones, so claims need no clearing. The two pivots break ties, and hits
- * keep their order in every bunch. */
-INLINE uint64_t claim_of(const Fit *fit, Step step)
+/* Several seeds lead to one track. Before the costly fit in space, a circle drops out if better ones
+ * hold both its first and its last hit. */
+INLINE void merge_circles(const Bunch *bunch, Step step, int32_t item)
 {
-    uint64_t claim = (uint64_t)step.pass * ARBITRATION_ROUNDS + step.round;
-    int32_t score = earlier((int32_t)(fit->score * SCORE_STEPS_PER_UNIT), (1 << SCORE_BITS) - 1);
-    claim = claim << SCORE_BITS | (uint64_t)score;
-    claim = claim << HIT_INDEX_BITS | (uint64_t)fit->seed_hit;
-    return claim << HIT_INDEX_BITS | (uint64_t)fit->partner_hit;
+    const Circle *circle = &bunch->circles[item];
+    uint64_t first = bunch->claims[circle->end_hits[0]], last = bunch->claims[circle->end_hits[1]];
+    uint64_t own = circle_claim(circle, step);
+    bool is_distinct = first == own || last == own;
+    int32_t index = append(bunch, step.pass, LIST_DISTINCT_CIRCLES, is_distinct);
+    if (is_distinct && index >= 0)
+        bunch->distinct_circles[index] = item;
 }
 
 INLINE bool keeps_enough(const Bunch *bunch, Step step, const Fit *fit, int32_t kept)
@@ -40,7 +40,7 @@ INLINE void claim_hits(const Bunch *bunch, Step step, int32_t item)
                 hits[kept++] = hits[i];
         fit->hit_count = kept = keeps_enough(bunch, step, fit, kept) ? kept : 0;
     }
-    uint64_t claim = claim_of(fit, step);
+    uint64_t claim = fit_claim(fit, step);
     for (int32_t i = 0; i < kept; i++)
         bunch_raise(&bunch->claims[hits[i]], claim);
 }
@@ -51,7 +51,7 @@ INLINE void award_hits(const Bunch *bunch, Step step, int32_t item)
     if (fit->won || !fit->hit_count)
         return;
     int32_t *hits = bunch->fit_hits + fit->first_hit, count = fit->hit_count, held = 0;
-    uint64_t claim = claim_of(fit, step), holds = 0;
+    uint64_t claim = fit_claim(fit, step), holds = 0;
     for (int32_t first = 0; first < count; first += LOADS_AT_ONCE) {
         uint64_t claims[LOADS_AT_ONCE];
         UNROLL for (int32_t i = 0; i < LOADS_AT_ONCE; i++) claims[i] =

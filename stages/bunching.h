@@ -101,7 +101,7 @@ INLINE int32_t hit_count(const Bunch *bunch)
 INLINE void open_frame(const Bunch *bunch, int32_t first)
 {
     const Hit *hits = bunch->chunk.ordered + bunch->state->range.begin;
-    Frame frame = {0, 0};
+    Frame frame = {0, 0, 0};
     /* A look-up that ends in this frame ends no earlier than the frame before it does. */
     if (first) {
         int32_t from_ticks = hits[first - 1].time_ticks - HISTORY_NS * TICKS_PER_NS;
@@ -111,8 +111,14 @@ INLINE void open_frame(const Bunch *bunch, int32_t first)
         frame.oldest_hit = first_at_or_after(hits, later(first - reach, 0), first, from_ticks);
     }
     int32_t count = earlier(first + FRAME_HITS, hit_count(bunch)) - frame.oldest_hit;
-    frame.first_entry =
+    if (count > MAX_FRAME_ENTRIES) {
+        chunk_raise(&bunch->output.tally->crowded_ticks, hits[first - 1].time_ticks + 1);
+        count = 0;
+    }
+    int32_t first_entry =
         fitting(bunch, LIST_ENTRIES, bunch_add_many(list_counter(bunch, 0, LIST_ENTRIES), count), count);
+    frame.first_entry = later(first_entry, 0);
+    frame.entry_count = first_entry < 0 ? 0 : count;
     bunch->frames[first / FRAME_HITS] = frame;
 }
 

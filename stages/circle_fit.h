@@ -8,13 +8,11 @@
 #ifndef STAGES_CIRCLE_FIT_H
 #define STAGES_CIRCLE_FIT_H
 
+#include "stages/claims.h"
 #include "stages/drift_fit.h"
 #include "stages/evaluation.h"
 
-#ifndef TRIAL_TIMES
-#define TRIAL_TIMES 12
-#endif
-enum { TRIAL_SIDES = 4, CIRCLE_STEPS = 3 };
+enum { TRIAL_TIMES = 7, TRIAL_SIDES = 4, CIRCLE_STEPS = 3 };
 
 typedef struct {
     Sighting point;
@@ -70,10 +68,11 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
     /* Moving the circle left by a * ahead + b * chord^2 keeps it on the origin. */
     Real determinant =
         inner.point.ahead_cm * outer.point.chord2_cm2 - inner.point.chord2_cm2 * outer.point.ahead_cm;
-    Real inverse = 1.0f / greater(determinant, 1.0f);
+    Real inverse = 1.0f / greater(determinant, 1.0f), flight = flight_ns_per_cm(physics, &track);
     EACH_LISTED(hit, i, list)
     {
-        Sighting point = sight(&track, hit.spot.x_cm, hit.spot.y_cm);
+        Sighting point = sight_placed(&bunch->detector, &track, &hit);
+        Real time_ns = mad(-flight, path_cm_of(&hit), time_ns_of(&hit));
         Real by_inner = (point.ahead_cm * outer.point.chord2_cm2 - point.chord2_cm2 * outer.point.ahead_cm) *
                         (inverse * scale);
         Real by_outer = (inner.point.ahead_cm * point.chord2_cm2 - inner.point.chord2_cm2 * point.ahead_cm) *
@@ -81,7 +80,7 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
         Real distance = pick(list->count > i, point.distance_cm * scale, 1e4f);
         UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
         {
-            Real radius_cm = isochrone(&physics->drift, hit.spot.time_ns - t0_ns[trial]).radius_cm;
+            Real radius_cm = isochrone(&physics->drift, time_ns - t0_ns[trial]).radius_cm;
             UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
             {
                 Real moved = mad(sides & 1 ? by_inner : -by_inner, inner_radius[trial], distance);
@@ -114,30 +113,43 @@ INLINE void fit_circles(const Bunch *bunch, Step step, Int item, Mask active)
     const Detector *detector = &bunch->detector;
     const Physics *physics = &bunch->physics;
     Candidate candidate = load_candidate(bunch, bunch->candidates, item);
-    HitSlots slots;
-    HitList list = empty_list(&slots);
+    HitSlots room;
+    HitList list = empty_list(&room);
     /* Two inner triplets point too roughly to name the outer tubes. */
     Int inner_layers = layers_below(integer(earlier(detector->skewed_begin, MAX_LAYERS - 1)));
     Road road = road_through(
         pick_int(candidate.outer_layer < detector->skewed_begin, inner_layers, axial_layers(detector)),
         physics->cuts.road_cm, &candidate.window);
     walk_road(bunch, &candidate.track, &candidate.window, &road, Z_UNKNOWN, &list);
-    load_spots(bunch, &candidate.window, flight_ns_per_cm(physics, &candidate.track), &list);
+    place_wires(detector, &candidate.track, PLACE_AXIAL, &list);
 
     Track track = best_start(bunch, &candidate, &list);
-    Agreement agreement = {real(0.0f), real(0.0f), real(0.0f)};
-    float doubt_cm = physics->cuts.circle_doubt_cm;
-    NO_UNROLL for (int32_t i = 0; i < CIRCLE_STEPS; i++, doubt_cm *= 0.5f) agreement =
-        fit_step(physics, &track, &list, CIRCLE_PARAMETERS, doubt_cm, real(1e3f));
+    Agreement agreement = {real(0.0f), real(0.0f), integer(0), integer(0)};
+    NO_UNROLL for (int32_t i = 0; i < CIRCLE_STEPS; i++) agreement = fit_step(
+        bunch, &track, &list, CIRCLE_PARAMETERS, physics->cuts.circle_doubt_cm / (float)(1 << i), real(1e3f));
 
-    Real last_path_cm = arc_cm(&track, agreement.last_chord2_cm2);
-    EACH_LANE(lane, active & (agreement.score >= physics->passes[step.pass].min_axial_score))
+    Listed ends[2] = {{{integer(0), integer(0)}, integer(0)}, {{integer(0), integer(0)}, integer(0)}};
+    active &= agreement.score >= physics->passes[step.pass].min_axial_score;
+    EACH_LANE(lane, active)
     {
-        Circle circle = {HELIX_OF_LANE(track, lane), LANE(candidate.seed_hit, lane),
-                         LANE(candidate.partner_hit, lane), LANE(last_path_cm, lane)};
+        LANE(ends[0].label, lane) = LANE(room.labels[LANE(agreement.first, lane)], lane);
+        LANE(ends[1].label, lane) = LANE(room.labels[LANE(agreement.last, lane)], lane);
+        LANE(ends[1].slot.time_and_path, lane) =
+            LANE(room.slots[LANE(agreement.last, lane)].time_and_path, lane);
+    }
+    Int first_hit = labelled_hit(ends[0].label, candidate.seed_hit),
+        last_hit = labelled_hit(ends[1].label, candidate.seed_hit);
+    Real last_path_cm = path_cm_of(&ends[1]);
+    EACH_LANE(lane, active)
+    {
+        Circle circle = {HELIX_OF_LANE(track, lane),        LANE(candidate.seed_hit, lane),
+                         LANE(candidate.partner_hit, lane), LANE(last_path_cm, lane),
+                         LANE(agreement.score, lane),       {LANE(first_hit, lane), LANE(last_hit, lane)}};
         int32_t index = append(bunch, step.pass, LIST_CIRCLES, 1);
         if (index >= 0)
             bunch->circles[index] = circle;
+        for (int32_t end = 0; end < 2; end++)
+            bunch_raise(&bunch->claims[circle.end_hits[end]], circle_claim(&circle, step));
     }
 }
 

@@ -20,8 +20,8 @@ INLINE void evaluate_classic(const Bunch *bunch, Step step, Int item, Mask activ
     const Detector *detector = &bunch->detector;
     Candidate candidate = load_candidate(bunch, bunch->seeds, item);
     Track *track = &candidate.track;
-    HitSlots slots;
-    HitList list = empty_list(&slots);
+    HitSlots room;
+    HitList list = empty_list(&room);
     Road road = road_through(axial_layers(detector), CLASSIC_ROAD_CM, &candidate.window);
     walk_road(bunch, track, &candidate.window, &road, Z_UNKNOWN, &list);
     active &= passes_2014_rule(list.count, track->curvature_per_cm);
@@ -33,8 +33,8 @@ INLINE void evaluate_classic(const Bunch *bunch, Step step, Int item, Mask activ
     track->tan_lambda = 0.001f * to_real(proposals.sum_per_mille) / greater(to_real(proposals.count), 1.0f);
     road.layers = pick_int(proposals.count > 0, skewed_layers(detector), 0);
     walk_road(bunch, track, &candidate.window, &road, Z_KNOWN, &list);
-    load_spots(bunch, &candidate.window, real(0.0f), &list);
-    place_wires(detector, track, true, &list);
+
+    place_wires(detector, track, PLACE_EXACT, &list);
     Int seed_ticks = candidate.window.seed_ticks;
     track->t0_ns =
         0.5f * ns_of((candidate.t0_from_ticks - seed_ticks) + (candidate.t0_to_ticks - seed_ticks));

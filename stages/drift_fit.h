@@ -8,9 +8,9 @@
 enum { PHI, CURVATURE, D0, T0, CIRCLE_PARAMETERS, TAN_LAMBDA = CIRCLE_PARAMETERS, Z0, HELIX_PARAMETERS };
 
 typedef struct {
-    Real chi2;            /* expected after the step, if no hit was doubted */
-    Real score;           /* before it */
-    Real last_chord2_cm2; /* to the last hit that agreed */
+    Real chi2;       /* expected after the step, if no hit was doubted */
+    Real score;      /* before it */
+    Int first, last; /* the slots of the first and the last hit that agreed */
 } Agreement;
 
 typedef struct {
@@ -69,10 +69,12 @@ INLINE NormalEquations priors(const Physics *physics, const Track *track)
         mad(2.0f * d0_sigma_cm, mad(track->tan_lambda, track->tan_lambda, 1.0f), cuts->z0_prior_cm);
     equations.matrix[PHI][PHI] = real(1e2f);
     equations.matrix[CURVATURE][CURVATURE] = real(physics->inverse_pt_per_curvature > 0 ? 1e4f : 1e16f);
-    equations.matrix[D0][D0] = reciprocal(square(d0_sigma_cm));
+    equations.matrix[D0][D0] =
+        reciprocal(mad(cuts->prior_tail * track->d0_cm, track->d0_cm, square(d0_sigma_cm)));
     equations.matrix[T0][T0] = real(physics->t0_known ? 1e12f : 1e-2f);
     equations.matrix[TAN_LAMBDA][TAN_LAMBDA] = real(1.0f);
-    equations.matrix[Z0][Z0] = reciprocal(square(z0_sigma_cm));
+    equations.matrix[Z0][Z0] =
+        reciprocal(mad(cuts->prior_tail * track->z0_cm, track->z0_cm, square(z0_sigma_cm)));
     equations.gradient[D0] = equations.matrix[D0][D0] * track->d0_cm;
     equations.gradient[Z0] = equations.matrix[Z0][Z0] * track->z0_cm;
     if (physics->inverse_pt_per_curvature == 0)
@@ -125,20 +127,20 @@ typedef struct {
     Real weight, miss_cm, chi2; /* the miss is positive where the hit came too early */
 } Residual;
 
-/* For a circle, the list's times must come without the flight. */
-INLINE Residual residual_of(const Physics *physics, const Track *track, const Gauge *gauge, const Listed *hit,
+INLINE Residual residual_of(const Bunch *bunch, const Track *track, const Gauge *gauge, const Listed *hit,
                             int32_t size)
 {
+    const Physics *physics = &bunch->physics;
     Residual residual;
-    Real time_ns = hit->spot.time_ns - track->t0_ns, variance = gauge->variance_cm2;
-    residual.point = sight(track, hit->spot.x_cm, hit->spot.y_cm);
+    Real path = path_cm_of(hit), variance = gauge->variance_cm2;
+    Real time_ns = mad(-gauge->flight_ns_per_cm, path, time_ns_of(hit) - track->t0_ns);
+    residual.point = sight_placed(&bunch->detector, track, hit);
     if (size == HELIX_PARAMETERS) {
-        Real z_change_cm = mad(gauge->slope_change, hit->find.path_cm, gauge->z0_change_cm);
+        Real z_change_cm = mad(gauge->slope_change, path, gauge->z0_change_cm), cm_per_z = cm_per_z_of(hit);
         /* In space a skewed wire passes a little closer than it does at equal z. */
-        residual.point.distance_cm = mad(hit->cm_per_z, z_change_cm, residual.point.distance_cm) *
-                                     mad(-gauge->foreshortening, square(hit->cm_per_z), 1.0f);
-        time_ns = mad(-gauge->flight_ns_per_cm, hit->find.path_cm, time_ns);
-        variance += extrapolation_cm2(&physics->cuts, hit->find.path_cm, gauge->fitted_path_cm);
+        residual.point.distance_cm = mad(cm_per_z, z_change_cm, residual.point.distance_cm) *
+                                     mad(-gauge->foreshortening, square(cm_per_z), 1.0f);
+        variance += extrapolation_cm2(&physics->cuts, path, gauge->fitted_path_cm);
     }
     residual.drift = isochrone(&physics->drift, time_ns);
     residual.weight = reciprocal(hit_variance_cm2(&physics->drift, residual.drift.radius_cm, variance));
@@ -148,27 +150,28 @@ INLINE Residual residual_of(const Physics *physics, const Track *track, const Ga
 }
 
 /* `size` is CIRCLE_PARAMETERS for axial hits, or HELIX_PARAMETERS. With no doubt, all hits count in full. */
-INLINE Agreement fit_step(const Physics *physics, Track *track, const HitList *list, int32_t size,
-                          float doubt_cm, Real fitted_path_cm)
+INLINE Agreement fit_step(const Bunch *bunch, Track *track, const HitList *list, int32_t size, float doubt_cm,
+                          Real fitted_path_cm)
 {
+    const Physics *physics = &bunch->physics;
     const Cuts *cuts = &physics->cuts;
     NormalEquations equations = priors(physics, track);
     Gauge gauge = gauge_for(physics, track, list, doubt_cm, fitted_path_cm);
     float outlier_scale = doubt_cm > 0 ? 1.0f / (cuts->outlier_sigmas * cuts->outlier_sigmas) : 0.0f;
     Agreement agreement = {mad(equations.gradient[D0], track->d0_cm, equations.gradient[Z0] * track->z0_cm),
-                           real(0.0f), real(0.0f)};
+                           real(0.0f), integer(0), integer(0)};
     EACH_LISTED(hit, i, list)
     {
         Mask listed = list->count > i;
-        Residual at = residual_of(physics, track, &gauge, &hit, size);
+        Residual at = residual_of(bunch, track, &gauge, &hit, size);
         Real side = clamp(at.point.distance_cm * greater(at.drift.radius_cm, 0.02f) * at.weight, -1.0f, 1.0f);
         Real slopes[HELIX_PARAMETERS] = {
             -at.point.ahead_cm * mad(track->curvature_per_cm, track->d0_cm, 1.0f),
             -0.5f * at.point.chord2_cm2, mad(track->curvature_per_cm, at.point.left_cm, -1.0f),
             side * at.drift.speed_cm_per_ns};
         if (size == HELIX_PARAMETERS) {
-            slopes[TAN_LAMBDA] = hit.cm_per_z * hit.find.path_cm;
-            slopes[Z0] = hit.cm_per_z;
+            slopes[TAN_LAMBDA] = cm_per_z_of(&hit) * path_cm_of(&hit);
+            slopes[Z0] = cm_per_z_of(&hit);
         }
         Real trust = pick(listed, square(greater(mad(-at.chi2, outlier_scale, 1.0f), 0.0f)), 0.0f);
         add_measurement(&equations, size, slopes, mad(-side, at.drift.radius_cm, at.point.distance_cm),
@@ -176,8 +179,9 @@ INLINE Agreement fit_step(const Physics *physics, Track *track, const HitList *l
 
         Real gain = pick(listed, greater(mad(-0.5f, at.chi2, cuts->hit_gain), 0.0f), 0.0f);
         agreement.chi2 += pick(listed, at.chi2, 0.0f);
+        agreement.first = pick_int(agreement.score > 0.0f, agreement.first, i);
         agreement.score += gain;
-        agreement.last_chord2_cm2 = pick(gain > 0.0f, at.point.chord2_cm2, agreement.last_chord2_cm2);
+        agreement.last = pick_int(gain > 0.0f, i, agreement.last);
     }
     NormalEquations solved = equations;
     solve(&solved, size);

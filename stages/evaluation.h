@@ -42,9 +42,13 @@ INLINE void evaluate_seeds(const Bunch *bunch, Step step, Int item, Mask active)
                  ~layer_bit(candidate.inner_layer);
     Road road =
         road_through(layers & axial_layers(&bunch->detector), bunch->physics.cuts.road_cm, &candidate.window);
-    Trail trail = walk_road(bunch, &candidate.track, &candidate.window, &road, Z_UNKNOWN, NULL);
-    EACH_LANE(lane, active & (count_bits(trail.crossed & ~trail.fired) <=
-                              bunch->physics.passes[step.pass].max_empty_layers))
+    Window window = candidate.window;
+    window.from_ticks = window.to_ticks - HISTORY_NS * TICKS_PER_NS;
+    Trail trail = walk_road(bunch, &candidate.track, &window, &road, Z_UNKNOWN, NULL);
+    const Pass *pass = &bunch->physics.passes[step.pass];
+    Int empty = trail.crossed & ~trail.fired;
+    EACH_LANE(lane, active & (count_bits(empty) <= pass->max_empty_layers) &
+                        (count_bits(empty & ~trail.blinded) <= pass->max_silent_layers))
     {
         int32_t index = append(bunch, step.pass, LIST_CANDIDATES, 1);
         if (index >= 0)

@@ -10,18 +10,11 @@
 #include "stages/bunching.h"
 #include "stages/lanes.h"
 
-INLINE Entry entry_for(const Bunch *bunch, int32_t hit)
+/* `number` counts from the frame's oldest hit. */
+INLINE Entry entry_for(Hit hit, int32_t number)
 {
-    Hit own = bunch->hits[hit];
-    Wire wire = bunch->detector.wires[TUBE_OF(own.place)];
-    Entry entry = {wire.x_cm, wire.y_cm, own.time_ticks, wire.row << HIT_INDEX_BITS | hit};
+    Entry entry = {2 * hit.time_ticks, TUBE_OF(hit.place) << 16 | number};
     return entry;
-}
-
-/* A frame that found no room stays empty. */
-INLINE int32_t frame_end(const Bunch *bunch, int32_t index)
-{
-    return bunch->frames[index].first_entry < 0 ? 0 : earlier((index + 1) * FRAME_HITS, hit_count(bunch));
 }
 
 #ifdef __CUDACC__
@@ -35,56 +28,57 @@ INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
     using Scan = cub::BlockScan<int32_t, threads, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ typename Scan::TempStorage scan_memory;
     Frame frame = bunch->frames[index];
-    int32_t first = frame.oldest_hit + threadIdx.x, end = frame_end(bunch, index);
-    int32_t stride = bunch->detector.table_stride;
+    const Hit *hits = bunch->hits + frame.oldest_hit;
+    int32_t count = frame.entry_count, stride = bunch->detector.table_stride;
     for (int32_t quad = threadIdx.x; quad < stride / 4; quad += threads)
         ((int4 *)table)[quad] = make_int4(0, 0, 0, 0);
     __syncthreads(); /* the histogram is clear */
-    for (int32_t hit = first; hit < end; hit += threads)
-        atomicAdd(&table[TUBE_OF(bunch->hits[hit].place)], 1);
+    for (int32_t hit = threadIdx.x; hit < count; hit += threads)
+        atomicAdd(&table[TUBE_OF(hits[hit].place)], 1);
     __syncthreads(); /* and now full */
 
-    int32_t share = stride / threads + 1 | 1; /* odd, against bank conflicts */
+    int32_t share = (stride / threads + 1) | 1; /* odd, against bank conflicts */
     int32_t from = earlier(threadIdx.x * share, stride), to = earlier(from + share, stride), start = 0;
     for (int32_t tube = from; tube < to; tube++)
         start += table[tube];
     Scan(scan_memory).ExclusiveSum(start, start);
-
     for (int32_t tube = from; tube < to; tube++) {
-        int32_t count = table[tube];
+        int32_t own = table[tube];
         table[tube] = start;
-        start += count;
+        start += own;
     }
     __syncthreads(); /* the table holds each tube's start */
-    int4 *starts = (int4 *)(bunch->tube_starts + (int64_t)index * stride);
-    int32_t base = later(frame.first_entry, 0), count = end - frame.oldest_hit;
+    uint2 *starts = (uint2 *)(bunch->tube_starts + (int64_t)index * stride);
     for (int32_t quad = threadIdx.x; quad < stride / 4; quad += threads) {
-        int4 own = ((int4 *)table)[quad];
-        starts[quad] = make_int4(base + own.x, base + own.y, base + own.z, base + own.w);
+        uint4 own = ((uint4 *)table)[quad];
+        starts[quad] = make_uint2(own.y << 16 | own.x, own.w << 16 | own.z);
     }
     __syncthreads(); /* it is saved, and may move on to each tube's end */
 
     /* Filling `order` first makes the writes to global memory fall in a row. A crowded frame borrows its
-     * keys. */
+     * entries' keys for it. */
+    Entry *entries = bunch->entries + frame.first_entry;
     bool is_crowded = count > SHARED_ENTRIES;
-    int32_t *keys = bunch->keys + base, *order = is_crowded ? keys : table + stride;
-    Entry *entries = bunch->entries + base;
-    for (int32_t hit = first; hit < end; hit += threads)
-        order[atomicAdd(&table[TUBE_OF(bunch->hits[hit].place)], 1)] = hit;
+    int32_t *order = is_crowded ? &entries->key : table + stride, spacing = is_crowded ? 2 : 1;
+    for (int32_t hit = threadIdx.x; hit < count; hit += threads)
+        order[spacing * atomicAdd(&table[TUBE_OF(hits[hit].place)], 1)] = hit;
     __syncthreads(); /* it holds each tube's hits, in any order */
     for (int32_t i = threadIdx.x; i < count; i += threads) {
-        int32_t hit = order[i], tube = TUBE_OF(bunch->hits[hit].place), rank = tube ? table[tube - 1] : 0;
-        Entry entry = entry_for(bunch, hit);
-        NO_UNROLL for (int32_t other = rank; other < table[tube]; other++) rank += order[other] < hit;
-        entries[rank] = entry;
-        if (!is_crowded)
-            keys[rank] = 2 * entry.time_ticks;
+        int32_t number = order[spacing * i];
+        Hit hit = hits[number];
+        int32_t tube = TUBE_OF(hit.place), rank = tube ? table[tube - 1] : 0;
+        NO_UNROLL for (int32_t other = rank; other < table[tube]; other++) rank +=
+            order[spacing * other] < number;
+        if (is_crowded)
+            entries[rank].label = entry_for(hit, number).label;
+        else
+            entries[rank] = entry_for(hit, number);
     }
     if (!is_crowded)
         return;
     __syncthreads(); /* the keys are free for their real use */
     for (int32_t i = threadIdx.x; i < count; i += threads)
-        keys[i] = 2 * entries[i].time_ticks;
+        entries[i].key = entry_for(hits[entries[i].label & 0xffff], 0).key;
 }
 
 #else
@@ -94,19 +88,16 @@ INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
 INLINE void group_frame(const Bunch *bunch, int32_t index)
 {
     Frame frame = bunch->frames[index];
-    int32_t stride = bunch->detector.table_stride, end = frame_end(bunch, index),
-            sum = later(frame.first_entry, 0);
-    int32_t *table = bunch->tube_starts + (int64_t)index * stride;
+    const Hit *hits = bunch->hits + frame.oldest_hit;
+    int32_t stride = bunch->detector.table_stride;
+    uint16_t *table = bunch->tube_starts + (int64_t)index * stride;
     memset(table, 0, sizeof *table * (size_t)stride);
-    for (int32_t hit = frame.oldest_hit; hit < end; hit++)
-        table[TUBE_OF(bunch->hits[hit].place)]++;
-    for (int32_t tube = 0; tube < stride; tube++)
-        table[tube] = sum += table[tube];
-    for (int32_t hit = end - 1; hit >= frame.oldest_hit; hit--) {
-        int32_t entry = --table[TUBE_OF(bunch->hits[hit].place)];
-        bunch->entries[entry] = entry_for(bunch, hit);
-        bunch->keys[entry] = 2 * bunch->hits[hit].time_ticks;
-    }
+    for (int32_t hit = 0; hit < frame.entry_count; hit++)
+        table[TUBE_OF(hits[hit].place)]++;
+    for (int32_t tube = 0, sum = 0; tube < stride; tube++)
+        table[tube] = (uint16_t)(sum += table[tube]);
+    for (int32_t hit = frame.entry_count - 1; hit >= 0; hit--)
+        bunch->entries[frame.first_entry + --table[TUBE_OF(hits[hit].place)]] = entry_for(hits[hit], hit);
 }
 
 #endif
@@ -115,11 +106,12 @@ INLINE void group_frame(const Bunch *bunch, int32_t index)
 INLINE void refresh_keys(const Bunch *bunch, Step step, int32_t index)
 {
     (void)step;
-    int32_t stride = list_length(bunch, 0, LIST_HITS), count = list_length(bunch, 0, LIST_ENTRIES);
+    Frame frame = bunch->frames[index / FRAME_HITS];
     bunch->triplet_bins[index] = -1;
-    for (int32_t entry = index; entry < count; entry += stride) {
-        Entry own = bunch->entries[entry];
-        bunch->keys[entry] = 2 * own.time_ticks + bunch->taken[HIT_OF(own.label)];
+    for (int32_t number = index % FRAME_HITS; number < frame.entry_count; number += FRAME_HITS) {
+        Entry entry = bunch->entries[frame.first_entry + number];
+        entry.key |= bunch->taken[frame.oldest_hit + (entry.label & 0xffff)];
+        bunch->entries[frame.first_entry + number] = entry;
     }
 }
 
@@ -128,6 +120,8 @@ typedef struct {
     Int seed_ticks, from_ticks, to_ticks;
     Int last_slice; /* the first that ends after to_ticks */
     Int table;      /* that slice's frame in Bunch.tube_starts */
+    Int first_entry;
+    Int oldest_from_seed; /* the frame's oldest hit, counted from the seed hit */
 } Window;
 
 INLINE Int ticks_of(Real time_ns)
@@ -150,7 +144,10 @@ INLINE Window open_window(const Bunch *bunch, Int seed_hit, Int from_ticks, Int 
     window.last_slice = seed_hit / SLICE_HITS;
     for (Mask too_early; any_lane(too_early = gather_int(bunch->slice_ends, window.last_slice) <= to_ticks);)
         window.last_slice += count_of(too_early);
-    window.table = window.last_slice / FRAME_SLICES * bunch->detector.table_stride;
+    Int frame = window.last_slice / FRAME_SLICES;
+    window.table = frame * bunch->detector.table_stride;
+    window.first_entry = GATHER_INT(bunch->frames, frame, first_entry);
+    window.oldest_from_seed = GATHER_INT(bunch->frames, frame, oldest_hit) - seed_hit;
     return window;
 }
 
@@ -166,6 +163,7 @@ INLINE Int first_slice(const Bunch *bunch, const Window *window)
     }
 }
 
+/* Counted from the first of the window's frame. */
 typedef struct {
     Int begin, end;
 } Entries;
@@ -173,9 +171,20 @@ typedef struct {
 /* Some of these lie outside the window: only their keys tell. */
 INLINE Entries entries_of(const Bunch *bunch, const Window *window, Int begin_tube, Int end_tube)
 {
-    Entries entries = {gather_int(bunch->tube_starts, window->table + begin_tube),
-                       gather_int(bunch->tube_starts, window->table + end_tube)};
+    Entries entries = {gather_half(bunch->tube_starts, window->table + begin_tube),
+                       gather_half(bunch->tube_starts, window->table + end_tube)};
     return entries;
+}
+
+typedef struct {
+    Int key, label;
+} Entered;
+
+INLINE Entered entry_at(const Bunch *bunch, const Window *window, Int number)
+{
+    Int index = window->first_entry + number;
+    Entered entry = {GATHER_INT(bunch->entries, index, key), GATHER_INT(bunch->entries, index, label)};
+    return entry;
 }
 
 INLINE Mask is_in_window(const Window *window, Int key)

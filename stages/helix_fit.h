@@ -5,9 +5,7 @@
 #include "stages/drift_fit.h"
 #include "stages/slope.h"
 
-#ifndef HELIX_STEPS
-#define HELIX_STEPS 2
-#endif
+enum { HELIX_STEPS = 2 };
 
 /* Lists every free hit that the track could own, and returns the layers that owe it one. */
 INLINE Int follow_track(const Bunch *bunch, const Track *track, Int seed_hit, Mask has_slope, float doubt_cm,
@@ -24,8 +22,8 @@ INLINE Int follow_track(const Bunch *bunch, const Track *track, Int seed_hit, Ma
     road.first_ticks = t0_ticks - BEFORE_T0_NS * TICKS_PER_NS;
     list->count = integer(0);
     Trail trail = walk_road(bunch, track, &window, &road, Z_KNOWN, list);
-    load_spots(bunch, &window, real(0.0f), list);
-    place_wires(detector, track, false, list);
+
+    place_wires(detector, track, PLACE_SKEWED_TOO, list);
     return trail.crossed & ~trail.blinded;
 }
 
@@ -43,38 +41,38 @@ INLINE void charge_holes(const Cuts *cuts, Int layers, Reckoning *reckoning)
     reckoning->owing &= ~layers;
 }
 
-/* Keeps the hits that agree with the track, one a tube, as the labels at the head of the list, and returns
+/* Keeps the hits that agree with the track, one a tube, in place of the first labels, and returns
  * the score. A particle can stop, decay or scatter away, so at a cost the list ends where that was best. */
-INLINE Real keep_agreeing_hits(const Physics *physics, const Track *track, Int owing, HitList *list)
+INLINE Real keep_agreeing_hits(const Bunch *bunch, const Track *track, Int seed_hit, Int owing, HitList *list)
 {
-    const Cuts *cuts = &physics->cuts;
-    Gauge gauge = gauge_for(physics, track, list, 0, real(1e3f));
+    const Cuts *cuts = &bunch->physics.cuts;
+    Gauge gauge = gauge_for(&bunch->physics, track, list, 0, real(1e3f));
     Reckoning reckoning = {real(0.0f), real(0.0f), integer(0), integer(0), owing};
-    Real last_x_cm = real(0.0f), last_y_cm = real(0.0f);
+    Int last_place = integer(0);
     EACH_LISTED(hit, i, list)
     {
-        Residual at = residual_of(physics, track, &gauge, &hit, HELIX_PARAMETERS);
+        Residual at = residual_of(bunch, track, &gauge, &hit, HELIX_PARAMETERS);
         Mask listed = list->count > i;
         Mask agrees = listed & (at.chi2 < cuts->hit_sigmas * cuts->hit_sigmas) &
-                      (hit.spot.time_ns <= track->t0_ns + (float)AFTER_T0_NS) &
-                      (hit.spot.time_ns >= track->t0_ns - (float)BEFORE_T0_NS) &
-                      ((hit.spot.x_cm != last_x_cm) | (hit.spot.y_cm != last_y_cm));
+                      (time_ns_of(&hit) <= track->t0_ns + (float)AFTER_T0_NS) &
+                      (time_ns_of(&hit) >= track->t0_ns - (float)BEFORE_T0_NS) &
+                      (hit.slot.place != last_place);
         /* An earlier hit kept the tube from seeing this track. */
         Mask blinds = listed & (at.miss_cm > 0.0f) & (magnitude(at.point.distance_cm) < TUBE_RADIUS_CM);
-        Int layer = hit.find.tag >> ENTRY_INDEX_BITS;
+        Int layer = labelled_layer(hit.label);
         reckoning.owing &= ~pick_int(agrees | blinds, layer_bit(layer), 0);
         charge_holes(cuts, pick_int(agrees, layers_below(layer), 0), &reckoning);
+        Int own = labelled_hit(hit.label, seed_hit);
         EACH_LANE(lane, agrees)
         {
-            LANE(list->slots->spots[LANE(reckoning.count, lane)].label, lane) = LANE(hit.spot.label, lane);
+            LANE(list->room->labels[LANE(reckoning.count, lane)], lane) = LANE(own, lane);
         }
         reckoning.count += count_of(agrees);
         reckoning.score += pick(agrees, mad(-0.5f, at.chi2, cuts->hit_gain), 0.0f);
         reckoning.best_count =
             pick_int(reckoning.score > reckoning.best, reckoning.count, reckoning.best_count);
         reckoning.best = greater(reckoning.best, reckoning.score);
-        last_x_cm = pick(agrees, hit.spot.x_cm, last_x_cm);
-        last_y_cm = pick(agrees, hit.spot.y_cm, last_y_cm);
+        last_place = pick_int(agrees, hit.slot.place, last_place);
     }
     charge_holes(cuts, integer(-1), &reckoning);
     Mask ends_early = reckoning.best - cuts->early_end_cost > reckoning.score;
@@ -84,23 +82,24 @@ INLINE Real keep_agreeing_hits(const Physics *physics, const Track *track, Int o
 
 INLINE void fit_helices(const Bunch *bunch, Step step, Int item, Mask active)
 {
+    Int circle = gather_int(bunch->distinct_circles, item);
     const Physics *physics = &bunch->physics;
     const Pass *pass = &physics->passes[step.pass];
-    Track track = GATHER_TRACK(bunch->circles, item);
-    Int seed_hit = GATHER_INT(bunch->circles, item, seed_hit);
-    Real fitted_path_cm = GATHER(bunch->circles, item, last_path_cm);
-    HitSlots slots;
-    HitList list = empty_list(&slots);
+    Track track = GATHER_TRACK(bunch->circles, circle);
+    Int seed_hit = GATHER_INT(bunch->circles, circle, seed_hit);
+    Real fitted_path_cm = GATHER(bunch->circles, circle, last_path_cm);
+    HitSlots room;
+    HitList list = empty_list(&room);
     Mask has_slope = find_slope(bunch, pass, &track, seed_hit, fitted_path_cm, &list);
 
     float doubt_cm = physics->cuts.helix_doubt_cm;
     Int owing = follow_track(bunch, &track, seed_hit, has_slope, doubt_cm, fitted_path_cm, &list);
-    NO_UNROLL for (int32_t i = 0; i < HELIX_STEPS; i++, doubt_cm *= 0.5f)
+    NO_UNROLL for (int32_t i = 0; i < HELIX_STEPS; i++)
     {
-        fit_step(physics, &track, &list, HELIX_PARAMETERS, doubt_cm, fitted_path_cm);
+        fit_step(bunch, &track, &list, HELIX_PARAMETERS, doubt_cm / (float)(1 << i), fitted_path_cm);
         fitted_path_cm += 10.0f;
     }
-    Real score = keep_agreeing_hits(physics, &track, owing, &list) -
+    Real score = keep_agreeing_hits(bunch, &track, seed_hit, owing, &list) -
                  pick(has_slope, 0.0f, physics->cuts.short_track_cost);
 
     EACH_LANE(lane, active & (score >= pass->min_score) & (list.count >= MIN_TRACK_HITS))
@@ -109,14 +108,14 @@ INLINE void fit_helices(const Bunch *bunch, Step step, Int item, Mask active)
         int32_t index = append(bunch, step.pass, LIST_FITS, 1);
         Fit fit = {HELIX_OF_LANE(track, lane),
                    LANE(seed_hit, lane),
-                   bunch->circles[LANE(item, lane)].partner_hit,
+                   bunch->circles[LANE(circle, lane)].partner_hit,
                    LANE(score, lane),
                    later(first, 0),
                    count,
                    first < 0 ? 0 : count,
                    0};
         for (int32_t i = 0; i < fit.hit_count; i++)
-            bunch->fit_hits[first + i] = HIT_OF(LANE(slots.spots[i].label, lane));
+            bunch->fit_hits[first + i] = LANE(room.labels[i], lane);
         if (index >= 0)
             bunch->fits[index] = fit;
     }

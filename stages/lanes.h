@@ -40,6 +40,10 @@ INLINE Int gather_int(const int32_t *array, Int index)
 {
     return array[index];
 }
+INLINE Int gather_half(const uint16_t *array, Int index)
+{
+    return array[index];
+}
 INLINE Real by_sector(const float *table, Int sector)
 {
     return table[sector];

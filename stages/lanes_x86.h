@@ -37,10 +37,8 @@ INLINE Real pick_lanes(Mask mask, Real yes, Real no)
     return _mm256_blendv_ps(no, yes, (Real)mask);
 }
 
-INLINE Int gather_words(const void *words, Int index)
-{
-    return (Int)_mm256_i32gather_epi32((const int *)words, (__m256i)index, 4);
-}
+#define GATHER_SCALED(base, index, bytes)                                                                    \
+    ((Int)_mm256_i32gather_epi32((const int *)(base), (__m256i)(index), bytes))
 
 INLINE Real by_sector(const float *table, Int sector)
 {
@@ -63,10 +61,7 @@ INLINE Real pick_lanes(Mask mask, Real yes, Real no)
     return (Real)((mask & (Int)yes) | (~mask & (Int)no));
 }
 
-INLINE Int gather_words(const void *words, Int index)
-{
-    return (Int)_mm512_i32gather_epi32((__m512i)index, words, 4);
-}
+#define GATHER_SCALED(base, index, bytes) ((Int)_mm512_i32gather_epi32((__m512i)(index), base, bytes))
 
 INLINE Real by_sector(const float *table, Int sector)
 {
@@ -78,6 +73,16 @@ INLINE Real by_sector(const float *table, Int sector)
 INLINE bool any_lane(Mask mask)
 {
     return lane_bits(mask) != 0;
+}
+
+/* Reads the next item too. */
+INLINE Int gather_half(const uint16_t *array, Int index)
+{
+    return GATHER_SCALED(array, index, 2) & 0xffff;
+}
+INLINE Int gather_words(const void *words, Int index)
+{
+    return GATHER_SCALED(words, index, 4);
 }
 INLINE Int gather_int(const int32_t *array, Int index)
 {

@@ -162,8 +162,9 @@ typedef struct {
     Int blinded; /* with a hit in the road that is too early, or taken */
 } Trail;
 
+/* `blank` gets what the slots of all this layer's hits have in common. */
 INLINE Entries entries_in_road(const Bunch *bunch, const Track *track, const Window *window, const Road *road,
-                               ZKnowledge z_knowledge, int32_t index, Real *path, Trail *trail)
+                               ZKnowledge z_knowledge, int32_t index, Slot *blank, Trail *trail)
 {
     const Layer *layer = &bunch->detector.layers[index];
     Crossing crossing = cross_layer(&bunch->detector, track, layer);
@@ -191,41 +192,59 @@ INLINE Entries entries_in_road(const Bunch *bunch, const Track *track, const Win
     Stretch stretch =
         stretch_between(bunch, layer, crossing.sector, from_cm - half_width_cm, to_cm + half_width_cm);
     trail->crossed |= pick_int(wanted & sure, layer_bit(integer(index)), 0);
-    *path = crossing.path_cm;
+    bool is_skewed = z_knowledge != Z_UNKNOWN && layer->du_dz != 0;
+    Int row =
+        is_skewed ? crossing.sector + (1 + (index - bunch->detector.skewed_begin) * SECTORS) : integer(0);
+    blank->time_and_path = halves(integer(0), steps_of(crossing.path_cm, 1 / PATH_STEP_CM));
+    blank->place = HIT_PLACE(row, 0, 0);
     return entries_of(bunch, window, pick_int(wanted, stretch.begin, 0), pick_int(wanted, stretch.end, 0));
+}
+
+INLINE void note_entry(const Window *window, const Road *road, int32_t layer, Slot blank, Entered entry,
+                       Mask exists, Trail *trail, HitList *list)
+{
+    Mask present = exists & is_in_window(window, entry.key);
+    Mask is_free = present & ((entry.key & 1) == 0) & (entry.key >> 1 >= road->first_ticks);
+    trail->fired |= pick_int(is_free, layer_bit(integer(layer)), 0);
+    trail->blinded |= pick_int(present & (is_free == 0), layer_bit(integer(layer)), 0);
+    Slot slot = {halves((entry.key >> 1) - window->seed_ticks, blank.time_and_path),
+                 blank.place | entry.label >> 16};
+    if (list)
+        list_hit(list, is_free, slot,
+                 label_for(integer(layer), window->oldest_from_seed + (entry.label & 0xffff)));
 }
 
 /* Lists the free hits in the road from the inside out, unless `list` is NULL. */
 INLINE Trail walk_road(const Bunch *bunch, const Track *track, const Window *window, const Road *road,
                        ZKnowledge z_knowledge, HitList *list)
 {
+    enum { EARLY_ENTRIES = LANES == 1 ? 3 : 1 };
     Trail trail = {integer(0), integer(0), integer(0)};
     Entries entries = {integer(0), integer(0)};
-    Real path = real(0.0f);
-    /* Each turn reads one layer's keys while the next layer's place in them is on its way from memory. */
+    Slot blank = {integer(0), integer(0)};
+    /* Each turn asks for one layer's first entries, and works out the next layer's crossing while they
+     * are on their way from memory. */
     NO_UNROLL for (int32_t layer = 0, next_layer = 0;; layer = next_layer++)
     {
+        Entered early[EARLY_ENTRIES];
+        UNROLL for (int32_t i = 0; i < EARLY_ENTRIES; i++) early[i] =
+            entry_at(bunch, window, pick_int(entries.begin + i < entries.end, entries.begin + i, 0));
         while (next_layer < bunch->detector.layer_count && !any_lane((road->layers >> next_layer & 1) != 0))
             next_layer++;
         Entries next = {integer(0), integer(0)};
-        Real next_path = path;
+        Slot next_blank = blank;
         if (next_layer < bunch->detector.layer_count)
-            next = entries_in_road(bunch, track, window, road, z_knowledge, next_layer, &next_path, &trail);
-        NO_UNROLL for (Int entry = entries.begin; any_lane(entry < entries.end); entry += 1)
-        {
-            Mask remains = entry < entries.end;
-            Int key = gather_int(bunch->keys, pick_int(remains, entry, 0));
-            Mask present = remains & is_in_window(window, key);
-            Mask is_free = present & ((key & 1) == 0) & (key >> 1 >= road->first_ticks);
-            trail.fired |= pick_int(is_free, layer_bit(integer(layer)), 0);
-            trail.blinded |= pick_int(present & (is_free == 0), layer_bit(integer(layer)), 0);
-            if (list)
-                add_find(list, is_free, path, entry | layer << ENTRY_INDEX_BITS);
-        }
+            next = entries_in_road(bunch, track, window, road, z_knowledge, next_layer, &next_blank, &trail);
+        UNROLL for (int32_t i = 0; i < EARLY_ENTRIES; i++)
+            note_entry(window, road, layer, blank, early[i], entries.begin + i < entries.end, &trail, list);
+        NO_UNROLL for (Int entry = entries.begin + EARLY_ENTRIES; any_lane(entry < entries.end); entry += 1)
+            note_entry(window, road, layer, blank,
+                       entry_at(bunch, window, pick_int(entry < entries.end, entry, 0)), entry < entries.end,
+                       &trail, list);
         if (next_layer >= bunch->detector.layer_count)
             return trail;
         entries = next;
-        path = next_path;
+        blank = next_blank;
     }
 }
 

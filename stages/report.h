@@ -10,7 +10,12 @@ INLINE void report_tracks(const Bunch *bunch, Step step, const Track *track, Int
 {
     const ChunkOutput *output = &bunch->output;
     HitRange range = bunch->state->range;
-    Int seed = seed_hit + range.begin;
+    Int seed = seed_hit + range.begin, *keys = list->room->labels;
+    EACH_LISTED(hit, i, list)
+    { /* the path takes the place of lean and layer */
+        keys[i] = (hit.slot.time_and_path & (HALF_WORD - 2)) << (LAYER_SHIFT - 1) |
+                  (hit.label & ((1 << LAYER_SHIFT) - 1));
+    }
     EACH_LANE(lane, wanted & (seed >= range.core_begin) & (seed < range.core_end))
     {
         int32_t count = LANE(list->count, lane), bucket = LANE(seed, lane) / BUCKET_HITS;
@@ -30,20 +35,16 @@ INLINE void report_tracks(const Bunch *bunch, Step step, const Track *track, Int
             output->found[index] = found;
             chunk_sum(&output->bucket_sums[bucket], (uint64_t)1 << 32 | (uint64_t)count);
 
-            /* An insertion sort in the finds, which are nearly in order already. */
-            Find *finds = list->slots->finds;
-            for (int32_t i = 0; i < count; i++) {
-                float path = LANE(finds[i].path_cm, lane);
-                int32_t hit = HIT_OF(LANE(list->slots->spots[i].label, lane)), at = i;
-                for (; at > 0 && LANE(finds[at - 1].path_cm, lane) > path; at--) {
-                    LANE(finds[at].path_cm, lane) = LANE(finds[at - 1].path_cm, lane);
-                    LANE(finds[at].tag, lane) = LANE(finds[at - 1].tag, lane);
-                }
-                LANE(finds[at].path_cm, lane) = path;
-                LANE(finds[at].tag, lane) = hit;
+            for (int32_t i = 0; i < count; i++) { /* an insertion sort: they are nearly in order already */
+                int32_t key = LANE(keys[i], lane), at = i;
+                for (; at > 0 && LANE(keys[at - 1], lane) > key; at--)
+                    LANE(keys[at], lane) = LANE(keys[at - 1], lane);
+                if (at < i)
+                    LANE(keys[at], lane) = key;
             }
             for (int32_t i = 0; i < count; i++)
-                output->found_hits[first + i] = LANE(finds[i].tag, lane) + range.begin;
+                output->found_hits[first + i] =
+                    (LANE(keys[i], lane) & ((1 << LAYER_SHIFT) - 1)) - MAX_FRAME_ENTRIES + LANE(seed, lane);
         }
     }
 }

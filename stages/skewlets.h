@@ -30,7 +30,7 @@ INLINE int32_t nearest_ticks(const Bunch *bunch, const Window *window, Entries e
     int32_t nearest = NEVER_TICKS, least_apart = NEVER_TICKS;
     NO_UNROLL for (int32_t entry = entries.begin; entry < entries.end; entry++)
     {
-        int32_t key = bunch->keys[entry], after = (key >> 1) - window->seed_ticks,
+        int32_t key = entry_at(bunch, window, entry).key, after = (key >> 1) - window->seed_ticks,
                 apart = later(after, -after);
         if (is_in_window(window, key) && apart < least_apart) {
             nearest = key >> 1;
@@ -58,9 +58,8 @@ INLINE void find_half_skewlet(const Bunch *bunch, Step step, int32_t hit)
     int32_t index = append(bunch, step.pass, LIST_HALF_SKEWLETS, partner >= 0);
     if (partner < 0 || index < 0)
         return;
-    Wire wire = detector->wires[tube];
-    int32_t row = wire.row - 1, place = row / (2 * SECTORS) * SECTORS + row % SECTORS;
-    HalfSkewlet half = {0.5f * (wire.u_cm + detector->wires[partner].u_cm),
+    int32_t row = ROW_OF(bunch->hits[hit].place) - 1, place = row / (2 * SECTORS) * SECTORS + row % SECTORS;
+    HalfSkewlet half = {0.5f * (detector->surroundings[tube].u_cm + detector->surroundings[partner].u_cm),
                         put_in_bin(bunch->half_skewlet_bins, hit, place, index),
                         overlap(t0_interval(window.seed_ticks), t0_interval(partner_ticks)), hit, place};
     bunch->half_skewlets[index] = half;

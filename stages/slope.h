@@ -89,39 +89,52 @@ INLINE Proposals propose_slopes(const Bunch *bunch, const Track *track, const Wi
     return proposals;
 }
 
-/* Turns each skewed hit's spot into what the circle sees of it. A track of some slope then misses the hit
- * by |slope - x_cm| * y_cm - time_ns; these names say so. */
-#define WIRE_SLOPE x_cm
-#define CM_PER_SLOPE y_cm
-#define RADIUS_CM time_ns
+/* A skewed hit as the circle sees it: a track misses it by |tan(lambda) - slope| * cm_per_slope - radius. */
+typedef struct {
+    Real slope, cm_per_slope, radius_cm;
+} SkewedHit;
 
+#define SKEWED_STEP (1.0f / 1536)
+#define NO_RADIUS_CM (-1.0f)
+
+INLINE SkewedHit skewed_hit_in(Slot slot)
+{
+    SkewedHit hit = {high_half(slot.place) * SKEWED_STEP, low_half(slot.place) * SKEWED_STEP,
+                     to_real(slot.time_and_path) * SKEWED_STEP};
+    return hit;
+}
+
+/* Puts a SkewedHit in each slot. */
 INLINE void solve_skewed_hits(const Bunch *bunch, const Track *track, HitList *list)
 {
     const Detector *detector = &bunch->detector;
     const Layer *any_layer = detector->layers;
     EACH_LISTED(hit, i, list)
     {
-        Int row = ROW_OF(hit.spot.label), sector = (row + (SECTORS - 1)) % SECTORS;
+        Straw straw = straw_at(detector, pick_int(list->count > i, hit.slot.place, 0));
+        Int sector = (straw.row + (SECTORS - 1)) % SECTORS;
         Real normal_x = by_sector(any_layer->normal_x, sector),
              normal_y = by_sector(any_layer->normal_y, sector);
-        Real du_dz = mad(GATHER(detector->leans, row, dy_dz), normal_x,
-                         -GATHER(detector->leans, row, dx_dz) * normal_y);
+        Real du_dz = mad(GATHER(detector->leans, straw.row, dy_dz), normal_x,
+                         -GATHER(detector->leans, straw.row, dx_dz) * normal_y);
         Crossing crossing =
-            cross_plane(any_layer, track, sector, mad(hit.spot.x_cm, normal_x, hit.spot.y_cm * normal_y));
-        Real u_per_slope_cm = du_dz * hit.find.path_cm,
-             wire_u_cm = mad(hit.spot.y_cm, normal_x, -hit.spot.x_cm * normal_y);
+            cross_plane(any_layer, track, sector, mad(straw.x_cm, normal_x, straw.y_cm * normal_y));
+        Real u_per_slope_cm = du_dz * path_cm_of(&hit),
+             wire_u_cm = mad(straw.y_cm, normal_x, -straw.x_cm * normal_y);
         Track leaning = *track;
         leaning.tan_lambda = clamp((crossing.u_cm - wire_u_cm) * u_per_slope_cm *
                                        reciprocal(greater(square(u_per_slope_cm), 1e-4f)),
                                    -MAX_SLOPE, MAX_SLOPE);
-        Real time_ns = mad(-flight_ns_per_cm(&bunch->physics, &leaning), hit.find.path_cm,
-                           hit.spot.time_ns - track->t0_ns);
+        Real time_ns = mad(-flight_ns_per_cm(&bunch->physics, &leaning), path_cm_of(&hit),
+                           time_ns_of(&hit) - track->t0_ns);
         Real radius_cm = isochrone(&bunch->physics.drift, time_ns).radius_cm;
-        hit.spot.WIRE_SLOPE = leaning.tan_lambda;
-        hit.spot.CM_PER_SLOPE = greater(magnitude(u_per_slope_cm) * reciprocal(crossing.secant), 0.01f);
-        hit.spot.RADIUS_CM =
-            pick((list->count > i) & (radius_cm > -0.06f) & (radius_cm < 0.56f), radius_cm, -1.0f);
-        list->slots->spots[i] = hit.spot;
+        Real cm_per_slope = greater(magnitude(u_per_slope_cm) * reciprocal(crossing.secant), 0.01f);
+        radius_cm =
+            pick((list->count > i) & (radius_cm > -0.06f) & (radius_cm < 0.56f), radius_cm, NO_RADIUS_CM);
+        Slot slot = {
+            steps_of(radius_cm, 1 / SKEWED_STEP),
+            halves(steps_of(leaning.tan_lambda, 1 / SKEWED_STEP), steps_of(cm_per_slope, 1 / SKEWED_STEP))};
+        list->room->slots[i] = slot;
     }
 }
 
@@ -133,9 +146,10 @@ INLINE void weigh_slopes(const HitList *list, Real scale, const Real *slopes, Re
     UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) support[k] = real(0.0f);
     EACH_LISTED(hit, i, list)
     {
-        Real radius = hit.spot.RADIUS_CM * scale, steepness = hit.spot.CM_PER_SLOPE * scale;
+        SkewedHit other = skewed_hit_in(hit.slot);
+        Real radius = other.radius_cm * scale, steepness = other.cm_per_slope * scale;
         UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) support[k] +=
-            closeness(mad(magnitude(slopes[k] - hit.spot.WIRE_SLOPE), steepness, -radius));
+            closeness(mad(magnitude(slopes[k] - other.slope), steepness, -radius));
     }
 }
 
@@ -166,7 +180,7 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     }
     Real layers =
         to_real(count_bits(walk_road(bunch, track, &window, &road, Z_BETWEEN_SLOPES, list).crossed));
-    load_spots(bunch, &window, real(0.0f), list);
+
     solve_skewed_hits(bunch, track, list);
 
     /* A track with outer hits has crossed the skewed layers. A shorter one may have ended before them, so
@@ -184,10 +198,9 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
         UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++)
         {
             Mask listed = list->count > first + k / 2;
-            Spot spot = list->slots->spots[any_lane(listed) ? first + k / 2 : first];
-            Real slope =
-                mad(k % 2 ? spot.RADIUS_CM : -spot.RADIUS_CM, reciprocal(spot.CM_PER_SLOPE), spot.WIRE_SLOPE);
-            slopes[k] = pick(listed & (spot.RADIUS_CM > -1.0f), slope, 1e3f);
+            SkewedHit hit = skewed_hit_in(list->room->slots[any_lane(listed) ? first + k / 2 : first]);
+            Real slope = mad(k % 2 ? hit.radius_cm : -hit.radius_cm, reciprocal(hit.cm_per_slope), hit.slope);
+            slopes[k] = pick(listed & (hit.radius_cm > 0.5f * NO_RADIUS_CM), slope, 1e3f);
         }
         weigh_slopes(list, scale, slopes, support);
         UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++)

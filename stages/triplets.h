@@ -28,7 +28,7 @@ INLINE int32_t support_of(const Bunch *bunch, const Window *window, int32_t tube
     UNROLL for (int32_t row = 0; row < 2; row++)
     {
         NO_UNROLL for (int32_t entry = rows[row].begin; entry < rows[row].end; entry++) count +=
-            is_free_in_window(window, bunch->keys[entry]);
+            is_free_in_window(window, entry_at(bunch, window, entry).key);
     }
     return count;
 }
@@ -48,28 +48,28 @@ INLINE void find_triplet(const Bunch *bunch, Step step, int32_t pivot)
     {
         NO_UNROLL for (int32_t index = rows[row].begin; index < rows[row].end; index++)
         {
-            if (!is_free_in_window(&window, bunch->keys[index]))
+            Entered entry = entry_at(bunch, &window, index);
+            Interval t0 = overlap(triplet.t0, t0_interval(entry.key >> 1));
+            if (!is_free_in_window(&window, entry.key) || entry.label >> 16 == tube || is_empty(t0))
                 continue;
-            Entry entry = bunch->entries[index];
-            Interval t0 = overlap(triplet.t0, t0_interval(entry.time_ticks));
-            if ((entry.x_cm == own.x_cm && entry.y_cm == own.y_cm) || is_empty(t0))
-                continue;
+            Wire wire = bunch->detector.wires[entry.label >> 16];
             /* One stray neighbour can put the true t0 outside the overlap. A search that fits t0 keeps
              * the pivot's own interval. */
             if (bunch->physics.classic)
                 triplet.t0 = t0;
-            triplet.x_cm += entry.x_cm;
-            triplet.y_cm += entry.y_cm;
+            triplet.x_cm += wire.x_cm;
+            triplet.y_cm += wire.y_cm;
             count++;
             support += row != BESIDE;
-            rival = row == BESIDE ? HIT_OF(entry.label) : rival;
+            rival = row == BESIDE ? entry.label : rival;
         }
     }
     bool wanted = ++count >= bunch->physics.passes[step.pass].min_triplet_hits;
     /* A slanted track fires two tubes of a row, and both would seed it. The better supported one does. */
     if (wanted && rival >= 0 && bunch->physics.passes[step.pass].merges_rivals) {
-        int32_t rival_support = support_of(bunch, &window, TUBE_OF(bunch->hits[rival].place));
-        wanted = support > rival_support || (support == rival_support && pivot < rival);
+        int32_t rival_support = support_of(bunch, &window, rival >> 16);
+        wanted = support > rival_support ||
+                 (support == rival_support && window.oldest_from_seed + (rival & 0xffff) > 0);
     }
     int32_t index = append(bunch, step.pass, LIST_TRIPLETS, wanted);
     if (!wanted || index < 0)

@@ -18,7 +18,8 @@ enum {
 static inline int32_t margin_ns(const Physics *physics)
 {
     int32_t seeding_ns = AFTER_T0_NS + 3 * NEIGHBOUR_NS;
-    int32_t pass_ns = 2 * ARBITRATION_ROUNDS * TRACK_SPAN_NS + seeding_ns;
+    int32_t merging_ns = 2 * NEIGHBOUR_NS; /* between the seeds of circles that share a hit */
+    int32_t pass_ns = 2 * ARBITRATION_ROUNDS * TRACK_SPAN_NS + merging_ns + seeding_ns;
     return (physics->classic ? 0 : physics->pass_count * pass_ns) + 3 * HISTORY_NS;
 }
 
