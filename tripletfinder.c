@@ -46,11 +46,11 @@ TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
     case TF_GRAPH:
         return (TfSizes){3 << 18, 24, 1 << 20, 1, 128};
     case TF_TBLOCK:
-        return (TfSizes){1 << 21, 3, 1 << 16, 40, 128};
+        return (TfSizes){1 << 21, 4, 1 << 16, 40, 128};
     case TF_DYN:
     case TF_HSTREAM:
     case TF_HTHREAD:
-        return (TfSizes){1 << 21, 4, 1 << 19, 4, 64};
+        return (TfSizes){1 << 21, 8, 1 << 19, 4, 128};
     default:
         threads = threads ? threads : omp_get_num_procs();
         return (TfSizes){(threads < 16 ? threads : 16) << 18, threads > 1 ? 2 + threads / 32 : 1, 1 << 17, 1,

@@ -3,19 +3,15 @@
 #include "base/clock.h"
 #include "base/error.h"
 
+#include "engine/pack.h"
 #include "stages/windows.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef __x86_64__
-#include <emmintrin.h>
-#endif
 
 enum { MAX_CAPACITY = 1 << 26 /* keeps every array's word offsets in 31 bits */ };
-
-enum { FETCH_AHEAD_HITS = 192 };
 
 /* First guesses, in items for each hit of a bunch (of the chunk, for the last two). */
 static const float items_per_hit[LIST_COUNT] = {
@@ -109,39 +105,14 @@ static bool explain_bad_hit(const Engine *engine, const HitSpan *span, size_t in
     return fail(error, "the hits are not in time order at hit %" PRId64, id);
 }
 
-/* Memory traffic bounds the packing, and an ordinary store reads its cache line first. */
-static inline void store_past_cache(Hit *place, Hit hit)
-{
-#ifdef __x86_64__
-    _mm_stream_si64((long long *)place, (long long)hit.place << 32 | hit.time_ticks);
-#else
-    *place = hit;
-#endif
-}
-
-static bool pack_hits(const Job *job, const Engine *engine, const Cut *cut, TfError *error)
+static bool pack_spans(const Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
     Hit *packed = engine->strategy->input(job->workplace);
-    const TubePlaces places = engine->tube_places;
-    const uint64_t origin_ns = (uint64_t)job->header.origin_ns;
-    uint32_t last_ticks = 0;
-    for (const HitSpan *span = cut->spans; span < cut->spans + 2; span++) {
-        const TfHit *hits = span->hits;
-        for (size_t i = 0, count = span->count; i < count; i++) {
-            TfHit hit = hits[i];
-            /* Hardware fetches ahead only within a page. */
-            __builtin_prefetch(&hits[i + FETCH_AHEAD_HITS < count ? i + FETCH_AHEAD_HITS : i]);
-
-            uint64_t time_ns = (uint64_t)hit.time_ns - origin_ns;
-            uint32_t ticks =
-                (uint32_t)time_ns * TICKS_PER_NS + hit.time_frac_as / (TF_AS_PER_NS / TICKS_PER_NS);
-            int32_t place = tube_place(&places, hit.tube_id);
-            if (place < 0 || ticks < last_ticks || time_ns >= (1 << 30) / TICKS_PER_NS ||
-                hit.time_frac_as >= TF_AS_PER_NS)
-                return explain_bad_hit(engine, span, i, error);
-            store_past_cache(packed++, (Hit){(int32_t)ticks, place});
-            last_ticks = ticks;
-        }
+    Packer packer = {engine->tube_places, job->header.origin_ns, engine->plan.vector != TF_VECTOR_NONE, 0};
+    for (const HitSpan *span = cut->spans; span < cut->spans + 2; packed += span++->count) {
+        size_t good = span->count ? pack_hits(&packer, span->hits, span->count, packed) : 0;
+        if (good < span->count)
+            return explain_bad_hit(engine, span, good, error);
     }
     return true;
 }
@@ -178,8 +149,7 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
         return false;
     trace_begin("pack");
     uint64_t start_ns = clock_ns();
-    bool packed = pack_hits(job, engine, cut, error) && pack_ids(job, cut, error);
-    __sync_synchronize(); /* also waits for the stores past the cache */
+    bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, cut, error);
     job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
     trace_end();
     return packed;

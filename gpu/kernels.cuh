@@ -5,20 +5,10 @@
 
 #include "gpu/steps.cuh"
 
-#ifndef CIRCLE_BLOCKS
-#define CIRCLE_BLOCKS 6
-#endif
-#ifndef HELIX_BLOCKS
-#define HELIX_BLOCKS 6
-#endif
-
-/* Caps each stage's registers. */
+/* How many blocks a multiprocessor should hold, which caps the registers: 80 for a fit. */
 static constexpr int resident_blocks(int stage)
 {
-    return stage <= STAGE_GROUP        ? 6
-           : stage == STAGE_CIRCLE_FIT ? CIRCLE_BLOCKS
-           : stage == STAGE_EVALUATE   ? 8
-                                       : HELIX_BLOCKS;
+    return stage == STAGE_EVALUATE ? 10 : 6;
 }
 
 #define DEFINE_KERNEL(NAME, function, list)                                                                  \

@@ -164,8 +164,12 @@ static char *copy_hit_ids(const void *ids, size_t begin, size_t end, char *to)
     return put_bytes(to, (const int64_t *)ids + begin, hit_id_bytes(ids, begin, end));
 }
 
+/* Only once there is something to say, so that a run that fails at its start prints nothing. */
 static bool start_csv(TrackWriter *writer, TfError *error)
 {
+    if (writer->hit_ids || writer->track_count)
+        return true;
+
     char header[TRACK_COLUMN_COUNT * MAX_NAME_BYTES] = "";
     for (int i = 0; i < TRACK_COLUMN_COUNT; i++)
         (void)snprintf(strchr(header, 0), MAX_NAME_BYTES, "%s%s", i ? "," : "", track_columns[i].name);
@@ -192,8 +196,7 @@ TrackWriter *track_writer_open(const char *path, const char *const *input_paths,
     if (!writer)
         return NULL;
     writer->tracks = row_file_open(path, input_paths, threads, error);
-    if (writer->tracks &&
-        (path_is_npy(path) ? start_npy(writer, path, input_paths, threads, error) : start_csv(writer, error)))
+    if (writer->tracks && (!path_is_npy(path) || start_npy(writer, path, input_paths, threads, error)))
         return writer;
     track_writer_discard(writer);
     return NULL;
@@ -221,6 +224,8 @@ bool track_writer_write_with_ids(TrackWriter *writer, const TfTracks *batch, con
         return true;
     if (!lists_follow_each_other(batch))
         return fail(error, "the tracks' hit lists overlap, have gaps, or pass the end of hit_ids");
+    if (!start_csv(writer, error))
+        return false;
     const TfTrack *first = batch->tracks, *last = first + batch->count - 1;
     size_t id_count = (size_t)(last->first_hit + last->n_hits - first->first_hit);
     if (writer->hit_ids && id_count &&
@@ -243,6 +248,10 @@ bool track_writer_write(TrackWriter *writer, const TfTracks *batch, TfError *err
 
 bool track_writer_commit(TrackWriter *writer, TfError *error)
 {
+    if (!start_csv(writer, error)) {
+        track_writer_discard(writer);
+        return false;
+    }
     bool ok = row_file_commit(writer->tracks, writer->hit_ids, error);
     free(writer);
     return ok;

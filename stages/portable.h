@@ -40,16 +40,6 @@ INLINE int32_t chunk_add(int32_t *counter, int32_t count)
 {
     return bunch_add(counter, count);
 }
-/* The threads of a warp that are here together, and their meeting again after a ragged loop. */
-INLINE unsigned team_here(void)
-{
-    return __activemask();
-}
-INLINE void rejoin(unsigned team)
-{
-    __syncwarp(team);
-}
-
 INLINE int32_t bunch_add_many(int32_t *counter, int32_t count)
 {
     return atomicAdd(counter, count);
@@ -97,15 +87,6 @@ INLINE int32_t bunch_add(int32_t *counter, int32_t count)
 {
     *counter += count;
     return *counter - count;
-}
-
-INLINE unsigned team_here(void)
-{
-    return 1;
-}
-INLINE void rejoin(unsigned team)
-{
-    (void)team;
 }
 
 INLINE int32_t bunch_add_many(int32_t *counter, int32_t count)

@@ -71,19 +71,32 @@ INLINE float closest_approach_z_cm(float inner_u_cm, float inner_du_dz, float ou
     return (outer_u_cm - inner_u_cm) * (1 / (inner_du_dz - outer_du_dz));
 }
 
-INLINE void add_skewlets(const Bunch *bunch, Step step, const HalfSkewlet *inner, const int32_t *outers,
-                         int32_t count)
+/* Returns whether there may be more. */
+INLINE bool add_skewlets(const Bunch *bunch, Step step, const HalfSkewlet *inner, const Layer *lower,
+                         BinWalk *walk)
 {
-    float n_cm = middle_n_cm(double_layer(&bunch->detector, inner->place / SECTORS));
+    float inner_du_dz = lower[0].du_dz, outer_du_dz = lower[2].du_dz;
+    float least_cm = lower->z_min_cm - SKEWLET_Z_SLACK_CM, most_cm = lower->z_max_cm + SKEWLET_Z_SLACK_CM;
+    int32_t outers[PARTNERS_AT_ONCE], count = 0;
+    while (count < PARTNERS_AT_ONCE &&
+           next_in_bins(bunch->half_skewlet_bins, inner->place + SECTORS, 1, walk))
+        if (walk->item >= 0) {
+            HalfSkewlet outer = bunch->half_skewlets[walk->item];
+            float z_cm = closest_approach_z_cm(inner->u_cm, inner_du_dz, outer.u_cm, outer_du_dz);
+            if (!is_empty(overlap(inner->t0, outer.t0)) && z_cm >= least_cm && z_cm <= most_cm)
+                outers[count++] = walk->item;
+            walk->item = outer.next;
+        }
     int32_t first = append(bunch, step.pass, LIST_SKEWLETS, count);
     for (int32_t i = 0; first >= 0 && i < count; i++) {
         const HalfSkewlet *outer = &bunch->half_skewlets[outers[i]];
-        int32_t bin =
-            inner->place * SKEWLET_BINS_PER_SECTOR + skewlet_bin(0.5f * (inner->u_cm + outer->u_cm), n_cm);
+        int32_t bin = inner->place * SKEWLET_BINS_PER_SECTOR +
+                      skewlet_bin(0.5f * (inner->u_cm + outer->u_cm), middle_n_cm(lower));
         Skewlet skewlet = {inner->u_cm, outer->u_cm, overlap(inner->t0, outer->t0),
                            put_in_bin(bunch->skewlet_bins, inner->hit, bin, first + i), inner->place};
         bunch->skewlets[first + i] = skewlet;
     }
+    return count == PARTNERS_AT_ONCE;
 }
 
 INLINE void find_skewlets(const Bunch *bunch, Step step, int32_t item)
@@ -93,27 +106,10 @@ INLINE void find_skewlets(const Bunch *bunch, Step step, int32_t item)
     if (inner.place / SECTORS + 1 >= double_layer_count(&bunch->detector) ||
         lower[0].du_dz * lower[2].du_dz >= 0)
         return;
-    unsigned team = team_here();
-    float inner_du_dz = lower[0].du_dz, outer_du_dz = lower[2].du_dz;
-    float least_cm = lower->z_min_cm - SKEWLET_Z_SLACK_CM, most_cm = lower->z_max_cm + SKEWLET_Z_SLACK_CM;
     Window window = open_window(bunch, inner.hit, inner.t0.from_ticks, inner.t0.to_ticks + NEIGHBOUR_TICKS);
     BinWalk walk = walk_bins(first_slice(bunch, &window), window.last_slice, 0, 0);
-    int32_t outers[PARTNERS_AT_ONCE], count = 0;
-    while (next_in_bins(bunch->half_skewlet_bins, inner.place + SECTORS, 1, &walk)) {
-        if (walk.item < 0)
-            continue;
-        HalfSkewlet outer = bunch->half_skewlets[walk.item];
-        float z_cm = closest_approach_z_cm(inner.u_cm, inner_du_dz, outer.u_cm, outer_du_dz);
-        if (!is_empty(overlap(inner.t0, outer.t0)) && z_cm >= least_cm && z_cm <= most_cm)
-            outers[count++] = walk.item;
-        walk.item = outer.next;
-        if (count == PARTNERS_AT_ONCE) {
-            add_skewlets(bunch, step, &inner, outers, count);
-            count = 0;
-        }
+    while (add_skewlets(bunch, step, &inner, lower, &walk)) {
     }
-    rejoin(team);
-    add_skewlets(bunch, step, &inner, outers, count);
 }
 
 #endif

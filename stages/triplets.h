@@ -99,46 +99,46 @@ INLINE bool pair_triplets_wants(const Bunch *bunch, Step step, int32_t item)
     return bunch->physics.passes[step.pass].outer_pivot_layers >> bunch->triplets[item].layer & 1;
 }
 
-INLINE void add_seeds(const Bunch *bunch, Step step, int32_t outer, const int32_t *inners, int32_t count)
+/* Returns whether there may be more. */
+INLINE bool add_seeds(const Bunch *bunch, Step step, const PivotPair *pair, int32_t item,
+                      const Triplet *outer, BinWalk *walk)
 {
+    int32_t inners[PARTNERS_AT_ONCE], count = 0;
+    while (count < PARTNERS_AT_ONCE &&
+           next_in_bins(bunch->triplet_bins, pair->inner_layer * AZIMUTH_BINS, AZIMUTH_BINS, walk))
+        if (walk->item >= 0) {
+            Triplet inner = bunch->triplets[walk->item];
+            if (can_pair(bunch, pair->min_cos_turn, &inner, outer))
+                inners[count++] = walk->item;
+            walk->item = inner.next;
+        }
     int32_t first = append(bunch, step.pass, LIST_SEEDS, count);
     for (int32_t i = 0; first >= 0 && i < count; i++) {
-        Seed seed = {inners[i], outer};
+        Seed seed = {inners[i], item};
         bunch->seeds[first + i] = seed;
     }
+    return count == PARTNERS_AT_ONCE;
 }
 
 INLINE void pair_triplets(const Bunch *bunch, Step step, int32_t item)
 {
     const Pass *pass = &bunch->physics.passes[step.pass];
-    unsigned team = team_here();
     Triplet outer = bunch->triplets[item];
     Window window = neighbour_window(bunch, outer.pivot);
-    int32_t from_slice = first_slice(bunch, &window), inners[PARTNERS_AT_ONCE], count = 0;
+    int32_t from_slice = first_slice(bunch, &window);
+    /* Each thread skips to its own pairs, so that those of different layers walk their bins together. */
     for (int32_t next_pair = 0;;) {
         while (next_pair < pass->pair_count && pass->pairs[next_pair].outer_layer != outer.layer)
             next_pair++;
         if (next_pair == pass->pair_count)
-            break;
+            return;
         PivotPair pair = pass->pairs[next_pair++];
         BinWalk walk = walk_bins(from_slice, window.last_slice,
                                  (int32_t)((outer.azimuth_turns + 1 - pair.max_turns) * AZIMUTH_BINS),
                                  (int32_t)((outer.azimuth_turns + 1 + pair.max_turns) * AZIMUTH_BINS));
-        while (next_in_bins(bunch->triplet_bins, pair.inner_layer * AZIMUTH_BINS, AZIMUTH_BINS, &walk)) {
-            if (walk.item < 0)
-                continue;
-            Triplet inner = bunch->triplets[walk.item];
-            if (can_pair(bunch, pair.min_cos_turn, &inner, &outer))
-                inners[count++] = walk.item;
-            walk.item = inner.next;
-            if (count == PARTNERS_AT_ONCE) {
-                add_seeds(bunch, step, item, inners, count);
-                count = 0;
-            }
+        while (add_seeds(bunch, step, &pair, item, &outer, &walk)) {
         }
     }
-    rejoin(team);
-    add_seeds(bunch, step, item, inners, count);
 }
 
 #endif
