@@ -186,9 +186,9 @@ static bool run(void *opened, const ChunkHeader *header, ChunkOutput *output, Tf
     *output = place->bunch.output;
     begin_chunk(chunk, output, header);
     bunch_on_host(chunk, output->tally, true);
-    int32_t count = output->tally->bunch_count, threads = earlier(count, place->context->plan->threads);
+    int32_t count = output->tally->bunch_count;
     bool done = true;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+#pragma omp parallel for schedule(dynamic) num_threads(earlier(count, place->context->plan->threads))
     for (int32_t index = 0; index < count; index++) {
         TfError own;
         if (!run_in_scratch(place, chunk->bunches[index], &own)) {

@@ -14,7 +14,7 @@ typedef enum { SLOT_FREE, SLOT_ASSIGNED, SLOT_PACKED, SLOT_DONE } SlotState;
 typedef struct {
     Pipeline *pipeline;
     pthread_t thread;
-    bool has_thread;
+    bool has_thread; /* from its first use on */
     SlotState state;
     Cut cut;
     uint64_t assigned_ns;
@@ -26,7 +26,6 @@ struct Pipeline {
     TfSink sink;
     void *context;
     pthread_t courier;
-    bool has_courier;
 
     /* The lock guards what follows, and each slot's state. */
     pthread_mutex_t lock;
@@ -35,15 +34,23 @@ struct Pipeline {
     bool closing, failed;
     TfError error; /* the first */
     TfTally tally;
+    Slot *queue[TF_MAX_CHUNKS_IN_FLIGHT]; /* a ring, in the order of submission */
     size_t slot_count;
     Slot slots[];
 };
 
+/* Under the lock. */
+static Slot *oldest_if_done(const Pipeline *pipeline)
+{
+    Slot *slot = pipeline->queue[pipeline->delivered % TF_MAX_CHUNKS_IN_FLIGHT];
+    return pipeline->delivered < pipeline->submitted && slot->state == SLOT_DONE ? slot : NULL;
+}
+
 /* Returns false if the pipeline closes first. */
-static bool await_state(Pipeline *pipeline, const Slot *slot, SlotState state, bool *failed)
+static bool await_work(Pipeline *pipeline, const Slot *slot, bool *failed)
 {
     pthread_mutex_lock(&pipeline->lock);
-    while (slot->state != state && !pipeline->closing)
+    while (slot->state != SLOT_ASSIGNED && !pipeline->closing)
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
     bool open = !pipeline->closing;
     *failed = pipeline->failed;
@@ -71,7 +78,7 @@ static void *work(void *argument)
     Slot *slot = argument;
     const Engine *engine = slot->pipeline->engine;
     TfError error = {""};
-    for (bool failed = false; await_state(slot->pipeline, slot, SLOT_ASSIGNED, &failed);) {
+    for (bool failed = false; await_work(slot->pipeline, slot, &failed);) {
         failed = failed || !job_pack(&slot->job, engine, &slot->cut, &error);
         advance(slot, SLOT_PACKED, failed ? &error : NULL);
         failed = failed || !job_run(&slot->job, engine, &error);
@@ -108,18 +115,31 @@ static void tally_chunk(TfTally *tally, const Engine *engine, const Slot *slot)
                     job->tally.step_items[index], 1e-9 * (double)job->tally.step_ns[index]);
 }
 
+/* The oldest chunk once it is done, or NULL if the pipeline closes first. */
+static Slot *await_oldest(Pipeline *pipeline, bool *failed)
+{
+    Slot *slot = NULL;
+    pthread_mutex_lock(&pipeline->lock);
+    while (!pipeline->closing && !(slot = oldest_if_done(pipeline)))
+        pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    *failed = pipeline->failed;
+    pthread_mutex_unlock(&pipeline->lock);
+    return slot;
+}
+
 static void *deliver(void *argument)
 {
     Pipeline *pipeline = argument;
     TfError error = {""};
     bool failed = false;
-    for (size_t turn = 0; await_state(pipeline, &pipeline->slots[turn], SLOT_DONE, &failed);
-         turn = (turn + 1) % pipeline->slot_count) {
-        Slot *slot = &pipeline->slots[turn];
+    for (Slot *slot; (slot = await_oldest(pipeline, &failed));) {
         if (!failed) {
             tally_chunk(&pipeline->tally, pipeline->engine, slot);
             trace_begin("sink");
+            uint64_t start_ns = clock_ns();
             failed = !pipeline->sink(pipeline->context, &slot->job.tracks, &error);
+            tally_stage(&pipeline->tally, "output (host)", slot->job.tracks.count,
+                        1e-9 * (double)(clock_ns() - start_ns));
             trace_end();
         }
         advance(slot, SLOT_FREE, failed ? &error : NULL);
@@ -145,14 +165,9 @@ Pipeline *pipeline_open(const Engine *engine, TfSink sink, void *context, TfErro
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER,
                            .slot_count = count};
-    bool started = true;
-    for (Slot *slot = pipeline->slots; started && slot < pipeline->slots + count; slot++) {
-        slot->pipeline = pipeline;
-        started = slot->has_thread = start_thread(&slot->thread, work, slot, error);
-    }
-    if (started && (pipeline->has_courier = start_thread(&pipeline->courier, deliver, pipeline, error)))
+    if (start_thread(&pipeline->courier, deliver, pipeline, error))
         return pipeline;
-    pipeline_close(pipeline);
+    free(pipeline);
     return NULL;
 }
 
@@ -166,12 +181,29 @@ static bool unlock(Pipeline *pipeline, TfError *error)
     return !failed;
 }
 
+/* Under the lock. A new slot costs memory and time, and is no help while the sink is what holds things up. */
+static Slot *free_slot(Pipeline *pipeline)
+{
+    for (Slot *slot = pipeline->slots; slot < pipeline->slots + pipeline->slot_count; slot++)
+        if (slot->state == SLOT_FREE && (slot->has_thread || !oldest_if_done(pipeline)))
+            return slot;
+    return NULL;
+}
+
 bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
 {
+    Slot *slot = NULL;
     pthread_mutex_lock(&pipeline->lock);
-    Slot *slot = &pipeline->slots[pipeline->submitted++ % pipeline->slot_count];
-    while (slot->state != SLOT_FREE)
+    while (!(slot = free_slot(pipeline)))
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    if (!slot->has_thread) {
+        slot->pipeline = pipeline;
+        if (!(slot->has_thread = start_thread(&slot->thread, work, slot, error))) {
+            pthread_mutex_unlock(&pipeline->lock);
+            return false;
+        }
+    }
+    pipeline->queue[pipeline->submitted++ % TF_MAX_CHUNKS_IN_FLIGHT] = slot;
     slot->cut = *cut;
     slot->assigned_ns = clock_ns();
     slot->state = SLOT_ASSIGNED;
@@ -206,8 +238,8 @@ void pipeline_close(Pipeline *pipeline)
     pipeline->closing = true;
     pthread_cond_broadcast(&pipeline->changed);
     pthread_mutex_unlock(&pipeline->lock);
-    if (pipeline->has_courier)
-        pthread_join(pipeline->courier, NULL);
+
+    pthread_join(pipeline->courier, NULL);
     for (Slot *slot = pipeline->slots; slot < pipeline->slots + pipeline->slot_count; slot++) {
         if (slot->has_thread)
             pthread_join(slot->thread, NULL);

@@ -44,17 +44,21 @@ TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
 {
     switch (strategy) {
     case TF_GRAPH:
-        return (TfSizes){3 << 18, 24, 1 << 20, 1, 128};
+        return (TfSizes){5 << 17, 24, 5 << 17, 1, 128};
     case TF_TBLOCK:
-        return (TfSizes){1 << 21, 4, 1 << 16, 40, 128};
+        return (TfSizes){3 << 19, 6, 1 << 16, 26, 128};
     case TF_DYN:
     case TF_HSTREAM:
     case TF_HTHREAD:
-        return (TfSizes){1 << 21, 8, 1 << 19, 4, 128};
+        return (TfSizes){3 << 19, 8, 1 << 19, 4, 128};
     default:
         threads = threads ? threads : omp_get_num_procs();
-        return (TfSizes){(threads < 16 ? threads : 16) << 18, threads > 1 ? 2 + threads / 32 : 1, 1 << 17, 1,
-                         64};
+        /* A chunk feeds four threads; one more chunk is being packed or ordered meanwhile. */
+        return (TfSizes){threads < 256 ? 1 << 19 : 1 << 21,
+                         threads == 1    ? 1
+                         : threads < 240 ? 2 + threads / 4
+                                         : TF_MAX_CHUNKS_IN_FLIGHT,
+                         1 << 17, 1, 128};
     }
 }
 
@@ -67,9 +71,9 @@ TfStrategy tf_fastest_strategy(void)
 bool tf_check_sizes(TfSizes sizes, TfError *error)
 {
     return (sizes.chunk_hits >= 0 && sizes.chunk_hits <= TF_MAX_CHUNK_HITS && sizes.chunks_in_flight >= 0 &&
-            sizes.chunks_in_flight <= 64 && sizes.bunch_hits >= 0 && sizes.streams >= 0 &&
-            sizes.streams <= 1024 && sizes.block_threads >= 0 && sizes.block_threads <= 128 &&
-            sizes.block_threads % 32 == 0) ||
+            sizes.chunks_in_flight <= TF_MAX_CHUNKS_IN_FLIGHT && sizes.bunch_hits >= 0 &&
+            sizes.streams >= 0 && sizes.streams <= 1024 && sizes.block_threads >= 0 &&
+            sizes.block_threads <= 128 && sizes.block_threads % 32 == 0) ||
            fail(error,
                 "a size is out of range: at most %d hits a chunk, 64 chunks in flight, 1024 streams, "
                 "and 32, 64, 96 or 128 threads a block",

@@ -83,7 +83,7 @@ typedef enum { TF_EVAL_RASTER, TF_EVAL_ALL } TfEval;
 typedef enum { TF_BUNCHING_DEVICE, TF_BUNCHING_HOST } TfBunching;
 typedef enum { TF_VECTOR_AUTO, TF_VECTOR_NONE, TF_VECTOR_AVX2, TF_VECTOR_AVX512 } TfVector;
 
-enum { TF_MAX_LISTS = 24, TF_MAX_STAGES = 32, TF_MAX_CHUNK_HITS = 1 << 23 };
+enum { TF_MAX_LISTS = 24, TF_MAX_STAGES = 32, TF_MAX_CHUNK_HITS = 1 << 23, TF_MAX_CHUNKS_IN_FLIGHT = 64 };
 
 /* TF_AUTO keeps a smaller input on the CPU, which is through with it before CUDA has started. */
 enum { TF_GPU_WORTHY_HITS = 1000000 };

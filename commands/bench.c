@@ -83,7 +83,7 @@ static bool time_strategies(const FinderOptions *options, const BenchOptions *be
         bool is_cpu = settings.strategy == TF_CPU, wanted = strategies >> settings.strategy & 1;
         if (!wanted && !(is_cpu && bench->verify))
             continue;
-        if (!time_finder(&settings, load, wanted ? (int32_t)bench->runs : 0, &timing, error))
+        if (!time_finder(&settings, load, wanted ? (int32_t)bench->runs : 0, bench->verify, &timing, error))
             return false;
         const char *name = tf_strategy_names[settings.strategy];
         cpu_digest = is_cpu ? timing.digest : cpu_digest;

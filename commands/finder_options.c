@@ -168,7 +168,8 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
     case CHUNK_HITS:
         return take_count("--chunk-hits", text, TF_MAX_CHUNK_HITS, &sizes->chunk_hits, error);
     case CHUNKS_IN_FLIGHT:
-        return take_count("--chunks-in-flight", text, 64, &sizes->chunks_in_flight, error);
+        return take_count("--chunks-in-flight", text, TF_MAX_CHUNKS_IN_FLIGHT, &sizes->chunks_in_flight,
+                          error);
     case STREAMS:
         return take_count("--streams", text, 1024, &sizes->streams, error);
     case BLOCK_THREADS:

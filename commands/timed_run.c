@@ -16,7 +16,7 @@ bool workload_load(const FinderOptions *options, int64_t copies, int64_t least_h
     *load = (Workload){0};
     bool loaded = hit_source_load(options->hits_path, &options->source, &original, &repeats, error) &&
                   (original.count || fail(error, "%s has no hits to time", options->hits_path));
-    if (loaded && (least_hits - 1) / (int64_t)original.count + 1 > copies)
+    if (original.count && (least_hits - 1) / (int64_t)original.count + 1 > copies)
         copies = (least_hits - 1) / (int64_t)original.count + 1;
     loaded = loaded && hit_copies_plan(&original, copies, &plan, error) &&
              hit_copies_lay_out(&plan, 0, (size_t)plan.hit_count, options->settings.threads, &load->buffer,
@@ -65,21 +65,24 @@ static int compare_seconds(const void *left, const void *right)
            (*(const double *)left < *(const double *)right);
 }
 
-bool time_finder(const TfSettings *settings, const Workload *load, int32_t runs, Timing *timing,
-                 TfError *error)
+bool time_finder(const TfSettings *settings, const Workload *load, int32_t runs, bool with_digest,
+                 Timing *timing, TfError *error)
 {
     TfSettings own = *settings;
     own.kind = load->buffer.kind;
     *timing = (Timing){0};
-    uint64_t *digest = &timing->digest;
+    uint64_t *digest = NULL;
     double seconds[MAX_RUNS + 1] = {0};
     TfFinder *finder = tf_create(&own, take_tracks, (void *)&digest, error);
     bool ran = finder;
-    for (int32_t run = 0; ran && run <= runs; run++) {
+    for (int32_t run = 0; ran && runs && run <= runs; run++) {
         uint64_t start_ns = clock_ns();
         ran = tf_push(finder, &load->hits, error) && tf_flush(finder, &timing->tally, error);
         seconds[run] = 1e-9 * (double)(clock_ns() - start_ns);
-        digest = ran ? NULL : digest;
+    }
+    if (ran && with_digest) {
+        digest = &timing->digest;
+        ran = tf_push(finder, &load->hits, error) && tf_flush(finder, runs ? NULL : &timing->tally, error);
     }
     tf_destroy(finder);
     qsort(seconds + 1, (size_t)runs, sizeof *seconds, compare_seconds);

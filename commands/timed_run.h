@@ -20,14 +20,14 @@ bool workload_load(const FinderOptions *options, int64_t copies, int64_t least_h
 typedef struct {
     double seconds;  /* the median */
     TfTally tally;   /* of the last run */
-    uint64_t digest; /* of every value and hit id, taken in the warm-up */
+    uint64_t digest; /* of every value and hit id */
 } Timing;
 
 /* A bit for each strategy that was named, or else for each that can run here. */
 bool choose_strategies(const FinderOptions *options, unsigned *strategies, TfError *error);
 
-/* One warm-up and `runs` timed runs; with none, only the digest and the tally mean anything. */
-bool time_finder(const TfSettings *settings, const Workload *load, int32_t runs, Timing *timing,
-                 TfError *error);
+/* One warm-up and `runs` timed runs, which may be none; then, if asked, one more for the digest. */
+bool time_finder(const TfSettings *settings, const Workload *load, int32_t runs, bool with_digest,
+                 Timing *timing, TfError *error);
 
 #endif

@@ -45,7 +45,7 @@ typedef struct {
 static bool time_trial(Search *search, double *seconds, TfError *error)
 {
     Timing timing;
-    if (!time_finder(&search->settings, search->load, RUNS_PER_TRIAL, &timing, error))
+    if (!time_finder(&search->settings, search->load, RUNS_PER_TRIAL, false, &timing, error))
         return false;
     const TfSizes *sizes = &search->settings.sizes[search->settings.strategy];
     if (!search->options->quiet)
@@ -91,7 +91,7 @@ static bool tune_strategy(const FinderOptions *options, const Workload *load, Tf
     if (!fixed->chunk_hits)
         climb(&search, &sizes->chunk_hits, 1 << 16, TF_MAX_CHUNK_HITS);
     if (!fixed->chunks_in_flight)
-        climb(&search, &sizes->chunks_in_flight, 1, 16);
+        climb(&search, &sizes->chunks_in_flight, 1, 48);
     if (!fixed->bunch_hits && !options->settings.bunch_ns && strategy != TF_GRAPH)
         climb(&search, &sizes->bunch_hits, 1 << 13, sizes->chunk_hits);
     if (!fixed->streams && strategy != TF_GRAPH && strategy != TF_CPU)

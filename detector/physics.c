@@ -123,15 +123,15 @@ static Pass plan_pass(const PassPlan *plan, const Detector *detector, const Cuts
     Pass pass = plan->pass;
     for (const PairPlan *pair = plan->pairs; pair < plan->pairs + MAX_PAIRS; pair++) {
         int32_t inner = pivot_layer(detector, pair->inner), outer = pivot_layer(detector, pair->outer);
-        if (outer <= inner)
+        if (inner < 0 || outer <= inner)
             continue;
         /* The widest turn is from the middle of an inner row to an outer corner; a triplet's mean may
          * lie a tube away from its pivot. */
         double inner_cm = fmax(detector->layers[inner].corner_radius_cm * sqrt(3) / 2 - 1, 1);
         double outer_cm = detector->layers[outer].corner_radius_cm + 1;
         double half_curvature = fmin(cuts->max_curvature_per_cm / 2, 1 / outer_cm);
-        double turn =
-            fmin(asin(outer_cm * half_curvature) - asin(inner_cm * half_curvature), acos(pair->min_cos_turn));
+        double turn = fmin(asin(outer_cm * half_curvature) - asin(inner_cm * half_curvature),
+                           acos((double)pair->min_cos_turn));
         turn += 1 / inner_cm + 1 / (outer_cm - 1);
         pass.pairs[pass.pair_count++] =
             (PivotPair){inner, outer, pair->min_cos_turn, (float)fmin(turn / (2 * M_PI), 0.4)};
