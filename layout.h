@@ -25,9 +25,10 @@ enum {
     FRAME_SLICES = 4,
     FRAME_HITS = FRAME_SLICES * SLICE_HITS,
     BUCKET_HITS = 64,
-    HIT_INDEX_BITS = 24,        /* bounds the hits in a chunk, margins included */
-    MAX_FRAME_ENTRIES = 0xffff, /* its hits and their history; 130 times PANDA's rate */
-    EVENT_PERIOD_NS = 2048,     /* events with a known time are laid this far apart */
+    HIT_INDEX_BITS = 24, /* bounds the hits in a chunk, margins included */
+    MAX_CROWD_HITS = TF_MAX_CROWD_HITS,
+    MAX_FRAME_ENTRIES = FRAME_HITS + MAX_CROWD_HITS, /* its hits and their history */
+    EVENT_PERIOD_NS = 2048,                          /* events with a known time are laid this far apart */
 };
 
 /* ---- Conditions ---------------------------------------------------------------------------------- */
@@ -109,15 +110,33 @@ typedef struct {
     float min_axial_score, min_score;
 } Pass;
 
-/* Widths and costs of the search; detector/physics.c sets and explains them. */
+/* Scores are logarithms of how much likelier the hits are to be a track than chance. */
 typedef struct {
-    float max_curvature_per_cm, road_cm, start_width_cm, slope_width_cm;
-    float skewlet_match_cm, skewlet_slope_range;
-    float scatter_cm_gev, extra_sigma_cm, outlier_sigmas, hit_sigmas;
-    float d0_prior_cm, d0_prior_cm_gev, z0_prior_cm, extrapolation_cm_per_cm;
-    float hit_gain, hole_cost, early_end_cost, late_start_cost, short_track_cost, min_kept_share;
-    float circle_doubt_cm, helix_doubt_cm, short_slope_support, short_slope_width_cm, short_slope_hole;
-    float dead_ns, prior_tail;
+    float max_curvature_per_cm;
+    float road_cm;        /* from a seed's circle to the wires that it looks at */
+    float start_width_cm; /* how near a trial circle must pass a drift circle to be supported by it */
+
+    float skewlet_match_cm;    /* in u, between a skewlet and the circle */
+    float skewlet_slope_range; /* how far from a skewlet's tan(lambda) skewed hits are looked for */
+    float slope_width_cm;      /* as start_width_cm, for a trial slope */
+    /* For a circle that ends before the skewed layers, and so points at them less well: the width, the
+     * support that a slope needs, and what it pays for each skewed layer that it would cross. */
+    float short_slope_width_cm, short_slope_support, short_slope_hole;
+
+    /* Added in quadrature to the drift resolution: always; over pT; in a fit's first step, halving with
+     * each further one; and for each cm beyond the hits fitted so far. */
+    float extra_sigma_cm, scatter_cm_gev, circle_doubt_cm, helix_doubt_cm, extrapolation_cm_per_cm;
+    float outlier_sigmas; /* where a hit's weight in a fit has fallen to 0 */
+    float hit_sigmas;     /* where a hit is no longer the track's */
+
+    /* The target. d0's width grows with 1/pT, and z0's with that and the slope. Each variance also grows by
+     * prior_tail times the value's square, so that a decay near the target still comes out whole. */
+    float d0_prior_cm, d0_prior_cm_gev, z0_prior_cm, prior_tail;
+
+    float hit_gain, hole_cost;             /* a hit gains this less chi2 / 2; a silent layer costs that */
+    float late_start_cost, early_end_cost; /* the most that the holes before or after all hits cost */
+    float min_kept_share;                  /* of its hits, for a fit to win them */
+    float dead_ns;                         /* a hit this long before t0 may have blinded its tube */
 } Cuts;
 
 typedef struct {
@@ -281,8 +300,7 @@ typedef struct {
 typedef struct {
     alignas(16) int32_t needed[LIST_COUNT]; /* the longest that each list wanted to be */
     int32_t bunch_count;
-    int32_t crowded_ticks; /* 1 + a time at which a frame would be too large, or 0 */
-    int32_t launch_error;  /* of a launch from the device */
+    int32_t launch_error; /* of a launch from the device */
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS];
 } Tally;
 

@@ -33,18 +33,19 @@ static void print_help(FILE *file)
         file);
     for (int i = 0; i < COMMAND_COUNT; i++)
         (void)fprintf(file, "  %-10s%s\n", commands[i].name, commands[i].purpose);
-    (void)fputs("\n"
-                "  -h, --help     this text; after a command, its options\n"
-                "  -V, --version\n"
-                "\n"
-                "Exit status: 0 done, 1 failed, 2 wrong usage.\n"
-                "\n"
-                "Examples:\n"
-                "  tripletfinder simulate -o run --events 1000 --mhz 20\n"
-                "  tripletfinder run.hits.csv -o tracks.csv\n"
-                "  tripletfinder score run tracks.csv\n"
-                "  tripletfinder bench --hits 1e7 run.hits.csv\n",
-                file);
+    (void)fputs(
+        "\n"
+        "  -h, --help     this text; after a command, its options\n"
+        "  -V, --version\n"
+        "\n"
+        "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but for hits that standard error names.\n"
+        "\n"
+        "Examples:\n"
+        "  tripletfinder simulate -o run --events 1000 --mhz 20\n"
+        "  tripletfinder run.hits.csv -o tracks.csv\n"
+        "  tripletfinder score run tracks.csv\n"
+        "  tripletfinder bench --hits 1e7 run.hits.csv\n",
+        file);
 }
 
 int main(int argc, char **argv)

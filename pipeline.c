@@ -23,8 +23,7 @@ typedef struct {
 
 struct Pipeline {
     const Engine *engine;
-    TfSink sink;
-    void *context;
+    Receiver receiver;
     pthread_t courier;
 
     /* The lock guards what follows, and each slot's state. */
@@ -102,7 +101,9 @@ static void tally_chunk(TfTally *tally, const Engine *engine, const Slot *slot)
     double latency_s = 1e-9 * (double)(clock_ns() - slot->assigned_ns);
     tally->latency_sum_s += latency_s;
     tally->latency_max_s = fmax(tally->latency_max_s, latency_s);
-    tally->hits += (uint64_t)(job->header.range.core_end - job->header.range.core_begin);
+    tally->hits += (uint64_t)(slot->cut.range.core_end - slot->cut.range.core_begin);
+    for (size_t i = 0; i < job->crowds.count; i++)
+        tally->skipped_hits += (uint64_t)job->crowds.skips[i].hits;
     tally->tracks += job->tracks.count;
     tally->hits_on_tracks += job->tracks.hit_id_count;
     tally->chunks++;
@@ -127,6 +128,14 @@ static Slot *await_oldest(Pipeline *pipeline, bool *failed)
     return slot;
 }
 
+static bool hand_over(const Receiver *receiver, const Job *job, TfError *error)
+{
+    for (size_t i = 0; receiver->on_skip && i < job->crowds.count; i++)
+        if (!receiver->on_skip(receiver->context, &job->crowds.skips[i], error))
+            return false;
+    return receiver->sink(receiver->context, &job->tracks, error);
+}
+
 static void *deliver(void *argument)
 {
     Pipeline *pipeline = argument;
@@ -137,7 +146,7 @@ static void *deliver(void *argument)
             tally_chunk(&pipeline->tally, pipeline->engine, slot);
             trace_begin("sink");
             uint64_t start_ns = clock_ns();
-            failed = !pipeline->sink(pipeline->context, &slot->job.tracks, &error);
+            failed = !hand_over(&pipeline->receiver, &slot->job, &error);
             tally_stage(&pipeline->tally, "output (host)", slot->job.tracks.count,
                         1e-9 * (double)(clock_ns() - start_ns));
             trace_end();
@@ -153,15 +162,14 @@ static bool start_thread(pthread_t *thread, void *(*body)(void *), void *argumen
     return !code || fail(error, "cannot start a thread: %s", strerror(code));
 }
 
-Pipeline *pipeline_open(const Engine *engine, TfSink sink, void *context, TfError *error)
+Pipeline *pipeline_open(const Engine *engine, Receiver receiver, TfError *error)
 {
     size_t count = (size_t)engine->plan.sizes.chunks_in_flight;
     Pipeline *pipeline = allocate_zeroed(1, sizeof *pipeline + count * sizeof(Slot), error);
     if (!pipeline)
         return NULL;
     *pipeline = (Pipeline){.engine = engine,
-                           .sink = sink,
-                           .context = context,
+                           .receiver = receiver,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER,
                            .slot_count = count};

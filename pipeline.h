@@ -4,10 +4,11 @@
 #define PIPELINE_H
 
 #include "engine/job.h"
+#include "engine/receiver.h"
 
 typedef struct Pipeline Pipeline;
 
-Pipeline *pipeline_open(const Engine *engine, TfSink sink, void *context, TfError *error);
+Pipeline *pipeline_open(const Engine *engine, Receiver receiver, TfError *error);
 
 /* Waits for a free slot. The cut's hits must stay in place until pipeline_release_hits returns. */
 bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error);

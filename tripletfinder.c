@@ -28,9 +28,8 @@ _Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 2 <= TF_MAX_STAG
 
 struct TfFinder {
     Engine engine;
-    TfSink sink;
-    void *context;
-    Events *events; /* NULL for a stream */
+    Receiver receiver; /* of the stream's results */
+    Events *events;    /* NULL for a stream */
     Chunker chunker;
     Pipeline *pipeline; /* NULL until `auto` has chosen */
 };
@@ -145,7 +144,7 @@ static bool start(TfFinder *finder, TfStrategy strategy, TfError *error)
     plan->sizes = tf_merge_sizes(settings->sizes[strategy], tf_default_sizes(strategy, plan->threads));
     engine->strategy = strategy == TF_CPU ? cpu_strategy() : gpu_strategy();
     return engine->strategy->open(plan, &engine->context, error) &&
-           (finder->pipeline = pipeline_open(engine, finder->sink, finder->context, error));
+           (finder->pipeline = pipeline_open(engine, finder->receiver, error));
 }
 
 TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfError *error)
@@ -154,12 +153,9 @@ TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfEr
     if (!finder)
         return NULL;
     finder->engine.settings = *settings;
-    finder->sink = sink;
-    finder->context = context;
-    if (settings->kind != TF_STREAM) {
-        finder->sink = events_restore;
-        finder->context = finder->events = events_open(settings->kind, sink, context, error);
-    }
+    finder->receiver = (Receiver){sink, settings->on_skip, context};
+    if (settings->kind != TF_STREAM)
+        finder->events = events_open(settings->kind, &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) && load_conditions(&finder->engine, error) &&
         (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))
         return finder;
@@ -172,6 +168,8 @@ static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error
     TfHits stream = *hits;
     if (finder->events && !events_lay_out(finder->events, hits, last, &stream, error))
         return false;
+    if (!finder->pipeline && finder->engine.strategy)
+        return fail(error, "the finder failed to start, and can only be destroyed");
     bool large = finder->chunker.count + stream.count >= TF_GPU_WORTHY_HITS;
     if (!finder->pipeline && (large || last) && !start(finder, large ? tf_fastest_strategy() : TF_CPU, error))
         return false;

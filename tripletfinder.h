@@ -68,6 +68,18 @@ typedef struct {
     const int64_t *hit_ids; /* each track's hits, in order along it */
 } TfTracks;
 
+/* Hits that were left out, because more than TF_MAX_CROWD_HITS came within TF_CROWD_NS. */
+enum { TF_MAX_CROWD_HITS = 4096, TF_CROWD_NS = 490 };
+typedef struct {
+    int64_t first_ns, last_ns; /* the floors of their times; with drift radii, of no meaning */
+    int64_t event_id;          /* by-event kinds only */
+    int64_t hits;
+} TfSkip;
+
+/* Adds `next` to `skip`, and returns true, if it carries on where that ended. */
+bool tf_join_skips(TfSkip *skip, const TfSkip *next);
+typedef bool (*TfSkipSink)(void *context, const TfSkip *skip, TfError *error);
+
 typedef enum {
     TF_AUTO,
     TF_CPU,
@@ -119,7 +131,10 @@ typedef struct {
     TfSizes sizes[TF_STRATEGIES];
     int32_t
         first_capacity[TF_MAX_LISTS]; /* by tf_list_names; 0 scales it from the input; all grow on demand */
-    const char *graph_dot_path;       /* where the graph strategy describes its graph, or NULL */
+    /* If set, hears of skipped hits in order, with the sink's context and on its thread. A long stretch may
+     * come in pieces. */
+    TfSkipSink on_skip;
+    const char *graph_dot_path; /* where the graph strategy describes its graph, or NULL */
 } TfSettings;
 
 /* Takes the next tracks, in order, on a thread of the finder's; they are valid during the call. */
@@ -133,7 +148,7 @@ typedef struct {
 
 typedef struct {
     TfStrategy strategy; /* the one that ran */
-    uint64_t hits, tracks, hits_on_tracks, chunks, bunches;
+    uint64_t hits, tracks, hits_on_tracks, skipped_hits, chunks, bunches;
     uint64_t reruns[TF_MAX_LISTS];       /* of a chunk, because this list was too short */
     double latency_sum_s, latency_max_s; /* from a chunk's last hit to its tracks */
     TfStageTally stages[TF_MAX_STAGES];

@@ -4,7 +4,7 @@
 
 #include "tripletfinder.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SKIPPED = 3 };
 
 /* Each takes its own name as argv[0] and returns the exit status. */
 int command_find(int argc, char **argv);

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/error.h"
 #include "commands/command.h"
 #include "commands/finder_options.h"
 #include "io/output.h"
@@ -6,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const FinderCommand find_command = {
@@ -29,11 +31,40 @@ typedef struct {
     TfFinder *finder;
     uint64_t start_ns, progress_ns;
     bool shows_progress;
+    TfSkip *skips; /* named at the end, since a restart takes them back */
+    size_t skip_count;
 } Run;
 
-static bool write_tracks(void *writer, const TfTracks *tracks, TfError *error)
+static bool write_tracks(void *run, const TfTracks *tracks, TfError *error)
 {
-    return track_writer_write(writer, tracks, error);
+    return track_writer_write(((Run *)run)->writer, tracks, error);
+}
+
+static bool note_skip(void *context, const TfSkip *skip, TfError *error)
+{
+    Run *run = context;
+    if (run->skip_count && tf_join_skips(&run->skips[run->skip_count - 1], skip))
+        return true;
+    TfSkip *skips = reallocate(run->skips, run->skip_count + 1, sizeof *skips, error);
+    if (skips) {
+        skips[run->skip_count++] = *skip;
+        run->skips = skips;
+    }
+    return skips;
+}
+
+static void name_skips(const Run *run)
+{
+    for (const TfSkip *skip = run->skips; skip != run->skips + run->skip_count; skip++) {
+        char where[80];
+        if (hit_source_kind(run->source) == TF_STREAM)
+            (void)snprintf(where, sizeof where, "from %" PRId64 " to %" PRId64 " ns", skip->first_ns,
+                           skip->last_ns);
+        else
+            (void)snprintf(where, sizeof where, "of event %" PRId64, skip->event_id);
+        note("skipped %" PRId64 " hits %s: more than %d came within %d ns", skip->hits, where,
+             TF_MAX_CROWD_HITS, TF_CROWD_NS);
+    }
 }
 
 static bool open_writer(Run *run, TfError *error)
@@ -47,7 +78,9 @@ static bool open_finder(Run *run, TfError *error)
 {
     TfSettings settings = run->options->settings;
     settings.kind = hit_source_kind(run->source);
-    return (run->finder = tf_create(&settings, write_tracks, run->writer, error));
+    settings.on_skip = note_skip;
+    run->skip_count = 0;
+    return (run->finder = tf_create(&settings, write_tracks, run, error));
 }
 
 static void drop_tracks(Run *run)
@@ -106,6 +139,8 @@ static void summarize(const Run *run, const TfTally *tally)
     double seconds = 1e-9 * (double)(clock_ns() - run->start_ns), hits = (double)tally->hits;
     if (counts.repeats)
         note("warning: dropped %" PRId64 " exact repeats of a hit", counts.repeats);
+    if (run->skip_count)
+        name_skips(run);
     if (run->options->timing)
         print_timing(tally);
     if (!run->options->quiet)
@@ -132,5 +167,6 @@ int command_find(int argc, char **argv)
     drop_tracks(&run);
     hit_source_close(run.source);
     tubes_free(&options.tubes);
-    return found ? EXIT_DONE : report_failure(&error);
+    free(run.skips);
+    return !found ? report_failure(&error) : run.skip_count ? EXIT_SKIPPED : EXIT_DONE;
 }

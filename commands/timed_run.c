@@ -85,6 +85,10 @@ bool time_finder(const TfSettings *settings, const Workload *load, int32_t runs,
         ran = tf_push(finder, &load->hits, error) && tf_flush(finder, runs ? NULL : &timing->tally, error);
     }
     tf_destroy(finder);
+    if (ran && timing->tally.skipped_hits)
+        ran =
+            fail(error,
+                 "the input has crowds of hits that the finder skips, so its time would mislead; see 'find'");
     qsort(seconds + 1, (size_t)runs, sizeof *seconds, compare_seconds);
     timing->seconds = (seconds[(runs + 1) / 2] + seconds[runs ? runs / 2 + 1 : 0]) / 2;
     return ran;

@@ -7,7 +7,7 @@
 static const Drift panda_drift = {
     .radius_cm = {-1.461695e-3f, 8.101876e-3f, -1.067178e-4f, 1.009331e-6f, -5.555068e-9f, 1.608089e-11f,
                   -1.886653e-14f},
-    .variance_cm2 = {3.6751e-4f, -4.1655e-4f, -3.6348e-4f + 1.2e-4f},
+    .variance_cm2 = {3.6751e-4f, -4.1655e-4f, -3.6348e-4f},
     .wall_ns = 222,
 };
 
@@ -31,7 +31,7 @@ static const Cuts default_cuts = {
     .early_end_cost = 5,
     .late_start_cost = 16,
     .prior_tail = 0.3f,
-    .short_track_cost = 0,
+
     .min_kept_share = 0.75f,
     .circle_doubt_cm = 0.055f,
     .helix_doubt_cm = 0.04f,
@@ -41,28 +41,11 @@ static const Cuts default_cuts = {
     .dead_ns = 200,
 };
 
-/* Pivot layers count from the skewed block, so that they serve every layout. PANDA's 26 layers give
- * them their names. */
-typedef enum {
-    LAYER_0,
-    LAYER_1,
-    LAYER_2,
-    LAYER_3,
-    LAYER_4,
-    LAYER_5,
-    LAYER_6,
-    LAYER_7,
-    LAYER_16,
-    LAYER_17,
-    LAYER_18,
-    LAYER_19,
-    LAYER_20,
-    LAYER_21
-} Pivot;
+enum { PANDA_INNER_LAYERS = 8, PANDA_OUTER_BEGIN = 16, PANDA_LAYERS = 26 };
 
 typedef struct {
-    Pivot inner, outer;
-    float min_cos_turn; /* 0: only the curvature limits the pair */
+    int32_t inner, outer; /* layers, as numbered in PANDA */
+    float min_cos_turn;   /* 0: only the curvature limits the pair */
 } PairPlan;
 
 typedef struct {
@@ -72,13 +55,12 @@ typedef struct {
 
 /* The 2014 limits of 10, 25 and 45 degrees. */
 static const PassPlan classic_passes[] = {
-    {{{LAYER_1, LAYER_6, 0.98480775f}, {LAYER_6, LAYER_17, 0.90630779f}, {LAYER_1, LAYER_17, 0.70710678f}},
-     {.min_triplet_hits = 3}},
+    {{{1, 6, 0.98480775f}, {6, 17, 0.90630779f}, {1, 17, 0.70710678f}}, {.min_triplet_hits = 3}},
 };
 
 /* Long, clean tracks go first: they are the cheapest to find, and thin out the hits for the rest. */
 static const PassPlan prompt_passes[] = {
-    {{{LAYER_1, LAYER_17, 0}},
+    {{{1, 17, 0}},
      {.min_triplet_hits = 3,
       .merges_rivals = 1,
       .max_empty_layers = 1,
@@ -87,7 +69,7 @@ static const PassPlan prompt_passes[] = {
 
       .min_axial_score = 22,
       .min_score = 36}},
-    {{{LAYER_3, LAYER_19, 0}, {LAYER_6, LAYER_16, 0}},
+    {{{3, 19, 0}, {6, 16, 0}},
      {.min_triplet_hits = 2,
       .max_empty_layers = 4,
       .max_silent_layers = 1,
@@ -95,7 +77,7 @@ static const PassPlan prompt_passes[] = {
 
       .min_axial_score = 18,
       .min_score = 26}},
-    {{{LAYER_1, LAYER_6, 0}, {LAYER_0, LAYER_4, 0}, {LAYER_2, LAYER_7, 0}, {LAYER_16, LAYER_21, 0}},
+    {{{1, 6, 0}, {0, 4, 0}, {2, 7, 0}, {16, 21, 0}},
      {.min_triplet_hits = 2,
       .max_empty_layers = 3,
       .max_silent_layers = 1,
@@ -105,17 +87,19 @@ static const PassPlan prompt_passes[] = {
       .min_score = 15}},
 };
 
-/* -1 where the layout has no such layer. */
-static int32_t pivot_layer(const Detector *detector, Pivot pivot)
+/* Pivot layers count from the skewed block, so that they serve every layout. One with too few layers for
+ * that has them spread over those that it has. */
+static int32_t pivot_layer(const Detector *detector, int32_t pivot)
 {
-    if (pivot >= LAYER_16) {
-        int32_t layer = detector->skewed_end + (int32_t)(pivot - LAYER_16);
-        return layer < detector->layer_count ? layer : -1;
-    }
-    int32_t inner_layers = detector->skewed_begin;
-    if (inner_layers < 8 || detector->skewed_begin == detector->skewed_end)
-        return (int32_t)pivot * (inner_layers - 1) / 7;
-    return inner_layers - 8 + (int32_t)pivot;
+    int32_t inner_layers = detector->skewed_begin,
+            outer_layers = detector->layer_count - detector->skewed_end;
+    if (!outer_layers)
+        return pivot * inner_layers / PANDA_LAYERS;
+    if (pivot < PANDA_INNER_LAYERS)
+        return inner_layers >= PANDA_INNER_LAYERS ? inner_layers - PANDA_INNER_LAYERS + pivot
+                                                  : pivot * inner_layers / PANDA_INNER_LAYERS;
+    int32_t depth = pivot - PANDA_OUTER_BEGIN, usual = PANDA_LAYERS - PANDA_OUTER_BEGIN;
+    return detector->skewed_end + (outer_layers >= usual ? depth : depth * outer_layers / usual);
 }
 
 static Pass plan_pass(const PassPlan *plan, const Detector *detector, const Cuts *cuts)

@@ -29,8 +29,7 @@ typedef struct {
 
 struct Events {
     TfHitKind kind;
-    TfSink sink;
-    void *context;
+    Receiver receiver;
     Array open;      /* EventHit: the event that may yet go on */
     Array hits, ids; /* TfHit, int64_t: the stream */
     int64_t event_id, pushed, next_start_ns;
@@ -53,14 +52,6 @@ static void *extend(Array *array, size_t count, size_t item_bytes, TfError *erro
     }
     array->count += count;
     return (char *)array->items + (array->count - count) * item_bytes;
-}
-
-Events *events_open(TfHitKind kind, TfSink sink, void *context, TfError *error)
-{
-    Events *events = allocate_zeroed(1, sizeof *events, error);
-    if (events)
-        *events = (Events){.kind = kind, .sink = sink, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
-    return events;
 }
 
 static int compare_hits(const void *left, const void *right)
@@ -145,7 +136,32 @@ bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *strea
     return true;
 }
 
-bool events_restore(void *context, const TfTracks *tracks, TfError *error)
+/* Under the lock. The event, from `event` on, that a time of the stream belongs to. */
+static Event *event_at(const Events *events, Event *event, int64_t stream_ns)
+{
+    const Event *end = (const Event *)events->laid.items + events->laid.count;
+    while (event + 1 < end && event[1].stream_start_ns - GAP_NS / 2 <= stream_ns)
+        event++;
+    return event;
+}
+
+static int64_t own_time_ns(const Event *event, int64_t stream_ns)
+{
+    return (int64_t)((uint64_t)event->own_start_ns + (uint64_t)(stream_ns - event->stream_start_ns));
+}
+
+static bool restore_skip(void *context, const TfSkip *skip, TfError *error)
+{
+    Events *events = context;
+    pthread_mutex_lock(&events->lock);
+    const Event *event = event_at(events, events->laid.items, skip->first_ns);
+    TfSkip own = {own_time_ns(event, skip->first_ns), own_time_ns(event, skip->last_ns), event->event_id,
+                  skip->hits};
+    pthread_mutex_unlock(&events->lock);
+    return events->receiver.on_skip(events->receiver.context, &own, error);
+}
+
+static bool restore_tracks(void *context, const TfTracks *tracks, TfError *error)
 {
     Events *events = context;
     events->tracks.count = 0;
@@ -156,15 +172,11 @@ bool events_restore(void *context, const TfTracks *tracks, TfError *error)
     Event *laid = events->laid.items, *event = laid, *end = laid + events->laid.count;
     for (size_t i = 0; i < tracks->count; i++) {
         TfTrack track = tracks->tracks[i];
-        while (event + 1 < end && event[1].stream_start_ns - GAP_NS / 2 <= track.t0_ns)
-            event++;
+        event = event_at(events, event, track.t0_ns);
         track.event_id = event->event_id;
         track.has_event_id = true;
         track.has_t0 = events->kind == TF_EVENT_TIMES;
-        track.t0_ns =
-            track.has_t0
-                ? (int64_t)((uint64_t)event->own_start_ns + (uint64_t)(track.t0_ns - event->stream_start_ns))
-                : 0;
+        track.t0_ns = track.has_t0 ? own_time_ns(event, track.t0_ns) : 0;
         track.t0_frac_as = track.has_t0 ? track.t0_frac_as : 0;
         restored[i] = track;
     }
@@ -173,7 +185,17 @@ bool events_restore(void *context, const TfTracks *tracks, TfError *error)
     pthread_mutex_unlock(&events->lock);
     TfTracks own = *tracks;
     own.tracks = restored;
-    return events->sink(events->context, &own, error);
+    return events->receiver.sink(events->receiver.context, &own, error);
+}
+
+Events *events_open(TfHitKind kind, Receiver *receiver, TfError *error)
+{
+    Events *events = allocate_zeroed(1, sizeof *events, error);
+    if (events) {
+        *events = (Events){.kind = kind, .receiver = *receiver, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *receiver = (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, events};
+    }
+    return events;
 }
 
 void events_close(Events *events)

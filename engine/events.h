@@ -3,17 +3,15 @@
 #ifndef ENGINE_EVENTS_H
 #define ENGINE_EVENTS_H
 
-#include "tripletfinder.h"
+#include "engine/receiver.h"
 
 typedef struct Events Events;
 
-Events *events_open(TfHitKind kind, TfSink sink, void *context, TfError *error);
+/* Puts itself between the stream's results and `receiver`. */
+Events *events_open(TfHitKind kind, Receiver *receiver, TfError *error);
 
 /* `stream` gets the events that these hits complete (with `last`, all), valid until the next call. */
 bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error);
-
-/* The TfSink for that stream's tracks, with the Events as its context. */
-bool events_restore(void *events, const TfTracks *tracks, TfError *error);
 
 /* Takes NULL. */
 void events_close(Events *events);

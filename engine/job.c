@@ -59,7 +59,7 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
     HitRange range = cut->range;
     const Plan *plan = &engine->plan;
     int64_t origin_ns = hit_of(cut, 0)->time_ns & -(int64_t)EVENT_PERIOD_NS;
-    job->has_ids = cut->spans[0].count || cut->spans[1].ids;
+
     uint64_t span_ns = (uint64_t)hit_of(cut, range.end - 1)->time_ns - (uint64_t)hit_of(cut, 0)->time_ns + 1;
     double ns_per_hit = (double)span_ns / range.end, margin = margin_ns(&plan->physics);
     double length_ns = (double)engine->settings.bunch_ns;
@@ -68,7 +68,7 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
     int32_t bunch_ns = (int32_t)fmin(length_ns, MAX_CHUNK_NS);
     int32_t phase_ns = (int32_t)((origin_ns % bunch_ns + bunch_ns) % bunch_ns);
     job->header = (ChunkHeader){origin_ns,
-                                job->has_ids ? 0 : cut->spans[1].first_id,
+                                cut->spans[1].first_id,
                                 range,
                                 (int32_t)margin * TICKS_PER_NS,
                                 bunch_ns * TICKS_PER_NS,
@@ -117,11 +117,16 @@ static bool pack_spans(const Job *job, const Engine *engine, const Cut *cut, TfE
     return true;
 }
 
-static bool pack_ids(Job *job, const Cut *cut, TfError *error)
+/* Where the ids are not just a count, the strategy reports indices into them. */
+static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
-
+    Hit *hits = engine->strategy->input(job->workplace);
+    bool suspect = may_be_crowded(hits, cut->range.end);
+    job->crowds.count = 0;
+    job->has_ids = cut->spans[0].count || cut->spans[1].ids || suspect;
     if (!job->has_ids)
         return true;
+    job->header.first_id = 0;
     if (job->id_capacity < (size_t)job->room.chunk_hits) {
         free(job->ids);
         job->id_capacity = (size_t)job->room.chunk_hits;
@@ -130,7 +135,7 @@ static bool pack_ids(Job *job, const Cut *cut, TfError *error)
     }
     copy_ids(job->ids, &cut->spans[0]);
     copy_ids(job->ids + cut->spans[0].count, &cut->spans[1]);
-    return true;
+    return !suspect || remove_crowds(&job->header, hits, job->ids, &job->crowds, error);
 }
 
 void copy_ids(int64_t *ids, const HitSpan *span)
@@ -149,7 +154,7 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
         return false;
     trace_begin("pack");
     uint64_t start_ns = clock_ns();
-    bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, cut, error);
+    bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, engine, cut, error);
     job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
     trace_end();
     return packed;
@@ -158,6 +163,11 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
 bool job_run(Job *job, const Engine *engine, TfError *error)
 {
     memset(job->reruns, 0, sizeof job->reruns);
+    if (job->header.range.core_begin == job->header.range.core_end) {
+        job->tally = (Tally){0};
+        job->tracks = (TfTracks){0};
+        return true;
+    }
     ChunkOutput output;
     for (;;) {
         trace_begin("reconstruct");
@@ -166,18 +176,16 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         if (!ran)
             return false;
         job->tally = *output.tally;
-        if (job->tally.crowded_ticks)
-            return fail(error, "the hits near %" PRId64 " ns are too dense: the limit is %d in %d ns",
-                        job->header.origin_ns + job->tally.crowded_ticks / TICKS_PER_NS,
-                        MAX_FRAME_ENTRIES - FRAME_HITS, HISTORY_NS);
         Room room = job->room;
         for (int32_t list = 0; list < LIST_COUNT; list++) {
             int32_t needed = job->tally.needed[list];
             if (needed < 0 || needed > MAX_CAPACITY)
                 return fail(error, "the hits near %" PRId64 " ns are too dense: they make more than %d %s",
                             job->header.origin_ns, MAX_CAPACITY, tf_list_names[list]);
-            job->reruns[list] += needed > room.capacity[list];
-            make_room(&room.capacity[list], needed);
+            if (needed > room.capacity[list]) { /* a count that was cut short says too little */
+                job->reruns[list]++;
+                make_room(&room.capacity[list], fmax(needed, 1.25 * room.capacity[list]));
+            }
         }
         if (memcmp(&room, &job->room, sizeof room) == 0)
             break;
@@ -196,4 +204,5 @@ void job_free(Job *job, const Engine *engine)
     if (job->workplace)
         engine->strategy->close_workplace(job->workplace);
     free(job->ids);
+    free(job->crowds.skips);
 }

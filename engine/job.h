@@ -4,6 +4,7 @@
 #define ENGINE_JOB_H
 
 #include "detector/tables.h"
+#include "engine/crowds.h"
 #include "engine/strategy.h"
 
 /* What all chunks share. */
@@ -41,6 +42,7 @@ typedef struct {
 
     /* The result, until the next chunk is packed. */
     TfTracks tracks;
+    Crowds crowds;
     Tally tally;
     uint32_t reruns[LIST_COUNT];
     double pack_s;

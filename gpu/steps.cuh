@@ -108,7 +108,7 @@ static __host__ __device__ inline size_t shared_bytes(const Detector *detector, 
     if (is_sieved(stage))
         return sizeof(uint16_t) * (size_t)(threads * sieve_depth(stage));
     if (stage == STAGE_GROUP)
-        return sizeof(int32_t) * (size_t)(detector->table_stride + SHARED_ENTRIES);
+        return sizeof(int32_t) * (size_t)detector->table_stride + sizeof(uint16_t) * MAX_FRAME_ENTRIES;
     return stage > STAGE_GROUP && physics->evaluate_all ? sizeof(float) * (size_t)detector->edge_count : 0;
 }
 

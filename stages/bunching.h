@@ -75,6 +75,12 @@ INLINE void start_step(const Bunch *bunch, int32_t index)
     bunch->state->started_ns[index] = clock_ns();
 }
 
+INLINE void tally_list(const Bunch *bunch, int32_t pass, int32_t list)
+{
+    int32_t count = *list_counter(bunch, pass, list);
+    chunk_raise(&bunch->output.tally->needed[list], count < 0 ? INT32_MAX : count);
+}
+
 /* Adds one step's demand and time to the chunk's tally, once the last step is over. */
 INLINE void tally_step(const Bunch *bunch, const Schedule *schedule, int32_t index)
 {
@@ -84,13 +90,13 @@ INLINE void tally_step(const Bunch *bunch, const Schedule *schedule, int32_t ind
     uint64_t ended_ns = index + 1 < schedule->step_count ? started_ns[index + 1] : clock_ns();
     chunk_sum(&tally->step_ns[index], ended_ns - started_ns[index]);
     chunk_sum(&tally->step_items[index], (uint64_t)list_length(bunch, step.pass, step.list));
-    chunk_raise(&tally->needed[step.list], *list_counter(bunch, step.pass, step.list));
+    tally_list(bunch, step.pass, step.list);
     if (step.stage == STAGE_GROUP)
-        chunk_raise(&tally->needed[LIST_ENTRIES], *list_counter(bunch, 0, LIST_ENTRIES));
+        tally_list(bunch, 0, LIST_ENTRIES);
     if (step.stage == STAGE_SKEWLETS)
-        chunk_raise(&tally->needed[LIST_SKEWLETS], *list_counter(bunch, 0, LIST_SKEWLETS));
+        tally_list(bunch, 0, LIST_SKEWLETS);
     if (step.list == LIST_FITS)
-        chunk_raise(&tally->needed[LIST_FIT_HITS], *list_counter(bunch, step.pass, LIST_FIT_HITS));
+        tally_list(bunch, step.pass, LIST_FIT_HITS);
 }
 
 INLINE int32_t hit_count(const Bunch *bunch)
@@ -111,10 +117,6 @@ INLINE void open_frame(const Bunch *bunch, int32_t first)
         frame.oldest_hit = first_at_or_after(hits, later(first - reach, 0), first, from_ticks);
     }
     int32_t count = earlier(first + FRAME_HITS, hit_count(bunch)) - frame.oldest_hit;
-    if (count > MAX_FRAME_ENTRIES) {
-        chunk_raise(&bunch->output.tally->crowded_ticks, hits[first - 1].time_ticks + 1);
-        count = 0;
-    }
     int32_t first_entry =
         fitting(bunch, LIST_ENTRIES, bunch_add_many(list_counter(bunch, 0, LIST_ENTRIES), count), count);
     frame.first_entry = later(first_entry, 0);

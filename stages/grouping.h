@@ -19,9 +19,8 @@ INLINE Entry entry_for(Hit hit, int32_t number)
 
 #ifdef __CUDACC__
 
-enum { SHARED_ENTRIES = 2560 };
-
-/* By a whole thread block. `table` is shared memory for table_stride + SHARED_ENTRIES words. */
+/* By a whole thread block. `table` is shared memory for table_stride words and MAX_FRAME_ENTRIES half words.
+ */
 template <int threads>
 INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
 {
@@ -55,30 +54,18 @@ INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
     }
     __syncthreads(); /* it is saved, and may move on to each tube's end */
 
-    /* Filling `order` first makes the writes to global memory fall in a row. A crowded frame borrows its
-     * entries' keys for it. */
-    Entry *entries = bunch->entries + frame.first_entry;
-    bool is_crowded = count > SHARED_ENTRIES;
-    int32_t *order = is_crowded ? &entries->key : table + stride, spacing = is_crowded ? 2 : 1;
+    /* Filling `order` first makes the writes to global memory fall in a row. */
+    uint16_t *order = (uint16_t *)(table + stride);
     for (int32_t hit = threadIdx.x; hit < count; hit += threads)
-        order[spacing * atomicAdd(&table[TUBE_OF(hits[hit].place)], 1)] = hit;
+        order[atomicAdd(&table[TUBE_OF(hits[hit].place)], 1)] = (uint16_t)hit;
     __syncthreads(); /* it holds each tube's hits, in any order */
     for (int32_t i = threadIdx.x; i < count; i += threads) {
-        int32_t number = order[spacing * i];
+        int32_t number = order[i];
         Hit hit = hits[number];
         int32_t tube = TUBE_OF(hit.place), rank = tube ? table[tube - 1] : 0;
-        NO_UNROLL for (int32_t other = rank; other < table[tube]; other++) rank +=
-            order[spacing * other] < number;
-        if (is_crowded)
-            entries[rank].label = entry_for(hit, number).label;
-        else
-            entries[rank] = entry_for(hit, number);
+        NO_UNROLL for (int32_t other = rank; other < table[tube]; other++) rank += order[other] < number;
+        bunch->entries[frame.first_entry + rank] = entry_for(hit, number);
     }
-    if (!is_crowded)
-        return;
-    __syncthreads(); /* the keys are free for their real use */
-    for (int32_t i = threadIdx.x; i < count; i += threads)
-        entries[i].key = entry_for(hits[entries[i].label & 0xffff], 0).key;
 }
 
 #else

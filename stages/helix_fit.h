@@ -99,8 +99,7 @@ INLINE void fit_helices(const Bunch *bunch, Step step, Int item, Mask active)
         fit_step(bunch, &track, &list, HELIX_PARAMETERS, doubt_cm / (float)(1 << i), fitted_path_cm);
         fitted_path_cm += 10.0f;
     }
-    Real score = keep_agreeing_hits(bunch, &track, seed_hit, owing, &list) -
-                 pick(has_slope, 0.0f, physics->cuts.short_track_cost);
+    Real score = keep_agreeing_hits(bunch, &track, seed_hit, owing, &list);
 
     EACH_LANE(lane, active & (score >= pass->min_score) & (list.count >= MIN_TRACK_HITS))
     {

@@ -71,7 +71,7 @@ INLINE float closest_approach_z_cm(float inner_u_cm, float inner_du_dz, float ou
     return (outer_u_cm - inner_u_cm) * (1 / (inner_du_dz - outer_du_dz));
 }
 
-/* Returns whether there may be more. */
+/* Returns whether there may be more. Stopping at a full list keeps its counter from wrapping. */
 INLINE bool add_skewlets(const Bunch *bunch, Step step, const HalfSkewlet *inner, const Layer *lower,
                          BinWalk *walk)
 {
@@ -96,7 +96,7 @@ INLINE bool add_skewlets(const Bunch *bunch, Step step, const HalfSkewlet *inner
                            put_in_bin(bunch->skewlet_bins, inner->hit, bin, first + i), inner->place};
         bunch->skewlets[first + i] = skewlet;
     }
-    return count == PARTNERS_AT_ONCE;
+    return count == PARTNERS_AT_ONCE && first >= 0;
 }
 
 INLINE void find_skewlets(const Bunch *bunch, Step step, int32_t item)

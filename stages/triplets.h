@@ -99,7 +99,7 @@ INLINE bool pair_triplets_wants(const Bunch *bunch, Step step, int32_t item)
     return bunch->physics.passes[step.pass].outer_pivot_layers >> bunch->triplets[item].layer & 1;
 }
 
-/* Returns whether there may be more. */
+/* Returns whether there may be more. Stopping at a full list keeps its counter from wrapping. */
 INLINE bool add_seeds(const Bunch *bunch, Step step, const PivotPair *pair, int32_t item,
                       const Triplet *outer, BinWalk *walk)
 {
@@ -117,7 +117,7 @@ INLINE bool add_seeds(const Bunch *bunch, Step step, const PivotPair *pair, int3
         Seed seed = {inners[i], item};
         bunch->seeds[first + i] = seed;
     }
-    return count == PARTNERS_AT_ONCE;
+    return count == PARTNERS_AT_ONCE && first >= 0;
 }
 
 INLINE void pair_triplets(const Bunch *bunch, Step step, int32_t item)
