@@ -100,10 +100,14 @@ static __global__ void __launch_bounds__(SCAN_THREADS) bucket_scan_kernel(uint64
     for (int32_t tile = 0; tile < count; tile += SCAN_THREADS * SCAN_DEPTH) {
         uint64_t own[SCAN_DEPTH], total = 0;
         int32_t first = tile + threadIdx.x * SCAN_DEPTH;
-        UNROLL for (int32_t i = 0; i < SCAN_DEPTH; i++) own[i] = first + i < count ? sums[first + i] : 0;
+        UNROLL
+        for (int32_t i = 0; i < SCAN_DEPTH; i++)
+            own[i] = first + i < count ? sums[first + i] : 0;
         Scan(scan_memory).ExclusiveSum(own, own, total);
-        UNROLL for (int32_t i = 0; i < SCAN_DEPTH; i++) if (first + i < count) sums[first + i] =
-            before + own[i];
+        UNROLL
+        for (int32_t i = 0; i < SCAN_DEPTH; i++)
+            if (first + i < count)
+                sums[first + i] = before + own[i];
         before += total;
         __syncthreads(); /* the scan's memory is free for the next tile */
     }

@@ -366,7 +366,10 @@ typedef struct {
     X(HELIX_FIT, fit_helices, LIST_DISTINCT_CIRCLES)                                                         \
     X(FINAL_FIT, finish_tracks, LIST_WINNERS)
 
-#define ALL_STAGES(X) ITEM_STAGES(X) SIEVED_STAGES(X) X(GROUP, group_frame, LIST_HITS) LANE_STAGES(X)
+#define ALL_STAGES(X)                                                                                        \
+    ITEM_STAGES(X)                                                                                           \
+    SIEVED_STAGES(X)                                                                                         \
+    X(GROUP, group_frame, LIST_HITS) LANE_STAGES(X)
 
 #define STAGE_NAME(NAME, function, list) STAGE_##NAME,
 typedef enum { ALL_STAGES(STAGE_NAME) STAGE_COUNT } Stage;

@@ -52,12 +52,9 @@ TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
         return (TfSizes){3 << 19, 8, 1 << 19, 4, 128};
     default:
         threads = threads ? threads : omp_get_num_procs();
-        /* A chunk feeds four threads; one more chunk is being packed or ordered meanwhile. */
-        return (TfSizes){threads < 256 ? 1 << 19 : 1 << 21,
-                         threads == 1    ? 1
-                         : threads < 240 ? 2 + threads / 4
-                                         : TF_MAX_CHUNKS_IN_FLIGHT,
-                         1 << 17, 1, 128};
+        /* Two bunches a thread in each chunk; another chunk is being packed or ordered meanwhile. */
+        return (TfSizes){(threads < 16 ? threads : 16) << 18,
+                         threads == 1 ? 1 : 2 + (threads < 512 ? threads : 512) / 24, 1 << 17, 1, 128};
     }
 }
 

@@ -42,20 +42,24 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
 #define TEST_ITEM(NAME, function, list)                                                                      \
     if constexpr (stage == STAGE_##NAME)                                                                     \
         wants[i] = function##_wants(bunch, step, earlier(first + start + 32 * i, count - 1));
-    UNROLL for (int32_t i = 0; i < depth; i++){SIEVED_STAGES(TEST_ITEM)} UNROLL for (int32_t i = 0; i < depth;
-                                                                                     i++) own +=
-        __popc(votes[i] = __ballot_sync(~0u, wants[i] && first + start + 32 * i < count));
+    UNROLL
+    for (int32_t i = 0; i < depth; i++) {
+        SIEVED_STAGES(TEST_ITEM)
+    }
+    UNROLL
+    for (int32_t i = 0; i < depth; i++)
+        own += __popc(votes[i] = __ballot_sync(~0u, wants[i] && first + start + 32 * i < count));
     if (!lane)
         warp_counts[warp] = own;
     __syncthreads(); /* every warp has counted */
     int32_t before = 0, total = 0;
-    UNROLL for (int32_t other = 0; other < warps; other++)
-    {
+    UNROLL
+    for (int32_t other = 0; other < warps; other++) {
         before += other < warp ? warp_counts[other] : 0;
         total += warp_counts[other];
     }
-    UNROLL for (int32_t i = 0; i < depth; i++)
-    {
+    UNROLL
+    for (int32_t i = 0; i < depth; i++) {
         if (votes[i] >> lane & 1)
             wanted[before + __popc(votes[i] & ((1u << lane) - 1))] = (uint16_t)(start + 32 * i);
         before += __popc(votes[i]);

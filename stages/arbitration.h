@@ -54,10 +54,11 @@ INLINE void award_hits(const Bunch *bunch, Step step, int32_t item)
     uint64_t claim = fit_claim(fit, step), holds = 0;
     for (int32_t first = 0; first < count; first += LOADS_AT_ONCE) {
         uint64_t claims[LOADS_AT_ONCE];
-        UNROLL for (int32_t i = 0; i < LOADS_AT_ONCE; i++) claims[i] =
-            bunch->claims[hits[earlier(first + i, count - 1)]];
-        UNROLL for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
-        {
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
+            claims[i] = bunch->claims[hits[earlier(first + i, count - 1)]];
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++) {
             bool holds_it = first + i < count && claims[i] == claim;
             holds |= (uint64_t)holds_it << (first + i);
             held += holds_it;

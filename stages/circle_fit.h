@@ -58,19 +58,20 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
     float scale = 1.0f / physics->cuts.start_width_cm;
     Real t0_ns[TRIAL_TIMES], inner_radius[TRIAL_TIMES], outer_radius[TRIAL_TIMES],
         support[TRIAL_TIMES][TRIAL_SIDES];
-    UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
-    {
+    UNROLL
+    for (int32_t trial = 0; trial < TRIAL_TIMES; trial++) {
         t0_ns[trial] = trial_t0_ns(latest_ns, span_ns, real((float)trial));
         inner_radius[trial] = isochrone(&physics->drift, inner.time_ns - t0_ns[trial]).radius_cm;
         outer_radius[trial] = isochrone(&physics->drift, outer.time_ns - t0_ns[trial]).radius_cm;
-        UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++) support[trial][sides] = real(0.0f);
+        UNROLL
+        for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
+            support[trial][sides] = real(0.0f);
     }
     /* Moving the circle left by a * ahead + b * chord^2 keeps it on the origin. */
     Real determinant =
         inner.point.ahead_cm * outer.point.chord2_cm2 - inner.point.chord2_cm2 * outer.point.ahead_cm;
     Real inverse = 1.0f / greater(determinant, 1.0f), flight = flight_ns_per_cm(physics, &track);
-    EACH_LISTED(hit, i, list)
-    {
+    EACH_LISTED (hit, i, list) {
         Sighting point = sight_placed(&bunch->detector, &track, &hit);
         Real time_ns = mad(-flight, path_cm_of(&hit), time_ns_of(&hit));
         Real by_inner = (point.ahead_cm * outer.point.chord2_cm2 - point.chord2_cm2 * outer.point.ahead_cm) *
@@ -78,11 +79,11 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
         Real by_outer = (inner.point.ahead_cm * point.chord2_cm2 - inner.point.chord2_cm2 * point.ahead_cm) *
                         (inverse * scale);
         Real distance = pick(list->count > i, point.distance_cm * scale, 1e4f);
-        UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
-        {
+        UNROLL
+        for (int32_t trial = 0; trial < TRIAL_TIMES; trial++) {
             Real radius_cm = isochrone(&physics->drift, time_ns - t0_ns[trial]).radius_cm;
-            UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
-            {
+            UNROLL
+            for (int32_t sides = 0; sides < TRIAL_SIDES; sides++) {
                 Real moved = mad(sides & 1 ? by_inner : -by_inner, inner_radius[trial], distance);
                 moved = mad(sides & 2 ? by_outer : -by_outer, outer_radius[trial], moved);
                 support[trial][sides] += closeness(mad(radius_cm, -scale, magnitude(moved)));
@@ -91,10 +92,10 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
     }
 
     Real best = real(-1.0f), inner_cm = real(0.0f), outer_cm = real(0.0f);
-    UNROLL for (int32_t trial = 0; trial < TRIAL_TIMES; trial++)
-    {
-        UNROLL for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
-        {
+    UNROLL
+    for (int32_t trial = 0; trial < TRIAL_TIMES; trial++) {
+        UNROLL
+        for (int32_t sides = 0; sides < TRIAL_SIDES; sides++) {
             Mask better = support[trial][sides] > best;
             best = greater(best, support[trial][sides]);
             inner_cm = pick(better, sides & 1 ? -inner_radius[trial] : inner_radius[trial], inner_cm);
@@ -125,13 +126,14 @@ INLINE void fit_circles(const Bunch *bunch, Step step, Int item, Mask active)
 
     Track track = best_start(bunch, &candidate, &list);
     Agreement agreement = {real(0.0f), real(0.0f), integer(0), integer(0)};
-    NO_UNROLL for (int32_t i = 0; i < CIRCLE_STEPS; i++) agreement = fit_step(
-        bunch, &track, &list, CIRCLE_PARAMETERS, physics->cuts.circle_doubt_cm / (float)(1 << i), real(1e3f));
+    NO_UNROLL
+    for (int32_t i = 0; i < CIRCLE_STEPS; i++)
+        agreement = fit_step(bunch, &track, &list, CIRCLE_PARAMETERS,
+                             physics->cuts.circle_doubt_cm / (float)(1 << i), real(1e3f));
 
     Listed ends[2] = {{{integer(0), integer(0)}, integer(0)}, {{integer(0), integer(0)}, integer(0)}};
     active &= agreement.score >= physics->passes[step.pass].min_axial_score;
-    EACH_LANE(lane, active)
-    {
+    EACH_LANE (lane, active) {
         LANE(ends[0].label, lane) = LANE(room.labels[LANE(agreement.first, lane)], lane);
         LANE(ends[1].label, lane) = LANE(room.labels[LANE(agreement.last, lane)], lane);
         LANE(ends[1].slot.time_and_path, lane) =
@@ -140,8 +142,7 @@ INLINE void fit_circles(const Bunch *bunch, Step step, Int item, Mask active)
     Int first_hit = labelled_hit(ends[0].label, candidate.seed_hit),
         last_hit = labelled_hit(ends[1].label, candidate.seed_hit);
     Real last_path_cm = path_cm_of(&ends[1]);
-    EACH_LANE(lane, active)
-    {
+    EACH_LANE (lane, active) {
         Circle circle = {HELIX_OF_LANE(track, lane),        LANE(candidate.seed_hit, lane),
                          LANE(candidate.partner_hit, lane), LANE(last_path_cm, lane),
                          LANE(agreement.score, lane),       {LANE(first_hit, lane), LANE(last_hit, lane)}};

@@ -21,12 +21,13 @@ typedef struct {
 INLINE void add_measurement(NormalEquations *equations, int32_t size, const Real *slopes, Real residual,
                             Real weight)
 {
-    UNROLL for (int32_t row = 0; row < size; row++)
-    {
+    UNROLL
+    for (int32_t row = 0; row < size; row++) {
         Real weighted = weight * slopes[row];
         equations->gradient[row] = mad(weighted, residual, equations->gradient[row]);
-        UNROLL for (int32_t column = 0; column <= row; column++) equations->matrix[row][column] =
-            mad(weighted, slopes[column], equations->matrix[row][column]);
+        UNROLL
+        for (int32_t column = 0; column <= row; column++)
+            equations->matrix[row][column] = mad(weighted, slopes[column], equations->matrix[row][column]);
     }
 }
 
@@ -34,21 +35,24 @@ INLINE void add_measurement(NormalEquations *equations, int32_t size, const Real
 INLINE void solve(NormalEquations *equations, int32_t size)
 {
     Real inverse[HELIX_PARAMETERS], *x = equations->gradient;
-    UNROLL for (int32_t pivot = 0; pivot < size; pivot++)
-    {
+    UNROLL
+    for (int32_t pivot = 0; pivot < size; pivot++) {
         inverse[pivot] = 1.0f / greater(equations->matrix[pivot][pivot], 1e-6f);
-        UNROLL for (int32_t row = pivot + 1; row < size; row++)
-        {
+        UNROLL
+        for (int32_t row = pivot + 1; row < size; row++) {
             Real factor = equations->matrix[row][pivot] * inverse[pivot];
             x[row] = mad(-factor, x[pivot], x[row]);
-            UNROLL for (int32_t column = pivot + 1; column <= row; column++) equations->matrix[row][column] =
-                mad(-factor, equations->matrix[column][pivot], equations->matrix[row][column]);
+            UNROLL
+            for (int32_t column = pivot + 1; column <= row; column++)
+                equations->matrix[row][column] =
+                    mad(-factor, equations->matrix[column][pivot], equations->matrix[row][column]);
         }
     }
-    UNROLL for (int32_t pivot = size - 1; pivot >= 0; pivot--)
-    {
-        UNROLL for (int32_t row = pivot + 1; row < size; row++) x[pivot] =
-            mad(-equations->matrix[row][pivot], x[row], x[pivot]);
+    UNROLL
+    for (int32_t pivot = size - 1; pivot >= 0; pivot--) {
+        UNROLL
+        for (int32_t row = pivot + 1; row < size; row++)
+            x[pivot] = mad(-equations->matrix[row][pivot], x[row], x[pivot]);
         x[pivot] *= inverse[pivot];
     }
 }
@@ -59,10 +63,12 @@ INLINE NormalEquations priors(const Physics *physics, const Track *track)
 {
     const Cuts *cuts = &physics->cuts;
     NormalEquations equations;
-    UNROLL for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
-    {
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
         equations.gradient[row] = real(0.0f);
-        UNROLL for (int32_t column = 0; column <= row; column++) equations.matrix[row][column] = real(0.0f);
+        UNROLL
+        for (int32_t column = 0; column <= row; column++)
+            equations.matrix[row][column] = real(0.0f);
     }
     Real d0_sigma_cm = mad(cuts->d0_prior_cm_gev, inverse_pt(physics, track), cuts->d0_prior_cm);
     Real z0_sigma_cm =
@@ -160,8 +166,7 @@ INLINE Agreement fit_step(const Bunch *bunch, Track *track, const HitList *list,
     float outlier_scale = doubt_cm > 0 ? 1.0f / (cuts->outlier_sigmas * cuts->outlier_sigmas) : 0.0f;
     Agreement agreement = {mad(equations.gradient[D0], track->d0_cm, equations.gradient[Z0] * track->z0_cm),
                            real(0.0f), integer(0), integer(0)};
-    EACH_LISTED(hit, i, list)
-    {
+    EACH_LISTED (hit, i, list) {
         Mask listed = list->count > i;
         Residual at = residual_of(bunch, track, &gauge, &hit, size);
         Real side = clamp(at.point.distance_cm * greater(at.drift.radius_cm, 0.02f) * at.weight, -1.0f, 1.0f);
@@ -186,8 +191,9 @@ INLINE Agreement fit_step(const Bunch *bunch, Track *track, const HitList *list,
     NormalEquations solved = equations;
     solve(&solved, size);
     take_step(track, size, solved.gradient);
-    UNROLL for (int32_t row = 0; row < size; row++) agreement.chi2 =
-        mad(-equations.gradient[row], solved.gradient[row], agreement.chi2);
+    UNROLL
+    for (int32_t row = 0; row < size; row++)
+        agreement.chi2 = mad(-equations.gradient[row], solved.gradient[row], agreement.chi2);
     agreement.chi2 = greater(agreement.chi2, 0.0f);
     return agreement;
 }

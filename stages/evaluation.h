@@ -47,9 +47,8 @@ INLINE void evaluate_seeds(const Bunch *bunch, Step step, Int item, Mask active)
     Trail trail = walk_road(bunch, &candidate.track, &window, &road, Z_UNKNOWN, NULL);
     const Pass *pass = &bunch->physics.passes[step.pass];
     Int empty = trail.crossed & ~trail.fired;
-    EACH_LANE(lane, active & (count_bits(empty) <= pass->max_empty_layers) &
-                        (count_bits(empty & ~trail.blinded) <= pass->max_silent_layers))
-    {
+    EACH_LANE (lane, active & (count_bits(empty) <= pass->max_empty_layers) &
+                         (count_bits(empty & ~trail.blinded) <= pass->max_silent_layers)) {
         int32_t index = append(bunch, step.pass, LIST_CANDIDATES, 1);
         if (index >= 0)
             bunch->candidates[index] = bunch->seeds[LANE(item, lane)];

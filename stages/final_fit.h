@@ -12,20 +12,20 @@ INLINE Int load_won_hits(const Bunch *bunch, const Track *track, Int first_hit, 
     Int skewed_hits = integer(0), seed_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks);
     list->tan_lambda = track->tan_lambda;
     list->z0_cm = track->z0_cm;
-    NO_UNROLL for (int32_t first = 0; any_lane(list->count > first); first += SLOTS_AT_ONCE)
-    {
+    NO_UNROLL
+    for (int32_t first = 0; any_lane(list->count > first); first += SLOTS_AT_ONCE) {
         Listed hits[SLOTS_AT_ONCE];
         Straw straws[SLOTS_AT_ONCE];
-        UNROLL for (int32_t i = 0; i < SLOTS_AT_ONCE; i++)
-        {
+        UNROLL
+        for (int32_t i = 0; i < SLOTS_AT_ONCE; i++) {
             Int hit =
                 gather_int(bunch->fit_hits, first_hit + pick_int(list->count > first + i, first + i, 0));
             hits[i].slot.time_and_path = GATHER_INT(bunch->hits, hit, time_ticks) - seed_ticks;
             hits[i].label = label_for(integer(0), hit - seed_hit);
             straws[i] = straw_at(detector, GATHER_INT(bunch->hits, hit, place));
         }
-        UNROLL for (int32_t i = 0; i < SLOTS_AT_ONCE; i++)
-        {
+        UNROLL
+        for (int32_t i = 0; i < SLOTS_AT_ONCE; i++) {
             /* A skewed wire's place depends on z, and z on the path to it: this is the first of two turns. */
             Straw moved = straws[i];
             Real rough_cm = arc_cm(track, sight(track, moved.x_cm, moved.y_cm).chord2_cm2), path = rough_cm;

@@ -63,7 +63,9 @@ INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
         int32_t number = order[i];
         Hit hit = hits[number];
         int32_t tube = TUBE_OF(hit.place), rank = tube ? table[tube - 1] : 0;
-        NO_UNROLL for (int32_t other = rank; other < table[tube]; other++) rank += order[other] < number;
+        NO_UNROLL
+        for (int32_t other = rank; other < table[tube]; other++)
+            rank += order[other] < number;
         bunch->entries[frame.first_entry + rank] = entry_for(hit, number);
     }
 }

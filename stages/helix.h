@@ -120,8 +120,8 @@ INLINE Isochrone isochrone(const Drift *drift, Real time_ns)
     Real inside_ns = clamp(time_ns, -100.0f, late_ns);
     Isochrone at = {mad(drift->radius_cm[DRIFT_TERMS - 1], inside_ns, drift->radius_cm[DRIFT_TERMS - 2]),
                     real(drift->radius_cm[DRIFT_TERMS - 1])};
-    UNROLL for (int32_t power = DRIFT_TERMS - 3; power >= 0; power--)
-    {
+    UNROLL
+    for (int32_t power = DRIFT_TERMS - 3; power >= 0; power--) {
         at.speed_cm_per_ns = mad(at.speed_cm_per_ns, inside_ns, at.radius_cm);
         at.radius_cm = mad(at.radius_cm, inside_ns, drift->radius_cm[power]);
     }

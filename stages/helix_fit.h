@@ -49,8 +49,7 @@ INLINE Real keep_agreeing_hits(const Bunch *bunch, const Track *track, Int seed_
     Gauge gauge = gauge_for(&bunch->physics, track, list, 0, real(1e3f));
     Reckoning reckoning = {real(0.0f), real(0.0f), integer(0), integer(0), owing};
     Int last_place = integer(0);
-    EACH_LISTED(hit, i, list)
-    {
+    EACH_LISTED (hit, i, list) {
         Residual at = residual_of(bunch, track, &gauge, &hit, HELIX_PARAMETERS);
         Mask listed = list->count > i;
         Mask agrees = listed & (at.chi2 < cuts->hit_sigmas * cuts->hit_sigmas) &
@@ -63,8 +62,7 @@ INLINE Real keep_agreeing_hits(const Bunch *bunch, const Track *track, Int seed_
         reckoning.owing &= ~pick_int(agrees | blinds, layer_bit(layer), 0);
         charge_holes(cuts, pick_int(agrees, layers_below(layer), 0), &reckoning);
         Int own = labelled_hit(hit.label, seed_hit);
-        EACH_LANE(lane, agrees)
-        {
+        EACH_LANE (lane, agrees) {
             LANE(list->room->labels[LANE(reckoning.count, lane)], lane) = LANE(own, lane);
         }
         reckoning.count += count_of(agrees);
@@ -94,15 +92,14 @@ INLINE void fit_helices(const Bunch *bunch, Step step, Int item, Mask active)
 
     float doubt_cm = physics->cuts.helix_doubt_cm;
     Int owing = follow_track(bunch, &track, seed_hit, has_slope, doubt_cm, fitted_path_cm, &list);
-    NO_UNROLL for (int32_t i = 0; i < HELIX_STEPS; i++)
-    {
+    NO_UNROLL
+    for (int32_t i = 0; i < HELIX_STEPS; i++) {
         fit_step(bunch, &track, &list, HELIX_PARAMETERS, doubt_cm / (float)(1 << i), fitted_path_cm);
         fitted_path_cm += 10.0f;
     }
     Real score = keep_agreeing_hits(bunch, &track, seed_hit, owing, &list);
 
-    EACH_LANE(lane, active & (score >= pass->min_score) & (list.count >= MIN_TRACK_HITS))
-    {
+    EACH_LANE (lane, active & (score >= pass->min_score) & (list.count >= MIN_TRACK_HITS)) {
         int32_t count = LANE(list.count, lane), first = append(bunch, step.pass, LIST_FIT_HITS, count);
         int32_t index = append(bunch, step.pass, LIST_FITS, 1);
         Fit fit = {HELIX_OF_LANE(track, lane),

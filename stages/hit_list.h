@@ -82,8 +82,7 @@ INLINE void list_hit(HitList *list, Mask wanted, Slot slot, Int label)
         list->room->labels[list->opened++] = integer(0);
     }
 #endif
-    EACH_LANE(lane, wanted)
-    {
+    EACH_LANE (lane, wanted) {
         int32_t index = LANE(list->count, lane);
         LANE(list->room->slots[index].time_and_path, lane) = LANE(slot.time_and_path, lane);
         LANE(list->room->slots[index].place, lane) = LANE(slot.place, lane);
@@ -130,9 +129,9 @@ INLINE Sighting sight_placed(const Detector *detector, const Track *track, const
 #ifdef __CUDACC__
 #define EACH_LISTED(hit, index, list)                                                                        \
     for (int32_t index = 0; !index; index = 1)                                                               \
-    NO_UNROLL for (Listed hit = listed_at(list, 0), ahead;                                                   \
-                   (list)->count > index && (ahead = listed_at(list, index + 1), true);                      \
-                   hit = ahead, index++)
+        NO_UNROLL                                                                                            \
+    for (Listed hit = listed_at(list, 0), ahead;                                                             \
+         (list)->count > index && (ahead = listed_at(list, index + 1), true); hit = ahead, index++)
 #else
 #define EACH_LISTED(hit, index, list)                                                                        \
     for (int32_t index = 0; !index; index = 1)                                                               \
@@ -199,16 +198,17 @@ INLINE void place_wires(const Detector *detector, const Track *track, Placing pl
 {
     list->tan_lambda = track->tan_lambda;
     list->z0_cm = track->z0_cm;
-    NO_UNROLL for (int32_t first = 0; any_lane(list->count > first); first += SLOTS_AT_ONCE)
-    {
+    NO_UNROLL
+    for (int32_t first = 0; any_lane(list->count > first); first += SLOTS_AT_ONCE) {
         Listed hits[SLOTS_AT_ONCE];
         Straw straws[SLOTS_AT_ONCE];
-        UNROLL for (int32_t i = 0; i < SLOTS_AT_ONCE; i++)
-        {
+        UNROLL
+        for (int32_t i = 0; i < SLOTS_AT_ONCE; i++) {
             hits[i] = listed_at(list, first + i);
             straws[i] = straw_at(detector, pick_int(list->count > first + i, hits[i].slot.place, 0));
         }
-        UNROLL for (int32_t i = 0; i < SLOTS_AT_ONCE; i++)
+        UNROLL
+        for (int32_t i = 0; i < SLOTS_AT_ONCE; i++)
             place_wire(detector, track, placing, hits[i], straws[i], list, first + i);
     }
 }

@@ -13,7 +13,9 @@ INLINE float azimuth_rad(double y, double x)
     double low = fabs(y) < fabs(x) ? fabs(y) : fabs(x), high = fabs(y) < fabs(x) ? fabs(x) : fabs(y);
     bool is_steep = low > 0.41421356 * high;
     double tangent = is_steep ? (low - high) / (low + high) : low / high, sum = 0;
-    UNROLL for (int32_t power = 17; power > 0; power -= 2) sum = 1.0 / power - tangent * tangent * sum;
+    UNROLL
+    for (int32_t power = 17; power > 0; power -= 2)
+        sum = 1.0 / power - tangent * tangent * sum;
     double angle = tangent * sum + (is_steep ? PI / 4 : 0);
     angle = fabs(y) < fabs(x) ? angle : PI / 2 - angle;
     float size = (float)(x < 0 ? PI - angle : angle);
@@ -84,10 +86,12 @@ INLINE void place_track(const Bunch *bunch, int32_t index)
     int64_t *ids = output->hit_ids + (uint32_t)before, first_id = header->first_id;
     for (int32_t first = 0; first < found.hit_count; first += LOADS_AT_ONCE) {
         int32_t rows[LOADS_AT_ONCE];
-        UNROLL for (int32_t i = 0; i < LOADS_AT_ONCE; i++) rows[i] =
-            bunch->chunk.raw_index[hits[earlier(first + i, found.hit_count - 1)]];
-        UNROLL for (int32_t i = 0; i < LOADS_AT_ONCE; i++) ids[earlier(first + i, found.hit_count - 1)] =
-            first_id + rows[i];
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
+            rows[i] = bunch->chunk.raw_index[hits[earlier(first + i, found.hit_count - 1)]];
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
+            ids[earlier(first + i, found.hit_count - 1)] = first_id + rows[i];
     }
 }
 

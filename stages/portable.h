@@ -25,8 +25,8 @@ INLINE int32_t bunch_add(int32_t *counter, int32_t count)
 {
     unsigned present = __activemask(), below = present & ((1u << threadIdx.x % 32) - 1);
     int32_t before = 0, total = 0, first = 0;
-    UNROLL for (int32_t bit = 0; bit < 7; bit++)
-    {
+    UNROLL
+    for (int32_t bit = 0; bit < 7; bit++) {
         unsigned votes = __ballot_sync(present, count >> bit & 1);
         before += __popc(votes & below) << bit;
         total += __popc(votes) << bit;

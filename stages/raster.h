@@ -99,11 +99,10 @@ INLINE Stretch test_every_tube(const Detector *detector, const Layer *layer, Int
     Int first = whole(by_sector(layer->first_tube, sector));
     Stretch stretch = {first, first};
     const float *edge = edges_cm(detector) + layer->first_edge;
-    NO_UNROLL for (int32_t row = 0; row < SECTORS; row++)
-    {
-        NO_UNROLL for (int32_t left = (int32_t)(layer->end_tube[row] - layer->first_tube[row]); left;
-                       left--, edge++)
-        {
+    NO_UNROLL
+    for (int32_t row = 0; row < SECTORS; row++) {
+        NO_UNROLL
+        for (int32_t left = (int32_t)(layer->end_tube[row] - layer->first_tube[row]); left; left--, edge++) {
             stretch.begin += count_of((sector == row) & (from_cm >= *edge));
             stretch.end += count_of((sector == row) & (to_cm >= *edge));
         }
@@ -224,20 +223,24 @@ INLINE Trail walk_road(const Bunch *bunch, const Track *track, const Window *win
     Slot blank = {integer(0), integer(0)};
     /* Each turn asks for one layer's first entries, and works out the next layer's crossing while they
      * are on their way from memory. */
-    NO_UNROLL for (int32_t layer = 0, next_layer = 0;; layer = next_layer++)
-    {
+    NO_UNROLL
+    for (int32_t layer = 0, next_layer = 0;; layer = next_layer++) {
         Entered early[EARLY_ENTRIES];
-        UNROLL for (int32_t i = 0; i < EARLY_ENTRIES; i++) early[i] =
-            entry_at(bunch, window, pick_int(entries.begin + i < entries.end, entries.begin + i, 0));
+        UNROLL
+        for (int32_t i = 0; i < EARLY_ENTRIES; i++)
+            early[i] =
+                entry_at(bunch, window, pick_int(entries.begin + i < entries.end, entries.begin + i, 0));
         while (next_layer < bunch->detector.layer_count && !any_lane((road->layers >> next_layer & 1) != 0))
             next_layer++;
         Entries next = {integer(0), integer(0)};
         Slot next_blank = blank;
         if (next_layer < bunch->detector.layer_count)
             next = entries_in_road(bunch, track, window, road, z_knowledge, next_layer, &next_blank, &trail);
-        UNROLL for (int32_t i = 0; i < EARLY_ENTRIES; i++)
+        UNROLL
+        for (int32_t i = 0; i < EARLY_ENTRIES; i++)
             note_entry(window, road, layer, blank, early[i], entries.begin + i < entries.end, &trail, list);
-        NO_UNROLL for (Int entry = entries.begin + EARLY_ENTRIES; any_lane(entry < entries.end); entry += 1)
+        NO_UNROLL
+        for (Int entry = entries.begin + EARLY_ENTRIES; any_lane(entry < entries.end); entry += 1)
             note_entry(window, road, layer, blank,
                        entry_at(bunch, window, pick_int(entry < entries.end, entry, 0)), entry < entries.end,
                        &trail, list);

@@ -11,13 +11,11 @@ INLINE void report_tracks(const Bunch *bunch, Step step, const Track *track, Int
     const ChunkOutput *output = &bunch->output;
     HitRange range = bunch->state->range;
     Int seed = seed_hit + range.begin, *keys = list->room->labels;
-    EACH_LISTED(hit, i, list)
-    { /* the path takes the place of lean and layer */
+    EACH_LISTED (hit, i, list) { /* the path takes the place of lean and layer */
         keys[i] = (hit.slot.time_and_path & (HALF_WORD - 2)) << (LAYER_SHIFT - 1) |
                   (hit.label & ((1 << LAYER_SHIFT) - 1));
     }
-    EACH_LANE(lane, wanted & (seed >= range.core_begin) & (seed < range.core_end))
-    {
+    EACH_LANE (lane, wanted & (seed >= range.core_begin) & (seed < range.core_end)) {
         int32_t count = LANE(list->count, lane), bucket = LANE(seed, lane) / BUCKET_HITS;
         int32_t index = append(bunch, step.pass, LIST_TRACKS, 1),
                 first = append(bunch, step.pass, LIST_TRACK_HITS, count);

@@ -28,8 +28,8 @@ INLINE bool find_half_skewlet_wants(const Bunch *bunch, Step step, int32_t hit)
 INLINE int32_t nearest_ticks(const Bunch *bunch, const Window *window, Entries entries)
 {
     int32_t nearest = NEVER_TICKS, least_apart = NEVER_TICKS;
-    NO_UNROLL for (int32_t entry = entries.begin; entry < entries.end; entry++)
-    {
+    NO_UNROLL
+    for (int32_t entry = entries.begin; entry < entries.end; entry++) {
         int32_t key = entry_at(bunch, window, entry).key, after = (key >> 1) - window->seed_ticks,
                 apart = later(after, -after);
         if (is_in_window(window, key) && apart < least_apart) {
@@ -49,8 +49,8 @@ INLINE void find_half_skewlet(const Bunch *bunch, Step step, int32_t hit)
     Window window = neighbour_window(bunch, hit);
     Entries entries[2] = {entries_of(bunch, &window, above.begin, earlier(above.begin + 1, above.end)),
                           entries_of(bunch, &window, earlier(above.begin + 1, above.end), above.end)};
-    UNROLL for (int32_t side = 0; side < 2; side++)
-    {
+    UNROLL
+    for (int32_t side = 0; side < 2; side++) {
         int32_t ticks = nearest_ticks(bunch, &window, entries[side]);
         partner = ticks == NEVER_TICKS ? partner : above.begin + side;
         partner_ticks = ticks == NEVER_TICKS ? partner_ticks : ticks;

@@ -69,8 +69,8 @@ INLINE Proposals propose_slopes(const Bunch *bunch, const Track *track, const Wi
     const Detector *detector = &bunch->detector;
     Proposals proposals = {integer(0), real(MAX_SLOPE), real(-MAX_SLOPE), integer(0)};
     Int from_slice = first_slice(bunch, window);
-    NO_UNROLL for (int32_t index = 0; index + 1 < double_layer_count(detector); index++)
-    {
+    NO_UNROLL
+    for (int32_t index = 0; index + 1 < double_layer_count(detector); index++) {
         const Layer *lower = double_layer(detector, index), *upper = lower + 2;
         Int sector = exit_sector(detector, track, lower[1].corner_radius_cm);
         Crossing inner = cross_plane(lower, track, sector, real(middle_n_cm(lower)));
@@ -109,8 +109,7 @@ INLINE void solve_skewed_hits(const Bunch *bunch, const Track *track, HitList *l
 {
     const Detector *detector = &bunch->detector;
     const Layer *any_layer = detector->layers;
-    EACH_LISTED(hit, i, list)
-    {
+    EACH_LISTED (hit, i, list) {
         Straw straw = straw_at(detector, pick_int(list->count > i, hit.slot.place, 0));
         Int sector = (straw.row + (SECTORS - 1)) % SECTORS;
         Real normal_x = by_sector(any_layer->normal_x, sector),
@@ -143,13 +142,15 @@ enum { SLOPES_AT_ONCE = 8 };
 
 INLINE void weigh_slopes(const HitList *list, Real scale, const Real *slopes, Real *support)
 {
-    UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) support[k] = real(0.0f);
-    EACH_LISTED(hit, i, list)
-    {
+    UNROLL
+    for (int32_t k = 0; k < SLOPES_AT_ONCE; k++)
+        support[k] = real(0.0f);
+    EACH_LISTED (hit, i, list) {
         SkewedHit other = skewed_hit_in(hit.slot);
         Real radius = other.radius_cm * scale, steepness = other.cm_per_slope * scale;
-        UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) support[k] +=
-            closeness(mad(magnitude(slopes[k] - other.slope), steepness, -radius));
+        UNROLL
+        for (int32_t k = 0; k < SLOPES_AT_ONCE; k++)
+            support[k] += closeness(mad(magnitude(slopes[k] - other.slope), steepness, -radius));
     }
 }
 
@@ -191,20 +192,20 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     Real scale = pick(is_short, 1 / cuts->short_slope_width_cm, 1 / cuts->slope_width_cm);
     Real layer_cost = pick(is_short, cuts->short_slope_hole, 0.0f),
          layers_per_cm = reciprocal(entrance.secant);
-    NO_UNROLL for (int32_t first = 0; first < MAX_PROPOSING_HITS && any_lane(list->count > first);
-                   first += SLOPES_AT_ONCE / 2)
-    {
+    NO_UNROLL
+    for (int32_t first = 0; first < MAX_PROPOSING_HITS && any_lane(list->count > first);
+         first += SLOPES_AT_ONCE / 2) {
         Real slopes[SLOPES_AT_ONCE], support[SLOPES_AT_ONCE];
-        UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++)
-        {
+        UNROLL
+        for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) {
             Mask listed = list->count > first + k / 2;
             SkewedHit hit = skewed_hit_in(list->room->slots[any_lane(listed) ? first + k / 2 : first]);
             Real slope = mad(k % 2 ? hit.radius_cm : -hit.radius_cm, reciprocal(hit.cm_per_slope), hit.slope);
             slopes[k] = pick(listed & (hit.radius_cm > 0.5f * NO_RADIUS_CM), slope, 1e3f);
         }
         weigh_slopes(list, scale, slopes, support);
-        UNROLL for (int32_t k = 0; k < SLOPES_AT_ONCE; k++)
-        {
+        UNROLL
+        for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) {
             Real end_path_cm = pick(slopes[k] > 0.0f, layer->z_max_cm, -layer->z_min_cm) *
                                reciprocal(greater(magnitude(slopes[k]), 0.01f));
             Real value =

@@ -25,10 +25,11 @@ INLINE int32_t support_of(const Bunch *bunch, const Window *window, int32_t tube
     Entries rows[2] = {entries_around(bunch, window, around.around[BELOW]),
                        entries_around(bunch, window, around.around[ABOVE])};
     int32_t count = 0;
-    UNROLL for (int32_t row = 0; row < 2; row++)
-    {
-        NO_UNROLL for (int32_t entry = rows[row].begin; entry < rows[row].end; entry++) count +=
-            is_free_in_window(window, entry_at(bunch, window, entry).key);
+    UNROLL
+    for (int32_t row = 0; row < 2; row++) {
+        NO_UNROLL
+        for (int32_t entry = rows[row].begin; entry < rows[row].end; entry++)
+            count += is_free_in_window(window, entry_at(bunch, window, entry).key);
     }
     return count;
 }
@@ -41,13 +42,14 @@ INLINE void find_triplet(const Bunch *bunch, Step step, int32_t pivot)
     Window window = neighbour_window(bunch, pivot);
     Triplet triplet = {0, 0, t0_interval(hit.time_ticks), -1, pivot, layer, around.azimuth_turns};
     Entries rows[3];
-    UNROLL for (int32_t row = BELOW; row <= ABOVE; row++) rows[row] =
-        entries_around(bunch, &window, around.around[row]);
+    UNROLL
+    for (int32_t row = BELOW; row <= ABOVE; row++)
+        rows[row] = entries_around(bunch, &window, around.around[row]);
     Wire own = bunch->detector.wires[tube];
-    UNROLL for (int32_t row = BELOW; row <= ABOVE; row++)
-    {
-        NO_UNROLL for (int32_t index = rows[row].begin; index < rows[row].end; index++)
-        {
+    UNROLL
+    for (int32_t row = BELOW; row <= ABOVE; row++) {
+        NO_UNROLL
+        for (int32_t index = rows[row].begin; index < rows[row].end; index++) {
             Entered entry = entry_at(bunch, &window, index);
             Interval t0 = overlap(triplet.t0, t0_interval(entry.key >> 1));
             if (!is_free_in_window(&window, entry.key) || entry.label >> 16 == tube || is_empty(t0))
