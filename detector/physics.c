@@ -27,8 +27,8 @@ static const Cuts default_cuts = {
     .z0_prior_cm = 0.2f,
     .extrapolation_cm_per_cm = 0.005f,
     .hit_gain = 3.0f,
-    .hole_cost = 2.5f,
-    .early_end_cost = 5,
+    .hole_cost = 3.5f,
+    .early_end_cost = 10,
     .late_start_cost = 16,
     .prior_tail = 0.3f,
 
@@ -84,7 +84,7 @@ static const PassPlan prompt_passes[] = {
       .trusts_skewlets = 0,
 
       .min_axial_score = 14,
-      .min_score = 15}},
+      .min_score = 16}},
 };
 
 /* Pivot layers count from the skewed block, so that they serve every layout. One with too few layers for

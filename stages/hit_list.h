@@ -26,16 +26,15 @@ typedef struct {
 
 /* The slots stand apart from their count so that a GPU can keep the count in a register. */
 typedef struct {
-    HitSlots *room;
     Int count;
-    int32_t opened; /* slots that hold numbers in every lane */
-
     Real tan_lambda, z0_cm; /* of the track that the skewed wires were placed for */
+    HitSlots *room;
+    int32_t opened; /* slots that hold numbers in every lane */
 } HitList;
 
 INLINE HitList empty_list(HitSlots *room)
 {
-    HitList list = {room, integer(0), 0, real(0.0f), real(0.0f)};
+    HitList list = {integer(0), real(0.0f), real(0.0f), room, 0};
     return list;
 }
 
