@@ -4,7 +4,7 @@
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 static const struct {
@@ -52,8 +52,6 @@ int main(int argc, char **argv)
 {
     /* A closed pipe then shows as a failed write, which gets a message. */
     (void)signal(SIGPIPE, SIG_IGN);
-    /* CUDA's 8 work queues would make the chunks in flight wait for each other. Failing only costs speed. */
-    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;
