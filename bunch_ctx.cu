@@ -127,7 +127,9 @@ bool open_bunch_ctx(void *global, const Room *room, void **workplace, TfError *e
     context->room = *room;
     const Plan *plan = context->global->plan;
     context->widths = {plan->sizes.block_threads, 16 * context->global->multiprocessors};
-    context->scratch_count = plan->strategy == TF_GRAPH ? 1 : min(plan->sizes.streams, room->bunches);
+    /* Long bunches are few, and scratch for more of them than a chunk holds would only cost memory. */
+    int32_t filling = min(room->bunches, 2 * room->chunk_hits / room->capacity[LIST_HITS] + 1);
+    context->scratch_count = plan->strategy == TF_GRAPH ? 1 : min(plan->sizes.streams, filling);
     context->stream_count =
         plan->strategy == TF_HSTREAM || plan->strategy == TF_HTHREAD ? context->scratch_count : 1;
     context->bunches = (Bunch *)allocate_zeroed((size_t)context->scratch_count, sizeof(Bunch), error);

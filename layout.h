@@ -11,7 +11,7 @@ enum {
     TICKS_PER_NS = 64,
     SECTORS = 6,
     MAX_LAYERS = 32,  /* a set of layers is one word */
-    MAX_TUBES = 9000, /* a word for each must fit in a block's shared memory */
+    MAX_TUBES = 8192, /* a word for each must fit in a block's shared memory */
     MAX_DOUBLE_LAYERS = 6,
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,

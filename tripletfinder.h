@@ -129,8 +129,8 @@ typedef struct {
     int32_t threads;  /* 0: every core */
     int64_t bunch_ns; /* 0: see TfSizes.bunch_hits */
     TfSizes sizes[TF_STRATEGIES];
-    int32_t
-        first_capacity[TF_MAX_LISTS]; /* by tf_list_names; 0 scales it from the input; all grow on demand */
+    /* By tf_list_names; 0 scales a list from the input. All grow on demand. */
+    int32_t first_capacity[TF_MAX_LISTS];
     /* If set, hears of skipped hits in order, with the sink's context and on its thread. A long stretch may
      * come in pieces. */
     TfSkipSink on_skip;

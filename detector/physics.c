@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* The inverse, to 25 um, of PandaRoot's t = -0.1014 + 146.3 r - 169.4 r^2 + 2424.8 r^3 - 1793 r^4, and
- * its resolution of 188, 186, 166, 138, 118 and 87 um at r = 0 to 5 mm. */
+ * a parabola through the squares of its resolution: 188, 186, 166, 138, 118 and 87 um at r = 0 to 5 mm. */
 static const Drift panda_drift = {
     .radius_cm = {-1.461695e-3f, 8.101876e-3f, -1.067178e-4f, 1.009331e-6f, -5.555068e-9f, 1.608089e-11f,
                   -1.886653e-14f},
@@ -31,7 +31,6 @@ static const Cuts default_cuts = {
     .early_end_cost = 10,
     .late_start_cost = 16,
     .prior_tail = 0.3f,
-
     .min_kept_share = 0.75f,
     .circle_doubt_cm = 0.055f,
     .helix_doubt_cm = 0.04f,
@@ -66,7 +65,6 @@ static const PassPlan prompt_passes[] = {
       .max_empty_layers = 1,
       .max_silent_layers = 0,
       .trusts_skewlets = 1,
-
       .min_axial_score = 22,
       .min_score = 36}},
     {{{3, 19, 0}, {6, 16, 0}},
@@ -74,7 +72,6 @@ static const PassPlan prompt_passes[] = {
       .max_empty_layers = 4,
       .max_silent_layers = 1,
       .trusts_skewlets = 0,
-
       .min_axial_score = 18,
       .min_score = 26}},
     {{{1, 6, 0}, {0, 4, 0}, {2, 7, 0}, {16, 21, 0}},
@@ -82,7 +79,6 @@ static const PassPlan prompt_passes[] = {
       .max_empty_layers = 3,
       .max_silent_layers = 1,
       .trusts_skewlets = 0,
-
       .min_axial_score = 14,
       .min_score = 16}},
 };

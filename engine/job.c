@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-
 #include "engine/pack.h"
 #include "stages/windows.h"
 
@@ -58,8 +57,8 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
 {
     HitRange range = cut->range;
     const Plan *plan = &engine->plan;
+    /* A whole number of periods, so that the stages can tell a known event time from the ticks. */
     int64_t origin_ns = hit_of(cut, 0)->time_ns & -(int64_t)EVENT_PERIOD_NS;
-
     uint64_t span_ns = (uint64_t)hit_of(cut, range.end - 1)->time_ns - (uint64_t)hit_of(cut, 0)->time_ns + 1;
     double ns_per_hit = (double)span_ns / range.end, margin = margin_ns(&plan->physics);
     double length_ns = (double)engine->settings.bunch_ns;

@@ -42,7 +42,7 @@ INLINE void evaluate_seeds(const Bunch *bunch, Step step, Int item, Mask active)
                  ~layer_bit(candidate.inner_layer);
     Road road =
         road_through(layers & axial_layers(&bunch->detector), bunch->physics.cuts.road_cm, &candidate.window);
-    Window window = candidate.window;
+    Window window = candidate.window; /* earlier too, for the hits that may have blinded a tube */
     window.from_ticks = window.to_ticks - HISTORY_NS * TICKS_PER_NS;
     Trail trail = walk_road(bunch, &candidate.track, &window, &road, Z_UNKNOWN, NULL);
     const Pass *pass = &bunch->physics.passes[step.pass];
