@@ -130,6 +130,8 @@ static Slot *await_oldest(Pipeline *pipeline, bool *failed)
 
 static bool hand_over(const Receiver *receiver, const Job *job, TfError *error)
 {
+    if (receiver->on_progress)
+        receiver->on_progress(receiver->context, job->header.origin_ns);
     for (size_t i = 0; receiver->on_skip && i < job->crowds.count; i++)
         if (!receiver->on_skip(receiver->context, &job->crowds.skips[i], error))
             return false;

@@ -150,7 +150,7 @@ TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfEr
     if (!finder)
         return NULL;
     finder->engine.settings = *settings;
-    finder->receiver = (Receiver){sink, settings->on_skip, context};
+    finder->receiver = (Receiver){sink, settings->on_skip, NULL, context};
     if (settings->kind != TF_STREAM)
         finder->events = events_open(settings->kind, &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) && load_conditions(&finder->engine, error) &&

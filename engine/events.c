@@ -150,6 +150,16 @@ static int64_t own_time_ns(const Event *event, int64_t stream_ns)
     return (int64_t)((uint64_t)event->own_start_ns + (uint64_t)(stream_ns - event->stream_start_ns));
 }
 
+static void forget_events_before(void *context, int64_t stream_ns)
+{
+    Events *events = context;
+    pthread_mutex_lock(&events->lock);
+    Event *laid = events->laid.items, *oldest = event_at(events, laid, stream_ns);
+    events->laid.count -= (size_t)(oldest - laid);
+    memmove(laid, oldest, events->laid.count * sizeof *laid);
+    pthread_mutex_unlock(&events->lock);
+}
+
 static bool restore_skip(void *context, const TfSkip *skip, TfError *error)
 {
     Events *events = context;
@@ -169,7 +179,7 @@ static bool restore_tracks(void *context, const TfTracks *tracks, TfError *error
     if (!restored)
         return false;
     pthread_mutex_lock(&events->lock);
-    Event *laid = events->laid.items, *event = laid, *end = laid + events->laid.count;
+    Event *event = events->laid.items;
     for (size_t i = 0; i < tracks->count; i++) {
         TfTrack track = tracks->tracks[i];
         event = event_at(events, event, track.t0_ns);
@@ -180,8 +190,7 @@ static bool restore_tracks(void *context, const TfTracks *tracks, TfError *error
         track.t0_frac_as = track.has_t0 ? track.t0_frac_as : 0;
         restored[i] = track;
     }
-    events->laid.count = (size_t)(end - event);
-    memmove(laid, event, events->laid.count * sizeof *laid);
+
     pthread_mutex_unlock(&events->lock);
     TfTracks own = *tracks;
     own.tracks = restored;
@@ -193,7 +202,8 @@ Events *events_open(TfHitKind kind, Receiver *receiver, TfError *error)
     Events *events = allocate_zeroed(1, sizeof *events, error);
     if (events) {
         *events = (Events){.kind = kind, .receiver = *receiver, .lock = PTHREAD_MUTEX_INITIALIZER};
-        *receiver = (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, events};
+        *receiver =
+            (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, forget_events_before, events};
     }
     return events;
 }
