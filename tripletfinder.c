@@ -16,6 +16,7 @@ enum { MAX_THREADS = 1024 };
 
 const char *const tf_strategy_names[] = {"auto", "cpu", "dyn", "tblock", "hstream", "hthread", "graph", NULL};
 const char *const tf_search_names[] = {"prompt", "classic", NULL};
+const char *const tf_track_kind_names[] = {"prompt", "displaced", "curler", "stub", NULL};
 const char *const tf_eval_names[] = {"raster", "all", NULL};
 const char *const tf_bunching_names[] = {"device", "host", NULL};
 const char *const tf_vector_names[] = {"auto", "none", "avx2", "avx512", NULL};
@@ -36,7 +37,8 @@ struct TfFinder {
 
 TfSettings tf_default_settings(void)
 {
-    return (TfSettings){.field_tesla = 2};
+    return (TfSettings){
+        .field_tesla = 2, .target = {.diameter_cm = 0.1, .length_cm = 0.1}, .material_x0 = 0.1};
 }
 
 TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)

@@ -48,6 +48,14 @@ typedef struct {
     const float *drift_cm;    /* TF_EVENT_DRIFTS only */
 } TfHits;
 
+typedef enum {
+    TF_TRACK_PROMPT,    /* from the target, whose position is part of its fit */
+    TF_TRACK_DISPLACED, /* fitted without the target */
+    TF_TRACK_CURLER,    /* turns back inside the tracker; the parameters are those of its first arc */
+    TF_TRACK_STUB,      /* connected hits close in time, with a rough t0 and no helix */
+    TF_TRACK_KINDS
+} TfTrackKind;
+
 /* Helix parameters at the closest approach to the beam line. A float that was not measured is NaN. */
 typedef struct {
     int64_t event_id; /* if has_event_id */
@@ -55,17 +63,47 @@ typedef struct {
     uint32_t t0_frac_as;
     int8_t charge; /* 1, -1, or 0 if not measured */
     bool has_event_id, has_t0;
-    uint8_t reserved; /* 0 */
+    uint8_t kind; /* a TfTrackKind */
     float pt_gev, phi_rad, tan_lambda, d0_cm, z0_cm, chi2;
+    float sigma_t0_ns, sigma_pt_gev, sigma_phi_rad, sigma_tan_lambda, sigma_d0_cm, sigma_z0_cm;
     int32_t ndf; /* negative if the track was not fitted */
     int32_t n_hits;
     int64_t first_hit; /* index into TfTracks.hit_ids; lists follow each other without gaps */
 } TfTrack;
 
+/* A fit's parameters, in rad, 1/cm, cm, ns, 1 and cm. Positive curvature turns counter-clockwise, so
+ * charge / pT = -curvature / (TF_GEV_PER_TESLA_CM * field). Without a field it is 0. */
+typedef enum { TF_PHI, TF_CURVATURE, TF_D0, TF_T0, TF_TAN_LAMBDA, TF_Z0, TF_PARAMETERS } TfParameter;
+#define TF_GEV_PER_TESLA_CM 0.00299792458
+
+/* A parameter that was not measured has NaN in its row and column of the covariance. */
+typedef struct {
+    float values[TF_PARAMETERS]; /* t0 counts from the TfTrack's own */
+    float covariance[TF_PARAMETERS][TF_PARAMETERS];
+} TfFit;
+
+typedef struct {
+    TfFit reported; /* the TfTrack's */
+    TfFit free;     /* the same hits without the target, for vertices; only a prompt track's differs */
+} TfTrackDetail;
+
+/* A hit as its track's fit sees it. A float that was not measured is NaN. */
+typedef struct {
+    int32_t tube_id;
+    int32_t side;      /* 1: the track passes left of the wire, seen along the flight with z up; -1; or 0 */
+    float drift_ns;    /* the hit's time less t0 and the flight */
+    float drift_cm;    /* the radius for that time */
+    float residual_cm; /* that radius less the track's distance from the wire */
+    float sigma_residual_cm; /* the width that the residual is expected to have */
+    float x_cm, y_cm, z_cm;  /* on the drift circle, where it is nearest to the track */
+} TfHitDetail;
+
 typedef struct {
     size_t count, hit_id_count;
     const TfTrack *tracks;
-    const int64_t *hit_ids; /* each track's hits, in order along it */
+    const int64_t *hit_ids;         /* each track's hits, in order along it */
+    const TfTrackDetail *details;   /* [count]; NULL without TfSettings.track_details */
+    const TfHitDetail *hit_details; /* [hit_id_count]; NULL without TfSettings.hit_details */
 } TfTracks;
 
 /* Hits that were left out, because more than TF_MAX_CROWD_HITS came within TF_CROWD_NS. */
@@ -103,6 +141,7 @@ enum { TF_GPU_WORTHY_HITS = 1000000 };
 /* The names that the command line uses, each list in its enum's order and ended by NULL. */
 extern const char *const tf_strategy_names[], *const tf_search_names[], *const tf_eval_names[];
 extern const char *const tf_bunching_names[], *const tf_vector_names[], *const tf_list_names[];
+extern const char *const tf_track_kind_names[];
 
 /* Sizes that change the speed and never the tracks. 0 takes the strategy's default. */
 typedef struct {
@@ -113,6 +152,12 @@ typedef struct {
     int32_t block_threads;    /* of the fitting kernels: 32, 64, 96 or 128 */
 } TfSizes;
 
+/* Interactions fill a cylinder along the beam evenly. */
+typedef struct {
+    double x_cm, y_cm, z_cm; /* its centre */
+    double diameter_cm, length_cm;
+} TfTarget;
+
 typedef struct {
     /* These decide the tracks. */
     TfHitKind kind;
@@ -120,8 +165,11 @@ typedef struct {
     double field_tesla;  /* along +z */
     const TfTube *tubes; /* NULL: PANDA's tracker; read only by tf_create */
     size_t tube_count;
+    TfTarget target;
+    double material_x0; /* radiation lengths between the target and the tubes, at right angles to the beam */
 
     /* These do not. */
+    bool track_details, hit_details; /* fill those arrays of TfTracks */
     TfStrategy strategy;
     TfEval eval;
     TfBunching bunching;

@@ -191,8 +191,10 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         if (!move_in(job, engine, &room, job->header.range.end, error))
             return false;
     }
-    job->tracks = (TfTracks){(size_t)job->tally.needed[LIST_TRACKS],
-                             (size_t)job->tally.needed[LIST_TRACK_HITS], output.tracks, output.hit_ids};
+    job->tracks = (TfTracks){.count = (size_t)job->tally.needed[LIST_TRACKS],
+                             .hit_id_count = (size_t)job->tally.needed[LIST_TRACK_HITS],
+                             .tracks = output.tracks,
+                             .hit_ids = output.hit_ids};
     for (size_t i = 0; job->has_ids && i < job->tracks.hit_id_count; i++)
         output.hit_ids[i] = job->ids[output.hit_ids[i]];
     return true;

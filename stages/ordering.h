@@ -36,11 +36,27 @@ INLINE TfTrack describe_track(const Physics *physics, int64_t origin_ns, const F
                               int64_t first_hit)
 {
     const Helix *helix = &found->helix;
-    TfTrack track = {0,        0,     0,
-                     0,        false, true,
-                     0,        NAN,   azimuth_rad(helix->sin_phi, helix->cos_phi),
-                     NAN,      NAN,   NAN,
-                     NAN,      -1,    found->hit_count,
+    TfTrack track = {0,
+                     0,
+                     0,
+                     0,
+                     false,
+                     true,
+                     TF_TRACK_PROMPT,
+                     NAN,
+                     azimuth_rad(helix->sin_phi, helix->cos_phi),
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     -1,
+                     found->hit_count,
                      first_hit};
     set_t0(&track, origin_ns, found);
     float inverse_pt = fabsf(helix->curvature_per_cm) * physics->inverse_pt_per_curvature;
