@@ -27,7 +27,7 @@ bool open_global_ctx(const Plan *plan, void **context, TfError *error)
     Detector *device = &global->detector;
     *global = {plan, *host, NULL, 0, PTHREAD_MUTEX_INITIALIZER};
     device->wires = NULL, device->surroundings = NULL, device->layers = NULL, device->leans = NULL,
-    device->edges_cm = NULL;
+    device->edges_cm = NULL, device->dead_before = NULL;
     CUDA_TRY(cudaDeviceGetAttribute(&global->multiprocessors, cudaDevAttrMultiProcessorCount, 0));
     int32_t bunches_at_once = plan->sizes.chunks_in_flight * plan->sizes.streams;
     if (plan->strategy == TF_DYN &&
@@ -37,6 +37,7 @@ bool open_global_ctx(const Plan *plan, void **context, TfError *error)
         !upload(&device->surroundings, host->surroundings, host->tube_count, error) ||
         !upload(&device->leans, host->leans, lean_count(host), error) ||
         !upload(&device->edges_cm, host->edges_cm, host->edge_count, error) ||
+        !upload(&device->dead_before, host->dead_before, host->tube_count + 1, error) ||
         !upload(&device->layers, host->layers, host->layer_count, error) ||
         !upload((const Schedule **)&global->schedule, &plan->schedule, 1, error))
         return false;
@@ -53,6 +54,7 @@ void close_global_ctx(void *context)
     cuda_ignore(cudaFree((void *)global->detector.surroundings));
     cuda_ignore(cudaFree((void *)global->detector.leans));
     cuda_ignore(cudaFree((void *)global->detector.edges_cm));
+    cuda_ignore(cudaFree((void *)global->detector.dead_before));
     cuda_ignore(cudaFree((void *)global->detector.layers));
     cuda_ignore(cudaFree(global->schedule));
     free(global);

@@ -78,7 +78,9 @@ typedef struct {
     const Layer *layers;              /* [layer_count] */
     const Lean *leans;     /* [1 + skewed layers * SECTORS]: all axial rows, then each skewed row */
     const float *edges_cm; /* [edge_count], row by row: the least u that is beyond each tube */
-    int32_t tube_count, layer_count, edge_count;
+    /* [tube_count + 1]: how many tubes of a lower number give no hits, being dead or masked as noisy */
+    const int32_t *dead_before;
+    int32_t tube_count, layer_count, edge_count, dead_count;
     int32_t skewed_begin, skewed_end; /* the skewed block of layers, in pairs */
     int32_t table_stride;             /* tube_count + 2, rounded up to 8 */
     float step_cm, steps_per_cm;      /* 16 bits of these span the detector */
@@ -89,7 +91,17 @@ typedef struct {
     float radius_cm[DRIFT_TERMS]; /* polynomial in the drift time in ns, lowest power first */
     float variance_cm2[3];        /* polynomial in the radius */
     float wall_ns;                /* the drift time from the wall */
+    float early_ns;               /* the polynomial serves from here to 15 ns past the wall */
+    float wire_ns_per_cm;         /* how much later a hit comes for each cm of z */
 } Drift;
+
+/* How far in time the stages look. They follow from the longest drift time: see stages/windows.h. */
+typedef struct {
+    int32_t neighbour_ticks; /* between the hits of a triplet or half-skewlet, and from t0 to any of them */
+    int32_t after_t0_ticks;  /* a track's hits come no later than this after its t0 */
+    int32_t history_ticks;   /* the longest window of one look-up, and that of the test for crowds */
+    float after_t0_ns;
+} Windows;
 
 typedef struct {
     int32_t inner_layer, outer_layer;
@@ -141,6 +153,7 @@ typedef struct {
 
 typedef struct {
     Drift drift;
+    Windows windows;
     Cuts cuts;
     Pass passes[MAX_PASSES];
     int32_t pass_count;

@@ -1,5 +1,7 @@
 #include "detector/physics.h"
 
+#include "stages/windows.h"
+
 #include <math.h>
 
 /* The inverse, to 25 um, of PandaRoot's t = -0.1014 + 146.3 r - 169.4 r^2 + 2424.8 r^3 - 1793 r^4, and
@@ -9,6 +11,7 @@ static const Drift panda_drift = {
                   -1.886653e-14f},
     .variance_cm2 = {3.6751e-4f, -4.1655e-4f, -3.6348e-4f},
     .wall_ns = 222,
+    .early_ns = -100,
 };
 
 static const Cuts default_cuts = {
@@ -134,6 +137,7 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     if (physics.t0_known)
         for (int32_t power = 0; power < DRIFT_TERMS; power++)
             physics.drift.radius_cm[power] = power == 1 ? (float)(1 / RADIUS_NS_PER_CM) : 0;
+    physics.windows = windows_for((int32_t)physics.drift.wall_ns, (int32_t)ceilf(physics.cuts.dead_ns));
     const PassPlan *plans = physics.classic ? classic_passes : prompt_passes;
     physics.pass_count = physics.classic ? 1 : sizeof prompt_passes / sizeof *prompt_passes;
     for (int32_t pass = 0; pass < physics.pass_count; pass++)

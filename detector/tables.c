@@ -220,6 +220,7 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
               allocate_zeroed((size_t)rows->layer_count, sizeof(Layer), error)) ||
         !(detector->leans = builder->leans =
               allocate_zeroed((size_t)lean_count(detector), sizeof(Lean), error)) ||
+        !(detector->dead_before = allocate_zeroed((size_t)count + 1, sizeof(int32_t), error)) ||
         !(detector->edges_cm = builder->edges_cm = allocate_zeroed(most_edges, sizeof(float), error)))
         return false;
     for (int32_t layer = 0; layer < rows->layer_count; layer++)
@@ -248,5 +249,6 @@ void detector_free(Detector *detector, TubePlaces *places)
     free((void *)detector->layers);
     free((void *)detector->leans);
     free((void *)detector->edges_cm);
+    free((void *)detector->dead_before);
     free(places->places);
 }

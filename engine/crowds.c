@@ -1,21 +1,20 @@
 #include "engine/crowds.h"
 
 #include "base/error.h"
-#include "stages/windows.h"
 
-enum { CROWD_TICKS = HISTORY_NS * TICKS_PER_NS, TEST_STRIDE = MAX_CROWD_HITS / 4 };
+enum { TEST_STRIDE = MAX_CROWD_HITS / 4 };
 
-bool may_be_crowded(const Hit *hits, int32_t count)
+bool may_be_crowded(const Hit *hits, int32_t count, int32_t window_ticks)
 {
     for (int32_t last = MAX_CROWD_HITS - TEST_STRIDE; last < count; last += TEST_STRIDE)
-        if (hits[last].time_ticks - hits[last - (MAX_CROWD_HITS - TEST_STRIDE)].time_ticks <= CROWD_TICKS)
+        if (hits[last].time_ticks - hits[last - (MAX_CROWD_HITS - TEST_STRIDE)].time_ticks <= window_ticks)
             return true;
     return false;
 }
 
 bool tf_join_skips(TfSkip *skip, const TfSkip *next)
 {
-    if (skip->event_id != next->event_id || (uint64_t)next->first_ns - (uint64_t)skip->last_ns > HISTORY_NS)
+    if (skip->event_id != next->event_id || (uint64_t)next->first_ns - (uint64_t)skip->last_ns > TF_CROWD_NS)
         return false;
     skip->last_ns = next->last_ns;
     skip->hits += next->hits;
@@ -38,7 +37,8 @@ static bool note_skipped(Crowds *crowds, int64_t time_ns, TfError *error)
     return true;
 }
 
-bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, Crowds *crowds, TfError *error)
+bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_ticks, Crowds *crowds,
+                   TfError *error)
 {
     HitRange old = header->range, kept = {0, 0, 0, 0};
     int32_t crowded_until_ticks = -1;
@@ -46,7 +46,7 @@ bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, Crowds *crowds,
     for (int32_t index = 0; index < old.end; index++) {
         Hit hit = hits[index];
         if (old.end - index > MAX_CROWD_HITS &&
-            hits[index + MAX_CROWD_HITS].time_ticks - hit.time_ticks <= CROWD_TICKS)
+            hits[index + MAX_CROWD_HITS].time_ticks - hit.time_ticks <= window_ticks)
             crowded_until_ticks = hits[index + MAX_CROWD_HITS].time_ticks;
         if (hit.time_ticks > crowded_until_ticks) {
             ids[kept.end] = ids[index];

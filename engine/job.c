@@ -120,7 +120,8 @@ static bool pack_spans(const Job *job, const Engine *engine, const Cut *cut, TfE
 static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
     Hit *hits = engine->strategy->input(job->workplace);
-    bool suspect = may_be_crowded(hits, cut->range.end);
+    int32_t window_ticks = engine->plan.physics.windows.history_ticks;
+    bool suspect = may_be_crowded(hits, cut->range.end, window_ticks);
     job->crowds.count = 0;
     job->has_ids = cut->spans[0].count || cut->spans[1].ids || suspect;
     if (!job->has_ids)
@@ -134,7 +135,7 @@ static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *er
     }
     copy_ids(job->ids, &cut->spans[0]);
     copy_ids(job->ids + cut->spans[0].count, &cut->spans[1]);
-    return !suspect || remove_crowds(&job->header, hits, job->ids, &job->crowds, error);
+    return !suspect || remove_crowds(&job->header, hits, job->ids, window_ticks, &job->crowds, error);
 }
 
 void copy_ids(int64_t *ids, const HitSpan *span)

@@ -110,7 +110,7 @@ INLINE void open_frame(const Bunch *bunch, int32_t first)
     Frame frame = {0, 0, 0};
     /* A look-up that ends in this frame ends no earlier than the frame before it does. */
     if (first) {
-        int32_t from_ticks = hits[first - 1].time_ticks - HISTORY_NS * TICKS_PER_NS;
+        int32_t from_ticks = hits[first - 1].time_ticks - bunch->physics.windows.history_ticks;
         int32_t reach = FRAME_HITS;
         while (reach < first && hits[first - reach].time_ticks >= from_ticks)
             reach *= 4;

@@ -89,12 +89,12 @@ INLINE NormalEquations priors(const Physics *physics, const Track *track)
 }
 
 /* The limits keep a runaway fit finite, and its t0 where the bunch margin expects it. */
-INLINE void take_step(Track *track, int32_t size, const Real *step)
+INLINE void take_step(const Physics *physics, Track *track, int32_t size, const Real *step)
 {
     turn(track, clamp(-step[PHI], -0.3f, 0.3f));
     track->curvature_per_cm = clamp(track->curvature_per_cm - step[CURVATURE], -0.25f, 0.25f);
     track->d0_cm = clamp(track->d0_cm - step[D0], -10.0f, 10.0f);
-    track->t0_ns = clamp(track->t0_ns - step[T0], -(float)AFTER_T0_NS, (float)BEFORE_T0_NS);
+    track->t0_ns = clamp(track->t0_ns - step[T0], -physics->windows.after_t0_ns, (float)BEFORE_T0_NS);
     if (size == CIRCLE_PARAMETERS)
         return;
     track->tan_lambda = clamp(track->tan_lambda - step[TAN_LAMBDA], -MAX_SLOPE, MAX_SLOPE);
@@ -190,7 +190,7 @@ INLINE Agreement fit_step(const Bunch *bunch, Track *track, const HitList *list,
     }
     NormalEquations solved = equations;
     solve(&solved, size);
-    take_step(track, size, solved.gradient);
+    take_step(physics, track, size, solved.gradient);
     UNROLL
     for (int32_t row = 0; row < size; row++)
         agreement.chi2 = mad(-equations.gradient[row], solved.gradient[row], agreement.chi2);

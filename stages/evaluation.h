@@ -30,7 +30,7 @@ INLINE Candidate load_candidate(const Bunch *bunch, const Seed *seeds, Int item)
     candidate.t0_from_ticks = pick_int(inner_from > outer_from, inner_from, outer_from);
     candidate.t0_to_ticks = pick_int(inner_to < outer_to, inner_to, outer_to);
     candidate.window = open_window(bunch, candidate.seed_hit, candidate.t0_from_ticks,
-                                   candidate.t0_to_ticks + NEIGHBOUR_NS * TICKS_PER_NS);
+                                   candidate.t0_to_ticks + bunch->physics.windows.neighbour_ticks);
     return candidate;
 }
 
@@ -43,7 +43,7 @@ INLINE void evaluate_seeds(const Bunch *bunch, Step step, Int item, Mask active)
     Road road =
         road_through(layers & axial_layers(&bunch->detector), bunch->physics.cuts.road_cm, &candidate.window);
     Window window = candidate.window; /* earlier too, for the hits that may have blinded a tube */
-    window.from_ticks = window.to_ticks - HISTORY_NS * TICKS_PER_NS;
+    window.from_ticks = window.to_ticks - bunch->physics.windows.history_ticks;
     Trail trail = walk_road(bunch, &candidate.track, &window, &road, Z_UNKNOWN, NULL);
     const Pass *pass = &bunch->physics.passes[step.pass];
     Int empty = trail.crossed & ~trail.fired;

@@ -126,7 +126,7 @@ INLINE Real ns_of(Int ticks)
 INLINE Window open_window(const Bunch *bunch, Int seed_hit, Int from_ticks, Int to_ticks)
 {
     Window window;
-    Int oldest_ticks = to_ticks - HISTORY_NS * TICKS_PER_NS;
+    Int oldest_ticks = to_ticks - bunch->physics.windows.history_ticks;
     window.seed_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks);
     window.from_ticks = pick_int(from_ticks > oldest_ticks, from_ticks, oldest_ticks);
     window.to_ticks = to_ticks;

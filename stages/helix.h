@@ -101,12 +101,15 @@ INLINE Real inverse_pt(const Physics *physics, const Track *track)
     return magnitude(track->curvature_per_cm) * physics->inverse_pt_per_curvature;
 }
 
-/* Flight time for each cm of transverse path, of a pion. Drift radii come with it taken out. */
+/* How much later hits come for each cm of transverse path: a pion's flight, and the signal's way along
+ * the wire. Drift radii come with both taken out. */
 INLINE Real flight_ns_per_cm(const Physics *physics, const Track *track)
 {
     Real slowness2 =
         mad(track->tan_lambda, track->tan_lambda, 1.0f) + square(PION_GEV * inverse_pt(physics, track));
-    return slowness2 * rough_inverse_root(slowness2) * (physics->t0_known ? 0.0f : 1.0f / LIGHT_CM_PER_NS);
+    Real flight =
+        slowness2 * rough_inverse_root(slowness2) * (physics->t0_known ? 0.0f : 1.0f / LIGHT_CM_PER_NS);
+    return mad(track->tan_lambda, physics->drift.wire_ns_per_cm, flight);
 }
 
 typedef struct {
@@ -117,7 +120,7 @@ typedef struct {
 INLINE Isochrone isochrone(const Drift *drift, Real time_ns)
 {
     float late_ns = drift->wall_ns + 15.0f;
-    Real inside_ns = clamp(time_ns, -100.0f, late_ns);
+    Real inside_ns = clamp(time_ns, drift->early_ns, late_ns);
     Isochrone at = {mad(drift->radius_cm[DRIFT_TERMS - 1], inside_ns, drift->radius_cm[DRIFT_TERMS - 2]),
                     real(drift->radius_cm[DRIFT_TERMS - 1])};
     UNROLL

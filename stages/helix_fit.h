@@ -15,7 +15,7 @@ INLINE Int follow_track(const Bunch *bunch, const Track *track, Int seed_hit, Ma
     Int t0_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks) + ticks_of(track->t0_ns);
     Window window =
         open_window(bunch, seed_hit, t0_ticks - (int32_t)(bunch->physics.cuts.dead_ns * TICKS_PER_NS),
-                    t0_ticks + AFTER_T0_NS * TICKS_PER_NS);
+                    t0_ticks + bunch->physics.windows.after_t0_ticks);
     Road road = road_through(axial_layers(detector) | pick_int(has_slope, skewed_layers(detector), 0),
                              TUBE_RADIUS_CM + 0.03f + doubt_cm, &window);
     road.fitted_path_cm = fitted_path_cm;
@@ -53,7 +53,7 @@ INLINE Real keep_agreeing_hits(const Bunch *bunch, const Track *track, Int seed_
         Residual at = residual_of(bunch, track, &gauge, &hit, HELIX_PARAMETERS);
         Mask listed = list->count > i;
         Mask agrees = listed & (at.chi2 < cuts->hit_sigmas * cuts->hit_sigmas) &
-                      (time_ns_of(&hit) <= track->t0_ns + (float)AFTER_T0_NS) &
+                      (time_ns_of(&hit) <= track->t0_ns + bunch->physics.windows.after_t0_ns) &
                       (time_ns_of(&hit) >= track->t0_ns - (float)BEFORE_T0_NS) &
                       (hit.slot.place != last_place);
         /* An earlier hit kept the tube from seeing this track. */

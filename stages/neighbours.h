@@ -4,15 +4,13 @@
 
 #include "stages/grouping.h"
 
-enum { NEIGHBOUR_TICKS = NEIGHBOUR_NS * TICKS_PER_NS };
-
 /* An item's partners are collected and then appended together, which a GPU does far faster. */
 enum { PARTNERS_AT_ONCE = 8 };
 
 /* The event times that could have led to a hit. */
-INLINE Interval t0_interval(int32_t time_ticks)
+INLINE Interval t0_interval(const Bunch *bunch, int32_t time_ticks)
 {
-    Interval t0 = {time_ticks - NEIGHBOUR_TICKS, time_ticks};
+    Interval t0 = {time_ticks - bunch->physics.windows.neighbour_ticks, time_ticks};
     return t0;
 }
 
@@ -29,8 +27,8 @@ INLINE bool is_empty(Interval interval)
 
 INLINE Window neighbour_window(const Bunch *bunch, int32_t hit)
 {
-    int32_t time_ticks = bunch->hits[hit].time_ticks;
-    return open_window(bunch, hit, time_ticks - NEIGHBOUR_TICKS, time_ticks + NEIGHBOUR_TICKS);
+    int32_t time_ticks = bunch->hits[hit].time_ticks, reach_ticks = bunch->physics.windows.neighbour_ticks;
+    return open_window(bunch, hit, time_ticks - reach_ticks, time_ticks + reach_ticks);
 }
 
 INLINE Entries entries_around(const Bunch *bunch, const Window *window, TubeRun run)

@@ -126,6 +126,19 @@ INLINE Stretch stretch_between(const Bunch *bunch, const Layer *layer, Int secto
     return stretch;
 }
 
+/* Whether any of the tubes is dead, or masked as noisy. Test Detector.dead_count first, to spare the loads.
+ */
+INLINE Mask has_dead_tube(const Detector *detector, Stretch stretch)
+{
+    return gather_int(detector->dead_before, stretch.end) > gather_int(detector->dead_before, stretch.begin);
+}
+
+INLINE Mask is_dead_tube(const Detector *detector, Int tube)
+{
+    Stretch own = {tube, tube + 1};
+    return has_dead_tube(detector, own);
+}
+
 INLINE Int skewed_layers(const Detector *detector)
 {
     return integer(
@@ -156,7 +169,7 @@ INLINE Road road_through(Int layers, float half_width_cm, const Window *window)
 
 /* Sets of layers. */
 typedef struct {
-    Int crossed; /* where the track surely went through a tube */
+    Int crossed; /* where the track surely went through a live tube */
     Int fired;   /* with a free hit in the road */
     Int blinded; /* with a hit in the road that is too early, or taken */
 } Trail;
@@ -190,6 +203,8 @@ INLINE Entries entries_in_road(const Bunch *bunch, const Track *track, const Win
     half_width_cm = mad(half_width_cm, crossing.secant, layer->slack_cm);
     Stretch stretch =
         stretch_between(bunch, layer, crossing.sector, from_cm - half_width_cm, to_cm + half_width_cm);
+    if (z_knowledge != Z_BETWEEN_SLOPES && bunch->detector.dead_count)
+        sure &= has_dead_tube(&bunch->detector, stretch) == 0;
     trail->crossed |= pick_int(wanted & sure, layer_bit(integer(index)), 0);
     bool is_skewed = z_knowledge != Z_UNKNOWN && layer->du_dz != 0;
     Int row =

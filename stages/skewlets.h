@@ -61,7 +61,8 @@ INLINE void find_half_skewlet(const Bunch *bunch, Step step, int32_t hit)
     int32_t row = ROW_OF(bunch->hits[hit].place) - 1, place = row / (2 * SECTORS) * SECTORS + row % SECTORS;
     HalfSkewlet half = {0.5f * (detector->surroundings[tube].u_cm + detector->surroundings[partner].u_cm),
                         put_in_bin(bunch->half_skewlet_bins, hit, place, index),
-                        overlap(t0_interval(window.seed_ticks), t0_interval(partner_ticks)), hit, place};
+                        overlap(t0_interval(bunch, window.seed_ticks), t0_interval(bunch, partner_ticks)),
+                        hit, place};
     bunch->half_skewlets[index] = half;
 }
 
@@ -106,7 +107,8 @@ INLINE void find_skewlets(const Bunch *bunch, Step step, int32_t item)
     if (inner.place / SECTORS + 1 >= double_layer_count(&bunch->detector) ||
         lower[0].du_dz * lower[2].du_dz >= 0)
         return;
-    Window window = open_window(bunch, inner.hit, inner.t0.from_ticks, inner.t0.to_ticks + NEIGHBOUR_TICKS);
+    Window window = open_window(bunch, inner.hit, inner.t0.from_ticks,
+                                inner.t0.to_ticks + bunch->physics.windows.neighbour_ticks);
     BinWalk walk = walk_bins(first_slice(bunch, &window), window.last_slice, 0, 0);
     while (add_skewlets(bunch, step, &inner, lower, &walk)) {
     }

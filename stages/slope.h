@@ -166,8 +166,8 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     const Cuts *cuts = &bunch->physics.cuts;
     const Layer *layer = &detector->layers[earlier(detector->skewed_begin, detector->layer_count - 1)];
     Int t0_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks) + ticks_of(track->t0_ns);
-    Window window =
-        open_window(bunch, seed_hit, t0_ticks - 5 * TICKS_PER_NS, t0_ticks + AFTER_T0_NS * TICKS_PER_NS);
+    Window window = open_window(bunch, seed_hit, t0_ticks - 5 * TICKS_PER_NS,
+                                t0_ticks + bunch->physics.windows.after_t0_ticks);
     Road road = road_through(skewed_layers(detector), TUBE_RADIUS_CM + 0.05f, &window);
     road.least_slope = real(-MAX_SLOPE);
     road.most_slope = real(MAX_SLOPE);
@@ -224,7 +224,7 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     /* The circle's t0 was that of a flight across the beam; its hits lie at about this path. */
     Real mean_path_cm = 0.5f * (last_path_cm + detector->layers->n_cm);
     Real t0_ns = mad(flight - flight_ns_per_cm(&bunch->physics, track), mean_path_cm, track->t0_ns);
-    track->t0_ns = clamp(t0_ns, -(float)AFTER_T0_NS, (float)BEFORE_T0_NS);
+    track->t0_ns = clamp(t0_ns, -bunch->physics.windows.after_t0_ns, (float)BEFORE_T0_NS);
     return has_slope;
 }
 

@@ -40,7 +40,7 @@ INLINE void find_triplet(const Bunch *bunch, Step step, int32_t pivot)
     int32_t tube = TUBE_OF(hit.place), layer = LAYER_OF(hit.place), count = 0, support = 0, rival = -1;
     Surroundings around = bunch->detector.surroundings[tube];
     Window window = neighbour_window(bunch, pivot);
-    Triplet triplet = {0, 0, t0_interval(hit.time_ticks), -1, pivot, layer, around.azimuth_turns};
+    Triplet triplet = {0, 0, t0_interval(bunch, hit.time_ticks), -1, pivot, layer, around.azimuth_turns};
     Entries rows[3];
     UNROLL
     for (int32_t row = BELOW; row <= ABOVE; row++)
@@ -51,7 +51,7 @@ INLINE void find_triplet(const Bunch *bunch, Step step, int32_t pivot)
         NO_UNROLL
         for (int32_t index = rows[row].begin; index < rows[row].end; index++) {
             Entered entry = entry_at(bunch, &window, index);
-            Interval t0 = overlap(triplet.t0, t0_interval(entry.key >> 1));
+            Interval t0 = overlap(triplet.t0, t0_interval(bunch, entry.key >> 1));
             if (!is_free_in_window(&window, entry.key) || entry.label >> 16 == tube || is_empty(t0))
                 continue;
             Wire wire = bunch->detector.wires[entry.label >> 16];

@@ -6,22 +6,37 @@
 #include "layout.h"
 
 enum {
-    NEIGHBOUR_NS = 245,       /* between the hits of a triplet or half-skewlet, and from t0 to any of them */
-    BEFORE_T0_NS = 15,        /* a track's hits, its seed too, come no earlier than this before its t0 */
-    AFTER_T0_NS = 255,        /* and no later than this after it */
-    HISTORY_NS = TF_CROWD_NS, /* the longest window of one look-up */
-    TRACK_SPAN_NS = BEFORE_T0_NS + AFTER_T0_NS,
+    BEFORE_T0_NS = 15, /* a track's hits, its seed too, come no earlier than this before its t0 */
+    /* A listed hit's time from its seed is 16 bits of ticks. */
+    MAX_AFTER_T0_NS = INT16_MAX / TICKS_PER_NS - BEFORE_T0_NS,
+    MAX_HISTORY_NS = EVENT_PERIOD_NS / 2 - 1, /* so that separate events never meet */
 };
+
+/* `longest_ns` is from a particle's passing a tube to the latest hit that it can cause there. */
+static inline Windows windows_for(int32_t longest_ns, int32_t dead_ns)
+{
+    int32_t neighbour_ns = longest_ns + 23, after_t0_ns = neighbour_ns + 10; /* for flight and resolution */
+    int32_t history_ns = 2 * neighbour_ns > TF_CROWD_NS ? 2 * neighbour_ns : TF_CROWD_NS;
+    if (history_ns < dead_ns + after_t0_ns)
+        history_ns = dead_ns + after_t0_ns;
+    Windows windows = {neighbour_ns * TICKS_PER_NS, after_t0_ns * TICKS_PER_NS, history_ns * TICKS_PER_NS,
+                       (float)after_t0_ns};
+    return windows;
+}
 
 /* In one pass a hit's fate hangs on a chain of tracks that share hits, two links a round; the last of
  * them was seeded by triplets with rivals and neighbours of their own. Skewlets, blinding hits and the test
  * for crowds look further, but only once. */
 static inline int32_t margin_ns(const Physics *physics)
 {
-    int32_t seeding_ns = AFTER_T0_NS + 3 * NEIGHBOUR_NS;
-    int32_t merging_ns = 2 * NEIGHBOUR_NS; /* between the seeds of circles that share a hit */
-    int32_t pass_ns = 2 * ARBITRATION_ROUNDS * TRACK_SPAN_NS + merging_ns + seeding_ns;
-    return (physics->classic ? 0 : physics->pass_count * pass_ns) + 4 * HISTORY_NS;
+    const Windows *windows = &physics->windows;
+    int32_t neighbour_ns = windows->neighbour_ticks / TICKS_PER_NS,
+            after_t0_ns = windows->after_t0_ticks / TICKS_PER_NS,
+            history_ns = windows->history_ticks / TICKS_PER_NS;
+    int32_t seeding_ns = after_t0_ns + 3 * neighbour_ns;
+    int32_t merging_ns = 2 * neighbour_ns; /* between the seeds of circles that share a hit */
+    int32_t pass_ns = 2 * ARBITRATION_ROUNDS * (BEFORE_T0_NS + after_t0_ns) + merging_ns + seeding_ns;
+    return (physics->classic ? 0 : physics->pass_count * pass_ns) + 4 * history_ns;
 }
 
 #endif

@@ -47,8 +47,10 @@ static void test_grouping(Fixture *fixture, int32_t count, double span_ns)
         add_hit(fixture, &fixture->table.tubes[(int32_t)uniform(0, 4542)], floor(i * span_ns / count));
     load_bunch(fixture);
     for (int32_t seed = 0; seed < count; seed += 3) {
-        int32_t to_ticks = bunch->hits[seed].time_ticks + (seed % 2 ? 0 : NEIGHBOUR_TICKS);
-        int32_t from_ticks = to_ticks - HISTORY_NS * TICKS_PER_NS, begin = (int32_t)uniform(0, 4000);
+        int32_t to_ticks =
+            bunch->hits[seed].time_ticks + (seed % 2 ? 0 : bunch->physics.windows.neighbour_ticks);
+        int32_t from_ticks = to_ticks - bunch->physics.windows.history_ticks,
+                begin = (int32_t)uniform(0, 4000);
         int64_t wanted = 0, got = 0;
         for (int32_t hit = 0; hit < count; hit++) {
             Hit own = bunch->hits[hit];
