@@ -1,6 +1,8 @@
 # make            builds ./tripletfinder, with CUDA where nvcc is found
 # make demo       reconstructs a sample and prints its score
 # make test       runs all tests, after installing bats if it is missing
+# make install    the command, the libraries and the man page, under PREFIX (/usr/local) and DESTDIR
+# make dist       the sources as a tarball
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy
 #
 # CUDA=0 leaves out CUDA, DYN=0 only dynamic parallelism. ARCHS lists the cards to build for; the last
@@ -17,10 +19,10 @@ NVCCFLAGS ?= -O3 -lineinfo
 # Contraction is off everywhere: a fused multiply-add must be asked for, or the devices would differ.
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -fopenmp -pthread -ffp-contract=off -fno-math-errno $(DEFINES)
-ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(CFLAGS)
+ALL_CFLAGS = $(LANGUAGE) -fPIC -fno-semantic-interposition $(WARNINGS) $(CFLAGS)
 GENCODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
            -gencode arch=compute_$(lastword $(ARCHS)),code=compute_$(lastword $(ARCHS))
-ALL_NVCCFLAGS = -std=c++17 -I. -fmad=false $(GENCODE) -Xcompiler -ffp-contract=off,-fopenmp,-Wall \
+ALL_NVCCFLAGS = -std=c++17 -I. -fmad=false $(GENCODE) -Xcompiler -ffp-contract=off,-fopenmp,-fPIC,-Wall \
                 $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
 LDLIBS += -lm
 include io/compression.mk
@@ -51,10 +53,10 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c))
 $(PROGRAM): $(BUILD)/main.o $(OBJECTS)
 	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(UNIT_TESTS): %: %.o $(BUILD)/libtripletfinder.a
+$(UNIT_TESTS): %: %.o $(BUILD)/internal.a
 	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/libtripletfinder.a: $(OBJECTS)
+$(BUILD)/internal.a: $(OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
 
 # Holds the flags of the last build, so that changing one rebuilds.
@@ -82,13 +84,18 @@ $(BUILD)/%.o: %.cu $(FLAGS_FILE)
 	@mkdir -p $(@D)
 	$(NVCC) $(ALL_NVCCFLAGS) $(if $(filter gpu/dynamic,$*),-rdc=true) -MMD -MP -c -o $@ $<
 
+include library/library.mk
+
 .PHONY: demo test test-programs lint clean FORCE
 
 demo: $(PROGRAM)
 	$(abspath $(PROGRAM)) find -o $(BUILD)/demo.tracks.csv data/stream-20mhz.hits.csv
 	$(abspath $(PROGRAM)) score data/stream-20mhz $(BUILD)/demo.tracks.csv
 
-test-programs: $(PROGRAM) $(UNIT_TESTS)
+# The tests of the libraries use an installed copy.
+test-programs: $(PROGRAM) $(UNIT_TESTS) $(LIBRARIES) $(BUILD)/tripletfinder.1
+	$(MAKE) --no-print-directory install DESTDIR=$(abspath $(BUILD))/test/staged PREFIX=/opt/tripletfinder
+	echo '$(CC) $(CFLAGS)' >$(BUILD)/test/compiler
 
 test: test-programs
 	TRIPLETFINDER=$(abspath $(PROGRAM)) UNIT_TESTS=$(abspath $(BUILD))/test/unit test/run

@@ -6,11 +6,13 @@
 #include "detector/tubes.h"
 #include "engine/chunker.h"
 #include "engine/events.h"
+#include "engine/outlet.h"
 #include "engine/schedule.h"
 
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_THREADS = 1024 };
 
@@ -28,6 +30,7 @@ _Static_assert(sizeof tf_list_names / sizeof *tf_list_names == LIST_COUNT + 1, "
 _Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 2 <= TF_MAX_STAGES, "the tally has room");
 
 struct TfFinder {
+    Outlet *outlet; /* NULL where the sink can take the tracks as they are */
     Engine engine;
     Receiver receiver; /* of the stream's results */
     Events *events;    /* NULL for a stream */
@@ -35,10 +38,38 @@ struct TfFinder {
     Pipeline *pipeline; /* NULL until `auto` has chosen */
 };
 
-TfSettings tf_default_settings(void)
+const char *tf_version(void)
+{
+    return TF_VERSION;
+}
+
+static TfSettings built_in_settings(void)
 {
     return (TfSettings){
         .field_tesla = 2, .target = {.diameter_cm = 0.1, .length_cm = 0.1}, .material_x0 = 0.1};
+}
+
+void tf_init_settings(TfSettings *settings, TfStructBytes struct_bytes)
+{
+    TfSettings defaults = built_in_settings();
+    defaults.struct_bytes = struct_bytes;
+    memset(settings, 0, struct_bytes.settings);
+    memcpy(settings, &defaults,
+           struct_bytes.settings < sizeof defaults ? struct_bytes.settings : sizeof defaults);
+}
+
+/* Members that were added since the program was built keep their defaults. */
+static bool widen_settings(const TfSettings *given, TfSettings *settings, TfError *error)
+{
+    TfStructBytes bytes = given->struct_bytes;
+    *settings = built_in_settings();
+    if (bytes.settings < sizeof bytes || !bytes.hits || !bytes.track || !bytes.tally)
+        return fail(error, "the settings must start from tf_default_settings()");
+    if (bytes.settings > sizeof(TfSettings) || bytes.hits > sizeof(TfHits) || bytes.track > sizeof(TfTrack) ||
+        bytes.tally > sizeof(TfTally))
+        return fail(error, "this program was built for a later libtripletfinder than " TF_VERSION);
+    memcpy(settings, given, bytes.settings);
+    return true;
 }
 
 TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
@@ -146,13 +177,18 @@ static bool start(TfFinder *finder, TfStrategy strategy, TfError *error)
            (finder->pipeline = pipeline_open(engine, finder->receiver, error));
 }
 
-TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfError *error)
+static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, TfError *error)
 {
     TfFinder *finder = check_settings(settings, error) ? allocate_zeroed(1, sizeof *finder, error) : NULL;
     if (!finder)
         return NULL;
     finder->engine.settings = *settings;
     finder->receiver = (Receiver){sink, settings->on_skip, NULL, context};
+    if ((!sink || settings->struct_bytes.track < sizeof(TfTrack)) &&
+        !(finder->outlet = outlet_open(settings->struct_bytes.track, &finder->receiver, error))) {
+        free(finder);
+        return NULL;
+    }
     if (settings->kind != TF_STREAM)
         finder->events = events_open(settings->kind, &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) && load_conditions(&finder->engine, error) &&
@@ -160,6 +196,12 @@ TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfEr
         return finder;
     tf_destroy(finder);
     return NULL;
+}
+
+TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfError *error)
+{
+    TfSettings own;
+    return widen_settings(settings, &own, error) ? create(&own, sink, context, error) : NULL;
 }
 
 static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error)
@@ -177,7 +219,9 @@ static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error
 
 bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error)
 {
-    return push(finder, hits, false, error);
+    TfHits own = {0};
+    memcpy(&own, hits, finder->engine.settings.struct_bytes.hits);
+    return push(finder, &own, false, error);
 }
 
 bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error)
@@ -187,8 +231,18 @@ bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error)
         return false;
     own.strategy = finder->engine.plan.strategy;
     if (tally)
-        *tally = own;
+        memcpy(tally, &own, finder->engine.settings.struct_bytes.tally);
     return true;
+}
+
+const TfTracks *tf_pull(TfFinder *finder)
+{
+    return finder->outlet ? outlet_pull(finder->outlet) : NULL;
+}
+
+bool tf_pull_skip(TfFinder *finder, TfSkip *skip)
+{
+    return finder->outlet && outlet_pull_skip(finder->outlet, skip);
 }
 
 void tf_destroy(TfFinder *finder)
@@ -197,6 +251,7 @@ void tf_destroy(TfFinder *finder)
         return;
     Engine *engine = &finder->engine;
     pipeline_close(finder->pipeline);
+    outlet_close(finder->outlet);
     if (engine->strategy)
         engine->strategy->close(engine->context);
     chunker_free(&finder->chunker);

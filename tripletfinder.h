@@ -1,5 +1,8 @@
 /* The finder's C interface: push time-ordered hits in, get fitted tracks back.
- * Units are cm, ns, GeV/c, tesla and radians. */
+ * Units are cm, ns, GeV/c, tesla and radians.
+ *
+ * A program built against one release runs with every later one: TfSettings, TfHits, TfTrack, TfTracks,
+ * TfTally, the enums and the lists of names grow only at their ends, and the other structs never change. */
 #ifndef TRIPLETFINDER_H
 #define TRIPLETFINDER_H
 
@@ -12,6 +15,9 @@ extern "C" {
 #endif
 
 #define TF_VERSION "0.1.0"
+
+/* That of the library that runs, which may be later than the header's. */
+const char *tf_version(void);
 
 /* A time is whole ns (the floor) plus attoseconds, so that Unix-epoch times keep their fraction. */
 #define TF_AS_PER_NS 1000000000u
@@ -158,7 +164,17 @@ typedef struct {
     double diameter_cm, length_cm;
 } TfTarget;
 
+/* The sizes of the structs that can grow, as the program was built. The library keeps to them. */
 typedef struct {
+    uint32_t settings, hits, track, tally;
+} TfStructBytes;
+
+enum { TF_MAX_STRATEGIES = 16 };
+
+/* Start from tf_default_settings(). */
+typedef struct {
+    TfStructBytes struct_bytes;
+
     /* These decide the tracks. */
     TfHitKind kind;
     TfSearch search;
@@ -176,7 +192,7 @@ typedef struct {
     TfVector vector;
     int32_t threads;  /* 0: every core */
     int64_t bunch_ns; /* 0: see TfSizes.bunch_hits */
-    TfSizes sizes[TF_STRATEGIES];
+    TfSizes sizes[TF_MAX_STRATEGIES];
     /* By tf_list_names; 0 scales a list from the input. All grow on demand. */
     int32_t first_capacity[TF_MAX_LISTS];
     /* If set, hears of skipped hits in order, with the sink's context and on its thread. A long stretch may
@@ -205,7 +221,18 @@ typedef struct {
 
 typedef struct TfFinder TfFinder;
 
-TfSettings tf_default_settings(void);
+/* For other languages; C and C++ call tf_default_settings. */
+void tf_init_settings(TfSettings *settings, TfStructBytes struct_bytes);
+
+static inline TfSettings tf_default_settings(void)
+{
+    TfSettings settings;
+    TfStructBytes struct_bytes = {sizeof(TfSettings), sizeof(TfHits), sizeof(TfTrack), sizeof(TfTally)};
+    tf_init_settings(&settings, struct_bytes);
+    return settings;
+}
+
+/* With a NULL sink, the finder keeps the tracks for tf_pull. */
 TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfError *error);
 
 /* The hits may be reused on return. After a failure the finder can only be destroyed. */
@@ -214,6 +241,13 @@ bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error);
 /* Ends the input, waits until the sink has every track, and fills `tally` unless that is NULL.
  * The next push starts a new input. */
 bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error);
+
+/* The next batch of tracks, valid until the next tf_pull or tf_destroy; or NULL if none is ready, or there is
+ * a sink. It never waits, and one thread may pull while another pushes. After tf_flush all are ready. */
+const TfTracks *tf_pull(TfFinder *finder);
+
+/* The same for skipped hits, where there is neither a sink nor on_skip. */
+bool tf_pull_skip(TfFinder *finder, TfSkip *skip);
 
 /* Takes NULL. Tracks that were not flushed may never reach the sink. */
 void tf_destroy(TfFinder *finder);

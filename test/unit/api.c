@@ -199,9 +199,10 @@ static void check_events_refused(TfHitKind kind, const int64_t *event_ids, const
     tf_destroy(finder);
 }
 
-static void check_settings_refused(const TfSettings *settings, const char *cause)
+static void check_settings_refused(TfSettings *settings, const char *cause)
 {
     TfError error = {""};
+    settings->struct_bytes = tf_default_settings().struct_bytes;
     TfFinder *finder = tf_create(settings, take_tracks, NULL, &error);
     check_cause(finder != NULL, &error, cause);
     tf_destroy(finder);
