@@ -130,6 +130,11 @@ static __global__ void output_copy_kernel(const __grid_constant__ Bunch bunch, C
         return;
     copy_words(host.tracks, bunch.output.tracks, sizeof(TfTrack) * (size_t)needed[LIST_TRACKS]);
     copy_words(host.hit_ids, bunch.output.hit_ids, sizeof(int64_t) * (size_t)needed[LIST_TRACK_HITS]);
+    if (bunch.physics.track_details)
+        copy_words(host.details, bunch.output.details, sizeof(TfTrackDetail) * (size_t)needed[LIST_TRACKS]);
+    if (bunch.physics.hit_details)
+        copy_words(host.hit_details, bunch.output.hit_details,
+                   sizeof(TfHitDetail) * (size_t)needed[LIST_TRACK_HITS]);
 }
 
 bool launch_output(const Bunch *bunch, int32_t buckets, const ChunkOutput *host, cudaStream_t stream,

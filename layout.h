@@ -144,6 +144,7 @@ typedef struct {
     /* The target. d0's width grows with 1/pT, and z0's with that and the slope. Each variance also grows by
      * prior_tail times the value's square, so that a decay near the target still comes out whole. */
     float d0_prior_cm, d0_prior_cm_gev, z0_prior_cm, prior_tail;
+    float wide_target_cm2, long_target_cm2; /* added to the variances for a target of more than 1 mm */
 
     float hit_gain, hole_cost;             /* a hit gains this less chi2 / 2; a silent layer costs that */
     float late_start_cost, early_end_cost; /* the most that the holes before or after all hits cost */
@@ -151,15 +152,32 @@ typedef struct {
     float dead_ns;                         /* a hit this long before t0 may have blinded its tube */
 } Cuts;
 
+/* One light material, measured in radiation lengths (x0): the vertex detector, and the tubes. */
+typedef struct {
+    float from_radius_cm, to_radius_cm, inner_x0_per_cm;
+    float thins_z_cm, ends_z_cm; /* between these the vertex detector is half as dense */
+    float tubes_x0_per_cm;
+    float scatter_gev; /* the angle after one x0, times momentum and beta */
+    float usual_gev;   /* the momentum that is assumed without a field */
+} Matter;
+
+typedef struct {
+    float x_cm, y_cm, z_cm;
+    float across_cm2, along_cm2; /* the variances of an interaction's place */
+} Target;
+
 typedef struct {
     Drift drift;
     Windows windows;
     Cuts cuts;
+    Matter matter;
+    Target target;
     Pass passes[MAX_PASSES];
     int32_t pass_count;
     int32_t classic;      /* the 2014 finder: no fit and no arbitration */
     int32_t t0_known;     /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
     int32_t evaluate_all; /* test every tube and skewlet, without the raster and the bins */
+    int32_t track_details, hit_details; /* fill those parts of the output */
     int32_t field_sign;
     float inverse_pt_per_curvature; /* cm / (GeV/c); 0 without a field */
 } Physics;
@@ -269,6 +287,7 @@ typedef struct {
     int32_t found_hits; /* before arbitration */
     int32_t hit_count;  /* those it still has; 0 once it has lost */
     int32_t won;
+    int32_t reported; /* of a winner, for its details: the index in ChunkOutput.found, or -1 */
 } Fit;
 
 /* Lists are filled in no order and counted past their capacity; nothing depends on the order, and a
@@ -305,10 +324,21 @@ typedef struct {
     int32_t hit_count;
     int32_t first_hit; /* in ChunkOutput.found_hits */
     int32_t seed_ticks;
-    int32_t skewed_hits;
+    int16_t kind, has_z;
+    int32_t ndf; /* negative without a fit */
     float chi2;
     Helix helix;
+    float variances[TF_PARAMETERS];
 } FoundTrack;
+
+typedef struct {
+    Helix helix;
+    float covariance[TF_PARAMETERS][TF_PARAMETERS]; /* the lower triangle */
+} FoundFit;
+
+typedef struct {
+    FoundFit reported, free;
+} FoundDetail;
 
 typedef struct {
     alignas(16) int32_t needed[LIST_COUNT]; /* the longest that each list wanted to be */
@@ -326,6 +356,13 @@ typedef struct {
     int32_t *found_hits; /* [LIST_TRACK_HITS], indices into Chunk.ordered */
     TfTrack *tracks;     /* [LIST_TRACKS], final */
     int64_t *hit_ids;    /* [LIST_TRACK_HITS] */
+
+    /* Only on request, each beside one of the four above. A hit's tube_id is its number until the host
+     * names it. */
+    FoundDetail *found_details;
+    TfHitDetail *found_hit_details;
+    TfTrackDetail *details;
+    TfHitDetail *hit_details;
 } ChunkOutput;
 
 /* ---- All that a stage sees ----------------------------------------------------------------------- */
@@ -377,7 +414,8 @@ typedef struct {
     X(EVALUATE, evaluate_seeds, LIST_SEEDS)                                                                  \
     X(CIRCLE_FIT, fit_circles, LIST_CANDIDATES)                                                              \
     X(HELIX_FIT, fit_helices, LIST_DISTINCT_CIRCLES)                                                         \
-    X(FINAL_FIT, finish_tracks, LIST_WINNERS)
+    X(FINAL_FIT, finish_tracks, LIST_WINNERS)                                                                \
+    X(DETAILS, detail_tracks, LIST_WINNERS)
 
 #define ALL_STAGES(X)                                                                                        \
     ITEM_STAGES(X)                                                                                           \

@@ -124,14 +124,45 @@ static Pass plan_pass(const PassPlan *plan, const Detector *detector, const Cuts
     return pass;
 }
 
+/* PANDA's vertex detector, out to the tubes. Highland's 13.6 MeV has its logarithm taken at 0.05 x0. */
+static Matter matter_for(const TfSettings *settings, const Detector *detector)
+{
+    float to_radius_cm = fmaxf(2, fminf(15, detector->layers->n_cm - 1));
+    return (Matter){
+        .from_radius_cm = 1,
+        .to_radius_cm = to_radius_cm,
+        .inner_x0_per_cm = (float)settings->material_x0 / (to_radius_cm - 1),
+        .thins_z_cm = 24,
+        .ends_z_cm = 45,
+        .tubes_x0_per_cm = 5.2e-4f,
+        .scatter_gev = 0.0121f,
+        .usual_gev = 0.5f,
+    };
+}
+
+static Target target_for(const TfTarget *target)
+{
+    return (Target){.x_cm = (float)target->x_cm,
+                    .y_cm = (float)target->y_cm,
+                    .z_cm = (float)target->z_cm,
+                    .across_cm2 = (float)(target->diameter_cm * target->diameter_cm / 16),
+                    .along_cm2 = (float)(target->length_cm * target->length_cm / 12)};
+}
+
 Physics physics_for(const TfSettings *settings, const Detector *detector)
 {
     Physics physics = {.drift = panda_drift,
                        .cuts = default_cuts,
+                       .matter = matter_for(settings, detector),
+                       .target = target_for(&settings->target),
+                       .track_details = settings->track_details,
+                       .hit_details = settings->hit_details,
                        .field_sign = (settings->field_tesla > 0) - (settings->field_tesla < 0),
                        .classic = settings->search == TF_SEARCH_CLASSIC,
                        .t0_known = settings->kind == TF_EVENT_DRIFTS,
                        .evaluate_all = settings->eval == TF_EVAL_ALL};
+    physics.cuts.wide_target_cm2 = fmaxf(physics.target.across_cm2 - 1e-3f, 0);
+    physics.cuts.long_target_cm2 = fmaxf(physics.target.along_cm2 - 1e-3f, 0);
     if (settings->field_tesla != 0)
         physics.inverse_pt_per_curvature = (float)(1 / (GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
     if (physics.t0_known)

@@ -183,7 +183,8 @@ static bool map_ids(const Builder *builder, TubePlaces *table, TfError *error)
                     MAX_ID_SPAN);
     table->first_id = least;
     table->id_count = (uint32_t)(most - least + 1);
-    if (!(table->places = reallocate(NULL, table->id_count, sizeof *table->places, error)))
+    if (!(table->places = reallocate(NULL, table->id_count, sizeof *table->places, error)) ||
+        !(table->ids = allocate_zeroed(MAX_TUBES, sizeof *table->ids, error)))
         return false;
     memset(table->places, -1, table->id_count * sizeof *table->places);
     for (const Straw *straw = begin; straw < end; straw++) {
@@ -191,6 +192,7 @@ static bool map_ids(const Builder *builder, TubePlaces *table, TfError *error)
         if (*place >= 0)
             return fail(error, "tube %d is in the table twice", straw->source->tube_id);
         *place = HIT_PLACE(lean_of(&builder->rows, straw), straw->layer, number_of(builder, straw));
+        table->ids[number_of(builder, straw)] = straw->source->tube_id;
     }
     return true;
 }
@@ -251,4 +253,5 @@ void detector_free(Detector *detector, TubePlaces *places)
     free((void *)detector->edges_cm);
     free((void *)detector->dead_before);
     free(places->places);
+    free(places->ids);
 }

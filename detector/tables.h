@@ -7,6 +7,7 @@
 /* From a tube's id to its Hit.place. */
 typedef struct {
     int32_t *places; /* [id_count]; -1 where the table has no such id */
+    int32_t *ids;    /* the way back, by tube number */
     int32_t first_id;
     uint32_t id_count;
 } TubePlaces;

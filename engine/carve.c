@@ -30,6 +30,8 @@ size_t carve_output(char *block, const Room *room, ChunkOutput *output)
     size_t used = 0;
     TAKE(output->tracks, room->capacity[LIST_TRACKS]);
     TAKE(output->hit_ids, room->capacity[LIST_TRACK_HITS]);
+    TAKE(output->details, room->track_details ? room->capacity[LIST_TRACKS] : 0);
+    TAKE(output->hit_details, room->hit_details ? room->capacity[LIST_TRACK_HITS] : 0);
     return used;
 }
 
@@ -38,6 +40,8 @@ static size_t carve_found(char *block, const Room *room, ChunkOutput *output)
     size_t used = 0;
     TAKE(output->found, room->capacity[LIST_TRACKS]);
     TAKE(output->found_hits, room->capacity[LIST_TRACK_HITS]);
+    TAKE(output->found_details, room->track_details ? room->capacity[LIST_TRACKS] : 0);
+    TAKE(output->found_hit_details, room->hit_details ? room->capacity[LIST_TRACK_HITS] : 0);
     return used;
 }
 

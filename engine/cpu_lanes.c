@@ -2,7 +2,7 @@
 
 #include "stages/circle_fit.h"
 #include "stages/classic.h"
-#include "stages/final_fit.h"
+#include "stages/details.h"
 #include "stages/helix_fit.h"
 
 /* The lanes past the end of a list repeat its first item, and are not active. */

@@ -74,6 +74,8 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
                                 phase_ns * TICKS_PER_NS};
 
     Room room = job->room;
+    room.track_details = plan->physics.track_details;
+    room.hit_details = plan->physics.hit_details;
     make_room(&room.chunk_hits, range.end);
     double bunch_hits = range.end;
     if (plan->strategy != TF_GRAPH) {
@@ -195,7 +197,11 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
     job->tracks = (TfTracks){.count = (size_t)job->tally.needed[LIST_TRACKS],
                              .hit_id_count = (size_t)job->tally.needed[LIST_TRACK_HITS],
                              .tracks = output.tracks,
-                             .hit_ids = output.hit_ids};
+                             .hit_ids = output.hit_ids,
+                             .details = job->room.track_details ? output.details : NULL,
+                             .hit_details = job->room.hit_details ? output.hit_details : NULL};
+    for (size_t i = 0; job->room.hit_details && i < job->tracks.hit_id_count; i++)
+        output.hit_details[i].tube_id = engine->tube_places.ids[output.hit_details[i].tube_id];
     for (size_t i = 0; job->has_ids && i < job->tracks.hit_id_count; i++)
         output.hit_ids[i] = job->ids[output.hit_ids[i]];
     return true;

@@ -19,9 +19,10 @@ static const char *const stage_names[STAGE_COUNT] = {
     [STAGE_CLAIM] = "claims",
     [STAGE_AWARD] = "awards",
     [STAGE_FINAL_FIT] = "final fit",
+    [STAGE_DETAILS] = "details",
 };
 
-_Static_assert(4 + MAX_PASSES * (8 + 2 * ARBITRATION_ROUNDS) <= MAX_STEPS, "the longest schedule must fit");
+_Static_assert(4 + MAX_PASSES * (9 + 2 * ARBITRATION_ROUNDS) <= MAX_STEPS, "the longest schedule must fit");
 
 const char *stage_name(Stage stage)
 {
@@ -60,6 +61,8 @@ Schedule schedule_for(const Physics *physics)
             add(&schedule, STAGE_AWARD, pass, round);
         }
         add(&schedule, STAGE_FINAL_FIT, pass, 0);
+        if (physics->track_details || physics->hit_details)
+            add(&schedule, STAGE_DETAILS, pass, 0);
     }
     return schedule;
 }

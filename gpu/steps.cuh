@@ -6,7 +6,7 @@
 #include "stages/arbitration.h"
 #include "stages/circle_fit.h"
 #include "stages/classic.h"
-#include "stages/final_fit.h"
+#include "stages/details.h"
 #include "stages/helix_fit.h"
 #include "stages/skewlets.h"
 #include "stages/triplets.h"

@@ -57,11 +57,9 @@ INLINE void solve(NormalEquations *equations, int32_t size)
     }
 }
 
-/* The target holds d0 and z0, as tightly as scattering on the way allows. The other diagonal terms only
- * damp the step where the hits leave a parameter free. */
-INLINE NormalEquations priors(const Physics *physics, const Track *track)
+/* Only damps the step where the hits leave a parameter free, and holds those that are known. */
+INLINE NormalEquations damping(const Physics *physics, const Track *track)
 {
-    const Cuts *cuts = &physics->cuts;
     NormalEquations equations;
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
@@ -70,21 +68,51 @@ INLINE NormalEquations priors(const Physics *physics, const Track *track)
         for (int32_t column = 0; column <= row; column++)
             equations.matrix[row][column] = real(0.0f);
     }
+    equations.matrix[PHI][PHI] = real(1.0f);
+    equations.matrix[CURVATURE][CURVATURE] = real(physics->inverse_pt_per_curvature > 0 ? 1e2f : 1e16f);
+    equations.matrix[D0][D0] = real(1e-2f);
+    equations.matrix[T0][T0] = real(physics->t0_known ? 1e12f : 1e-3f);
+    equations.matrix[TAN_LAMBDA][TAN_LAMBDA] = real(1e-1f);
+    equations.matrix[Z0][Z0] = real(1e-4f);
+    if (physics->inverse_pt_per_curvature == 0)
+        equations.gradient[CURVATURE] = equations.matrix[CURVATURE][CURVATURE] * track->curvature_per_cm;
+    return equations;
+}
+
+/* How far the track passes to the left of the target's centre, and above it. */
+typedef struct {
+    Real across_cm, along_cm;
+} Miss;
+
+INLINE Miss miss_target(const Target *target, const Track *track)
+{
+    Real ahead_cm = mad(target->x_cm, track->cos_phi, target->y_cm * track->sin_phi);
+    Real left_cm = mad(target->y_cm, track->cos_phi, -target->x_cm * track->sin_phi);
+    Miss miss = {mad(0.5f * track->curvature_per_cm * ahead_cm, ahead_cm, track->d0_cm - left_cm),
+                 z_at(track, ahead_cm) - target->z_cm};
+    return miss;
+}
+
+/* The target holds d0 and z0, as tightly as its size and scattering on the way allow. A search starts far
+ * off, so the other parameters are damped more than in a free fit. */
+INLINE NormalEquations priors(const Physics *physics, const Track *track)
+{
+    const Cuts *cuts = &physics->cuts;
+    NormalEquations equations = damping(physics, track);
+    Miss miss = miss_target(&physics->target, track);
     Real d0_sigma_cm = mad(cuts->d0_prior_cm_gev, inverse_pt(physics, track), cuts->d0_prior_cm);
     Real z0_sigma_cm =
         mad(2.0f * d0_sigma_cm, mad(track->tan_lambda, track->tan_lambda, 1.0f), cuts->z0_prior_cm);
     equations.matrix[PHI][PHI] = real(1e2f);
     equations.matrix[CURVATURE][CURVATURE] = real(physics->inverse_pt_per_curvature > 0 ? 1e4f : 1e16f);
-    equations.matrix[D0][D0] =
-        reciprocal(mad(cuts->prior_tail * track->d0_cm, track->d0_cm, square(d0_sigma_cm)));
+    equations.matrix[D0][D0] = reciprocal(mad(cuts->prior_tail * miss.across_cm, miss.across_cm,
+                                              mad(d0_sigma_cm, d0_sigma_cm, cuts->wide_target_cm2)));
     equations.matrix[T0][T0] = real(physics->t0_known ? 1e12f : 1e-2f);
     equations.matrix[TAN_LAMBDA][TAN_LAMBDA] = real(1.0f);
-    equations.matrix[Z0][Z0] =
-        reciprocal(mad(cuts->prior_tail * track->z0_cm, track->z0_cm, square(z0_sigma_cm)));
-    equations.gradient[D0] = equations.matrix[D0][D0] * track->d0_cm;
-    equations.gradient[Z0] = equations.matrix[Z0][Z0] * track->z0_cm;
-    if (physics->inverse_pt_per_curvature == 0)
-        equations.gradient[CURVATURE] = equations.matrix[CURVATURE][CURVATURE] * track->curvature_per_cm;
+    equations.matrix[Z0][Z0] = reciprocal(mad(cuts->prior_tail * miss.along_cm, miss.along_cm,
+                                              mad(z0_sigma_cm, z0_sigma_cm, cuts->long_target_cm2)));
+    equations.gradient[D0] = equations.matrix[D0][D0] * miss.across_cm;
+    equations.gradient[Z0] = equations.matrix[Z0][Z0] * miss.along_cm;
     return equations;
 }
 
@@ -155,31 +183,41 @@ INLINE Residual residual_of(const Bunch *bunch, const Track *track, const Gauge 
     return residual;
 }
 
-/* `size` is CIRCLE_PARAMETERS for axial hits, or HELIX_PARAMETERS. With no doubt, all hits count in full. */
-INLINE Agreement fit_step(const Bunch *bunch, Track *track, const HitList *list, int32_t size, float doubt_cm,
-                          Real fitted_path_cm)
+/* Of the wire's distance less side * radius, by each parameter. `side` is 1 for a wire on the left. */
+INLINE void slopes_of(const Track *track, const Listed *hit, const Residual *at, Real side, int32_t size,
+                      Real *slopes)
+{
+    slopes[PHI] = -at->point.ahead_cm * mad(track->curvature_per_cm, track->d0_cm, 1.0f);
+    slopes[CURVATURE] = -0.5f * at->point.chord2_cm2;
+    slopes[D0] = mad(track->curvature_per_cm, at->point.left_cm, -1.0f);
+    slopes[T0] = side * at->drift.speed_cm_per_ns;
+    if (size == HELIX_PARAMETERS) {
+        slopes[TAN_LAMBDA] = cm_per_z_of(hit) * path_cm_of(hit);
+        slopes[Z0] = cm_per_z_of(hit);
+    }
+}
+
+/* `size` is CIRCLE_PARAMETERS for axial hits, or HELIX_PARAMETERS. With no doubt, all hits count in full.
+ * The equations come with the priors, and get the hits added. */
+INLINE Agreement fit_step_with(const Bunch *bunch, Track *track, const HitList *list, int32_t size,
+                               float doubt_cm, Real fitted_path_cm, NormalEquations *equations)
 {
     const Physics *physics = &bunch->physics;
     const Cuts *cuts = &physics->cuts;
-    NormalEquations equations = priors(physics, track);
     Gauge gauge = gauge_for(physics, track, list, doubt_cm, fitted_path_cm);
     float outlier_scale = doubt_cm > 0 ? 1.0f / (cuts->outlier_sigmas * cuts->outlier_sigmas) : 0.0f;
-    Agreement agreement = {mad(equations.gradient[D0], track->d0_cm, equations.gradient[Z0] * track->z0_cm),
-                           real(0.0f), integer(0), integer(0)};
+    Miss miss = miss_target(&physics->target, track);
+    Agreement agreement = {
+        mad(equations->gradient[D0], miss.across_cm, equations->gradient[Z0] * miss.along_cm), real(0.0f),
+        integer(0), integer(0)};
     EACH_LISTED (hit, i, list) {
         Mask listed = list->count > i;
         Residual at = residual_of(bunch, track, &gauge, &hit, size);
         Real side = clamp(at.point.distance_cm * greater(at.drift.radius_cm, 0.02f) * at.weight, -1.0f, 1.0f);
-        Real slopes[HELIX_PARAMETERS] = {
-            -at.point.ahead_cm * mad(track->curvature_per_cm, track->d0_cm, 1.0f),
-            -0.5f * at.point.chord2_cm2, mad(track->curvature_per_cm, at.point.left_cm, -1.0f),
-            side * at.drift.speed_cm_per_ns};
-        if (size == HELIX_PARAMETERS) {
-            slopes[TAN_LAMBDA] = cm_per_z_of(&hit) * path_cm_of(&hit);
-            slopes[Z0] = cm_per_z_of(&hit);
-        }
+        Real slopes[HELIX_PARAMETERS];
+        slopes_of(track, &hit, &at, side, size, slopes);
         Real trust = pick(listed, square(greater(mad(-at.chi2, outlier_scale, 1.0f), 0.0f)), 0.0f);
-        add_measurement(&equations, size, slopes, mad(-side, at.drift.radius_cm, at.point.distance_cm),
+        add_measurement(equations, size, slopes, mad(-side, at.drift.radius_cm, at.point.distance_cm),
                         at.weight * trust);
 
         Real gain = pick(listed, greater(mad(-0.5f, at.chi2, cuts->hit_gain), 0.0f), 0.0f);
@@ -188,14 +226,21 @@ INLINE Agreement fit_step(const Bunch *bunch, Track *track, const HitList *list,
         agreement.score += gain;
         agreement.last = pick_int(gain > 0.0f, i, agreement.last);
     }
-    NormalEquations solved = equations;
+    NormalEquations solved = *equations;
     solve(&solved, size);
     take_step(physics, track, size, solved.gradient);
     UNROLL
     for (int32_t row = 0; row < size; row++)
-        agreement.chi2 = mad(-equations.gradient[row], solved.gradient[row], agreement.chi2);
+        agreement.chi2 = mad(-equations->gradient[row], solved.gradient[row], agreement.chi2);
     agreement.chi2 = greater(agreement.chi2, 0.0f);
     return agreement;
+}
+
+INLINE Agreement fit_step(const Bunch *bunch, Track *track, const HitList *list, int32_t size, float doubt_cm,
+                          Real fitted_path_cm)
+{
+    NormalEquations equations = priors(&bunch->physics, track);
+    return fit_step_with(bunch, track, list, size, doubt_cm, fitted_path_cm, &equations);
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef STAGES_FINAL_FIT_H
 #define STAGES_FINAL_FIT_H
 
-#include "stages/drift_fit.h"
+#include "stages/matter.h"
 #include "stages/report.h"
 
 /* Returns how many of the hits are skewed. */
@@ -40,17 +40,96 @@ INLINE Int load_won_hits(const Bunch *bunch, const Track *track, Int first_hit, 
     return skewed_hits;
 }
 
+/* What scattering in the tubes adds to the variance of a hit about the fitted helix. */
+INLINE Real wiggle_cm2(const Physics *physics, const Track *track)
+{
+    return square(0.4f * physics->cuts.scatter_cm_gev * inverse_pt(physics, track));
+}
+
+/* The fit weighs its hits as less precise than they are, to be robust. */
+INLINE Real true_variance_share(const Physics *physics, const Track *track)
+{
+    Real radius_cm = real(0.6f * TUBE_RADIUS_CM);
+    return hit_variance_cm2(&physics->drift, radius_cm, wiggle_cm2(physics, track)) *
+           reciprocal(hit_variance_cm2(&physics->drift, radius_cm, track_variance_cm2(physics, track, 0)));
+}
+
+INLINE Flight flight_of(const HitList *list)
+{
+    Flight flight = {real(0.0f), real(1e3f), real(0.0f)};
+    EACH_LISTED (hit, i, list) {
+        flight.first_hit_cm = lesser(flight.first_hit_cm, pick(list->count > i, path_cm_of(&hit), 1e3f));
+        flight.last_hit_cm = greater(flight.last_hit_cm, pick(list->count > i, path_cm_of(&hit), 0.0f));
+    }
+    return flight;
+}
+
+typedef struct {
+    Int seed_hit;
+    Track track, born; /* in the tubes, and as reported */
+    Flight flight;
+    Outcome outcome;
+    Covariance inverse;    /* of the normal matrix */
+    Covariance covariance; /* of what is reported */
+} FinalFit;
+
+/* The errors come from the hits, from the matter and from the target's size. The priors are not the true
+ * spread of anything, so they count only through how they pass those three on. */
+INLINE void find_errors(const Physics *physics, Real d0_weight, Real z0_weight, FinalFit *fit)
+{
+    Restraint restraint;
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+        restraint.d0.by[row] = d0_weight * SYMMETRIC(fit->inverse.at, row, D0);
+        restraint.z0.by[row] = z0_weight * SYMMETRIC(fit->inverse.at, row, Z0);
+    }
+    Real share = true_variance_share(physics, &fit->track);
+    fit->covariance = fit->inverse;
+    scale_covariance(&fit->covariance, share);
+    add_shift(&fit->covariance, &restraint.d0, physics->target.across_cm2 - share / d0_weight);
+    add_shift(&fit->covariance, &restraint.z0, physics->target.along_cm2 - share / z0_weight);
+    add_scattering(physics, &fit->track, fit->flight, &restraint, &fit->covariance);
+    fit->born = at_birth(physics, &fit->track, fit->flight, &restraint);
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+        fit->outcome.variances[row] = fit->covariance.at[row][row];
+}
+
+INLINE FinalFit fit_finally(const Bunch *bunch, Int winner, HitList *list)
+{
+    const Physics *physics = &bunch->physics;
+    FinalFit fit;
+    Track track = GATHER_TRACK(bunch->fits, winner);
+    fit.seed_hit = GATHER_INT(bunch->fits, winner, seed_hit);
+    list->count = GATHER_INT(bunch->fits, winner, hit_count);
+    fit.outcome.has_z =
+        load_won_hits(bunch, &track, GATHER_INT(bunch->fits, winner, first_hit), fit.seed_hit, list) > 0;
+    /* The target's priors stand in for d0 and z0, so those cost no degree of freedom. */
+    fit.outcome.ndf =
+        list->count - count_of(fit.outcome.has_z) - (1 + (physics->field_sign != 0) + !physics->t0_known);
+    NormalEquations equations = priors(physics, &track);
+    Real d0_weight = equations.matrix[D0][D0], z0_weight = equations.matrix[Z0][Z0];
+    fit.outcome.chi2 = fit_step_with(bunch, &track, list, HELIX_PARAMETERS, 0, real(1e3f), &equations).chi2;
+    fit.track = track;
+    fit.inverse = invert(&equations, HELIX_PARAMETERS);
+    fit.flight = flight_of(list);
+    find_errors(physics, d0_weight, z0_weight, &fit);
+    return fit;
+}
+
 INLINE void finish_tracks(const Bunch *bunch, Step step, Int item, Mask active)
 {
-    Int fit = gather_int(bunch->winners, item), seed_hit = GATHER_INT(bunch->fits, fit, seed_hit);
-    Track track = GATHER_TRACK(bunch->fits, fit);
+    Int winner = gather_int(bunch->winners, item);
     HitSlots room;
     HitList list = empty_list(&room);
-    list.count = GATHER_INT(bunch->fits, fit, hit_count);
-    Int skewed_hits = load_won_hits(bunch, &track, GATHER_INT(bunch->fits, fit, first_hit), seed_hit, &list);
-    Real chi2 = fit_step(bunch, &track, &list, HELIX_PARAMETERS, 0, real(1e3f)).chi2;
-    report_tracks(bunch, step, &track, seed_hit, GATHER_INT(bunch->fits, fit, partner_hit), chi2, skewed_hits,
-                  &list, active);
+    FinalFit fit = fit_finally(bunch, winner, &list);
+    Int index = report_tracks(bunch, step, &fit.born, fit.seed_hit,
+                              GATHER_INT(bunch->fits, winner, partner_hit), &fit.outcome, &list, active);
+    if (bunch->physics.track_details || bunch->physics.hit_details) {
+        EACH_LANE (lane, active) {
+            bunch->fits[LANE(winner, lane)].reported = LANE(index, lane);
+        }
+    }
 }
 
 #endif

@@ -109,7 +109,8 @@ INLINE void fit_helices(const Bunch *bunch, Step step, Int item, Mask active)
                    later(first, 0),
                    count,
                    first < 0 ? 0 : count,
-                   0};
+                   0,
+                   -1};
         for (int32_t i = 0; i < fit.hit_count; i++)
             bunch->fit_hits[first + i] = LANE(room.labels[i], lane);
         if (index >= 0)

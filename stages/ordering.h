@@ -32,50 +32,98 @@ INLINE void set_t0(TfTrack *track, int64_t origin_ns, const FoundTrack *found)
     track->t0_frac_as = (uint32_t)(ps % 1000) * (TF_AS_PER_NS / 1000);
 }
 
+INLINE bool is_measured(const Physics *physics, const FoundTrack *found, int32_t parameter)
+{
+    bool is_along_beam = parameter == TF_TAN_LAMBDA || parameter == TF_Z0;
+    return found->ndf >= 0 && (found->has_z || !is_along_beam) &&
+           (physics->field_sign || parameter != TF_CURVATURE) && (!physics->t0_known || parameter != TF_T0);
+}
+
+/* The sign of a NaN that comes out of arithmetic differs between devices, so none may. */
+INLINE float sigma_of(const Physics *physics, const FoundTrack *found, int32_t parameter, float scale)
+{
+    float variance = found->variances[parameter];
+    return is_measured(physics, found, parameter) && variance >= 0 ? scale * sqrtf(variance) : NAN;
+}
+
 INLINE TfTrack describe_track(const Physics *physics, int64_t origin_ns, const FoundTrack *found,
                               int64_t first_hit)
 {
-    const Helix *helix = &found->helix;
-    TfTrack track = {0,
-                     0,
-                     0,
-                     0,
-                     false,
-                     true,
-                     TF_TRACK_PROMPT,
-                     NAN,
-                     azimuth_rad(helix->sin_phi, helix->cos_phi),
-                     NAN,
-                     NAN,
-                     NAN,
-                     NAN,
-                     NAN,
-                     NAN,
-                     NAN,
-                     NAN,
-                     NAN,
-                     NAN,
-                     -1,
-                     found->hit_count,
-                     first_hit};
+    /* clang-format off */
+    TfTrack track = {0, 0, 0, 0, false, true, (uint8_t)found->kind,
+                     NAN, NAN, NAN, NAN, NAN, NAN,
+                     NAN, NAN, NAN, NAN, NAN, NAN,
+                     found->ndf, found->hit_count, first_hit};
+    /* clang-format on */
     set_t0(&track, origin_ns, found);
+    if (found->kind == TF_TRACK_STUB)
+        return track;
+    const Helix *helix = &found->helix;
+    track.phi_rad = azimuth_rad(helix->sin_phi, helix->cos_phi);
     float inverse_pt = fabsf(helix->curvature_per_cm) * physics->inverse_pt_per_curvature;
     if (inverse_pt > 1e-6f) {
         track.pt_gev = 1 / inverse_pt;
+        track.sigma_pt_gev = sigma_of(physics, found, TF_CURVATURE,
+                                      track.pt_gev * track.pt_gev * physics->inverse_pt_per_curvature);
         track.charge = (int8_t)(helix->curvature_per_cm < 0 ? physics->field_sign : -physics->field_sign);
     }
-    if (found->skewed_hits)
+    if (found->has_z)
         track.tan_lambda = helix->tan_lambda;
-    if (physics->classic)
+    if (found->ndf < 0)
         return track;
     track.d0_cm = helix->d0_cm;
-    if (found->skewed_hits)
+    if (found->has_z)
         track.z0_cm = helix->z0_cm;
     track.chi2 = found->chi2;
-    /* The target's priors stand in for d0 and z0, so those cost no degree of freedom. */
-    track.ndf =
-        found->hit_count - 1 - (physics->field_sign != 0) - !physics->t0_known - (found->skewed_hits > 0);
+    track.sigma_t0_ns = sigma_of(physics, found, TF_T0, 1);
+    track.sigma_phi_rad = sigma_of(physics, found, TF_PHI, 1);
+    track.sigma_tan_lambda = sigma_of(physics, found, TF_TAN_LAMBDA, 1);
+    track.sigma_d0_cm = sigma_of(physics, found, TF_D0, 1);
+    track.sigma_z0_cm = sigma_of(physics, found, TF_Z0, 1);
     return track;
+}
+
+INLINE void describe_fit(const Physics *physics, const FoundTrack *found, const FoundFit *own, TfFit *fit)
+{
+    const Helix *helix = &own->helix;
+    if (found->ndf >= 0) { /* or `own` was never written */
+        fit->values[TF_PHI] = azimuth_rad(helix->sin_phi, helix->cos_phi);
+        fit->values[TF_CURVATURE] = helix->curvature_per_cm;
+        fit->values[TF_D0] = helix->d0_cm;
+        fit->values[TF_T0] = helix->t0_ns - found->helix.t0_ns;
+        fit->values[TF_TAN_LAMBDA] = helix->tan_lambda;
+        fit->values[TF_Z0] = helix->z0_cm;
+    }
+    NO_UNROLL
+    for (int32_t row = 0; row < TF_PARAMETERS; row++) {
+        bool measured = is_measured(physics, found, row);
+        if (!measured)
+            fit->values[row] = found->ndf >= 0 && row == TF_CURVATURE ? 0 : NAN;
+        NO_UNROLL
+        for (int32_t column = 0; column <= row; column++) {
+            float value =
+                measured && is_measured(physics, found, column) ? own->covariance[row][column] : NAN;
+            fit->covariance[row][column] = fit->covariance[column][row] = value == value ? value : NAN;
+        }
+    }
+}
+
+/* `before` counts the tracks and hits that come first, as the buckets' sums do. */
+INLINE void place_details(const Bunch *bunch, int32_t index, uint64_t before)
+{
+    const ChunkOutput *output = &bunch->output;
+    const FoundTrack *found = &output->found[index];
+    if (bunch->physics.track_details) {
+        TfTrackDetail *detail = &output->details[before >> 32];
+        describe_fit(&bunch->physics, found, &output->found_details[index].reported, &detail->reported);
+        describe_fit(&bunch->physics, found, &output->found_details[index].free, &detail->free);
+    }
+    NO_UNROLL
+    for (int32_t i = 0; bunch->physics.hit_details && i < found->hit_count; i++) {
+        TfHitDetail hit = output->found_hit_details[found->first_hit + i];
+        hit.tube_id = TUBE_OF(bunch->chunk.ordered[output->found_hits[found->first_hit + i]].place);
+        output->hit_details[(uint32_t)before + i] = hit;
+    }
 }
 
 INLINE bool output_is_whole(const Bunch *bunch)
@@ -109,6 +157,7 @@ INLINE void place_track(const Bunch *bunch, int32_t index)
         for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
             ids[earlier(first + i, found.hit_count - 1)] = first_id + rows[i];
     }
+    place_details(bunch, index, before);
 }
 
 #endif

@@ -44,6 +44,10 @@ INLINE int32_t bunch_add_many(int32_t *counter, int32_t count)
 {
     return atomicAdd(counter, count);
 }
+INLINE int32_t chunk_add_many(int32_t *counter, int32_t count)
+{
+    return atomicAdd(counter, count);
+}
 INLINE int32_t chunk_exchange(int32_t *place, int32_t value)
 {
     return atomicExch(place, value);
@@ -101,6 +105,10 @@ INLINE int32_t chunk_exchange(int32_t *place, int32_t value)
 INLINE int32_t chunk_add(int32_t *counter, int32_t count)
 {
     return __atomic_fetch_add(counter, count, __ATOMIC_RELAXED);
+}
+INLINE int32_t chunk_add_many(int32_t *counter, int32_t count)
+{
+    return chunk_add(counter, count);
 }
 
 INLINE int32_t bunch_exchange(int32_t *place, int32_t value)

@@ -114,7 +114,7 @@ static void test_classic(Fixture *fixture, const Particle *particle)
     for (int32_t i = 0; i < bunch->output.tally->needed[LIST_TRACKS]; i++)
         if (bunch->output.found[i].hit_count > longest->hit_count)
             longest = &bunch->output.found[i];
-    CHECK(longest->hit_count > 0.8 * count && longest->skewed_hits > 0);
+    CHECK(longest->hit_count > 0.8 * count && longest->has_z);
     CHECK_NEAR(longest->helix.curvature_per_cm, particle->curvature_per_cm, 3e-3);
     CHECK_NEAR(longest->helix.tan_lambda, particle->tan_lambda, 0.2);
 }

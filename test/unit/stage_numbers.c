@@ -88,12 +88,12 @@ static void test_momentum_and_charge(Fixture *fixture, int32_t charge, int32_t f
     CHECK_NEAR(described.phi_rad, 2.5, 1e-5);
     CHECK(described.charge == charge);
     CHECK(described.t0_ns == -4027 && described.t0_frac_as == 750000000);
-    CHECK(described.ndf == 15 && isnan(described.tan_lambda) && isnan(described.z0_cm));
+    CHECK(isnan(described.tan_lambda) && isnan(described.z0_cm));
     CHECK_NEAR(flight_ns_per_cm(physics, &track), 1.00969 / 29.9792, 4e-5);
 
     set_physics(fixture, TF_SEARCH_PROMPT, 0);
     described = describe_track(physics, 0, &found, 0);
-    CHECK(described.charge == 0 && isnan(described.pt_gev) && described.ndf == 16);
+    CHECK(described.charge == 0 && isnan(described.pt_gev) && isnan(described.sigma_pt_gev));
 }
 
 static void test_solver(int32_t size)
