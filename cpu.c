@@ -81,7 +81,7 @@ static char *allocate_block(size_t bytes, TfError *error)
 {
     char *block = aligned_alloc(BLOCK_ALIGNMENT, bytes);
     if (!block)
-        fail(error, "out of memory: no room for %zu bytes; try a smaller --chunk-hits", bytes);
+        fail(error, OUT_OF_MEMORY ": no room for %zu bytes", bytes);
     else
         ask_for_huge_pages(block, bytes);
     return block;

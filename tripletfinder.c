@@ -9,6 +9,7 @@
 #include "engine/outlet.h"
 #include "engine/schedule.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -36,6 +37,8 @@ struct TfFinder {
     Events *events;    /* NULL for a stream */
     Chunker chunker;
     Pipeline *pipeline; /* NULL until `auto` has chosen */
+    uint64_t hit_count; /* of this input */
+    int64_t promised;   /* by tf_catch_up, or NO_HORIZON */
 };
 
 const char *tf_version(void)
@@ -174,7 +177,7 @@ static bool start(TfFinder *finder, TfStrategy strategy, TfError *error)
     plan->sizes = tf_merge_sizes(settings->sizes[strategy], tf_default_sizes(strategy, plan->threads));
     engine->strategy = strategy == TF_CPU ? cpu_strategy() : gpu_strategy();
     return engine->strategy->open(plan, &engine->context, error) &&
-           (finder->pipeline = pipeline_open(engine, finder->receiver, error));
+           (finder->pipeline || (finder->pipeline = pipeline_open(engine, finder->receiver, error)));
 }
 
 static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, TfError *error)
@@ -183,6 +186,7 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
     if (!finder)
         return NULL;
     finder->engine.settings = *settings;
+    finder->promised = NO_HORIZON;
     finder->receiver = (Receiver){sink, settings->on_skip, NULL, context};
     if ((!sink || settings->struct_bytes.track < sizeof(TfTrack)) &&
         !(finder->outlet = outlet_open(settings->struct_bytes.track, &finder->receiver, error))) {
@@ -204,17 +208,41 @@ TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfEr
     return widen_settings(settings, &own, error) ? create(&own, sink, context, error) : NULL;
 }
 
+static bool choose_strategy(TfFinder *finder, size_t new_hits, bool has_to, TfError *error)
+{
+    Engine *engine = &finder->engine;
+    bool was_small = finder->hit_count < TF_GPU_WORTHY_HITS;
+    finder->hit_count += new_hits;
+    if (!finder->pipeline && engine->strategy)
+        return fail(error, "the finder failed to start, and can only be destroyed");
+    if (engine->settings.strategy != TF_AUTO || !was_small || finder->hit_count < TF_GPU_WORTHY_HITS)
+        return finder->pipeline || !has_to || start(finder, TF_CPU, error);
+    TfStrategy fastest = tf_fastest_strategy();
+    if (finder->pipeline) {
+        if (engine->plan.strategy == fastest)
+            return true;
+        if (!pipeline_vacate(finder->pipeline, error))
+            return false;
+        engine->strategy->close(engine->context);
+    }
+    return start(finder, fastest, error);
+}
+
+static bool push_stream(TfFinder *finder, const TfHits *stream, int64_t horizon_ns, TfError *error)
+{
+    return choose_strategy(finder, stream->count, horizon_ns != NO_HORIZON, error) &&
+           chunker_push(&finder->chunker, &finder->engine, finder->pipeline, stream, horizon_ns, error);
+}
+
 static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error)
 {
     TfHits stream = *hits;
     if (finder->events && !events_lay_out(finder->events, hits, last, &stream, error))
         return false;
-    if (!finder->pipeline && finder->engine.strategy)
-        return fail(error, "the finder failed to start, and can only be destroyed");
-    bool large = finder->chunker.count + stream.count >= TF_GPU_WORTHY_HITS;
-    if (!finder->pipeline && (large || last) && !start(finder, large ? tf_fastest_strategy() : TF_CPU, error))
-        return false;
-    return chunker_push(&finder->chunker, &finder->engine, finder->pipeline, &stream, last, error);
+    if (hits->count && (finder->events ? hits->event_ids[0] : hits->hits->time_ns) < finder->promised)
+        return fail(error, "a hit comes before %" PRId64 ", which tf_catch_up was told that none would",
+                    finder->promised);
+    return push_stream(finder, &stream, last ? END_OF_INPUT : NO_HORIZON, error);
 }
 
 bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error)
@@ -224,11 +252,24 @@ bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error)
     return push(finder, &own, false, error);
 }
 
+bool tf_catch_up(TfFinder *finder, int64_t next, TfError *error)
+{
+    TfHits stream = {0};
+    finder->promised = next > finder->promised ? next : finder->promised;
+    if (finder->events && !events_settle(finder->events, next, &stream, error))
+        return false;
+    /* Events never mix, so a whole one needs no margin. */
+    return push_stream(finder, &stream, finder->events || next == END_OF_INPUT ? END_OF_INPUT - 1 : next,
+                       error);
+}
+
 bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error)
 {
     TfTally own;
     if (!push(finder, &(TfHits){0}, true, error) || !pipeline_drain(finder->pipeline, &own, error))
         return false;
+    finder->hit_count = 0;
+    finder->promised = NO_HORIZON;
     own.strategy = finder->engine.plan.strategy;
     if (tally)
         memcpy(tally, &own, finder->engine.settings.struct_bytes.tally);

@@ -112,12 +112,16 @@ typedef struct {
     const TfHitDetail *hit_details; /* [hit_id_count]; NULL without TfSettings.hit_details */
 } TfTracks;
 
-/* Hits that were left out, because more than TF_MAX_CROWD_HITS came within TF_CROWD_NS. */
-enum { TF_MAX_CROWD_HITS = 4096, TF_CROWD_NS = 490 };
+/* Hits that were left out. Within TF_CROWD_NS, a hot tube has more than TF_MAX_TUBE_HITS, and a crowd more
+ * than TF_MAX_CROWD_HITS. */
+enum { TF_MAX_CROWD_HITS = 4096, TF_MAX_TUBE_HITS = 32, TF_CROWD_NS = 490 };
+enum { TF_SKIP_CROWD = 1, TF_SKIP_HOT_TUBE = 2, TF_SKIP_MORE_HOT_TUBES = 4 };
 typedef struct {
     int64_t first_ns, last_ns; /* the floors of their times; with drift radii, of no meaning */
     int64_t event_id;          /* by-event kinds only */
     int64_t hits;
+    uint32_t causes; /* TF_SKIP_ bits */
+    int32_t tube_id; /* of the first hot tube, if there is one */
 } TfSkip;
 
 /* Adds `next` to `skip`, and returns true, if it carries on where that ended. */
@@ -141,7 +145,8 @@ typedef enum { TF_VECTOR_AUTO, TF_VECTOR_NONE, TF_VECTOR_AVX2, TF_VECTOR_AVX512 
 
 enum { TF_MAX_LISTS = 24, TF_MAX_STAGES = 32, TF_MAX_CHUNK_HITS = 1 << 23, TF_MAX_CHUNKS_IN_FLIGHT = 64 };
 
-/* TF_AUTO keeps a smaller input on the CPU, which is through with it before CUDA has started. */
+/* TF_AUTO keeps a smaller input on the CPU, which is through with it before CUDA has started.
+ * After tf_catch_up it starts there, and moves once the input has grown to this. */
 enum { TF_GPU_WORTHY_HITS = 1000000 };
 
 /* The names that the command line uses, each list in its enum's order and ended by NULL. */
@@ -211,8 +216,9 @@ typedef struct {
 } TfStageTally;
 
 typedef struct {
-    TfStrategy strategy; /* the one that ran */
+    TfStrategy strategy; /* the last that ran */
     uint64_t hits, tracks, hits_on_tracks, skipped_hits, chunks, bunches;
+    uint64_t chunks_short_of_memory;     /* and so run in pieces */
     uint64_t reruns[TF_MAX_LISTS];       /* of a chunk, because this list was too short */
     double latency_sum_s, latency_max_s; /* from a chunk's last hit to its tracks */
     TfStageTally stages[TF_MAX_STAGES];
@@ -237,6 +243,11 @@ TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfEr
 
 /* The hits may be reused on return. After a failure the finder can only be destroyed. */
 bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error);
+
+/* For live data, where tf_push alone would wait for a full chunk. Promises that no hit to come has a time_ns
+ * (by event: an event_id) below `next`, and sends on to the sink all tracks that this settles. It does not
+ * wait for them, and changes none. */
+bool tf_catch_up(TfFinder *finder, int64_t next, TfError *error);
 
 /* Ends the input, waits until the sink has every track, and fills `tally` unless that is NULL.
  * The next push starts a new input. */

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +14,11 @@ bool fail(TfError *error, const char *format, ...)
     (void)vsnprintf(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
     return false;
+}
+
+bool is_out_of_memory(const TfError *error)
+{
+    return strncmp(error->text, OUT_OF_MEMORY, strlen(OUT_OF_MEMORY)) == 0;
 }
 
 void ask_for_huge_pages(void *memory, size_t bytes)
@@ -27,7 +33,7 @@ void ask_for_huge_pages(void *memory, size_t bytes)
 static void *checked(void *memory, size_t count, size_t item_bytes, TfError *error)
 {
     if (!memory)
-        fail(error, "out of memory: no room for %zu items of %zu bytes", count, item_bytes);
+        fail(error, OUT_OF_MEMORY ": no room for %zu items of %zu bytes", count, item_bytes);
     return memory;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     const FinderOptions *options;
     HitSource *source;
     TrackWriter *writer;
+    Output *graph; /* of --dump-graph, or NULL */
     TfFinder *finder;
     uint64_t start_ns, progress_ns;
     bool shows_progress;
@@ -62,8 +63,14 @@ static void name_skips(const Run *run)
                            skip->last_ns);
         else
             (void)snprintf(where, sizeof where, "of event %" PRId64, skip->event_id);
-        note("skipped %" PRId64 " hits %s: more than %d came within %d ns", skip->hits, where,
-             TF_MAX_CROWD_HITS, TF_CROWD_NS);
+        char hot[80] = "", crowd[40] = "";
+        if (skip->causes & TF_SKIP_HOT_TUBE)
+            (void)snprintf(hot, sizeof hot, "tube %d%s fired more than %d times", skip->tube_id,
+                           skip->causes & TF_SKIP_MORE_HOT_TUBES ? " and others" : "", TF_MAX_TUBE_HITS);
+        if (skip->causes & TF_SKIP_CROWD)
+            (void)snprintf(crowd, sizeof crowd, "%smore than %d came", *hot ? ", and " : "",
+                           TF_MAX_CROWD_HITS);
+        note("skipped %" PRId64 " hits %s: %s%s within %d ns", skip->hits, where, hot, crowd, TF_CROWD_NS);
     }
 }
 
@@ -71,6 +78,9 @@ static bool open_writer(Run *run, TfError *error)
 {
     const FinderOptions *options = run->options;
     const char *inputs[] = {options->hits_path, options->geometry_path, NULL};
+    const char *graph_path = options->settings.graph_dot_path;
+    if (graph_path && !run->graph && !(run->graph = output_open(graph_path, inputs, error)))
+        return false;
     return (run->writer = track_writer_open(options->output_path, inputs, options->settings.threads, error));
 }
 
@@ -79,6 +89,7 @@ static bool open_finder(Run *run, TfError *error)
     TfSettings settings = run->options->settings;
     settings.kind = hit_source_kind(run->source);
     settings.on_skip = note_skip;
+    settings.graph_dot_path = run->graph ? output_open_path(run->graph) : NULL;
     run->skip_count = 0;
     return (run->finder = tf_create(&settings, write_tracks, run, error));
 }
@@ -108,10 +119,11 @@ static void show_progress(Run *run)
 
 static bool find_tracks(Run *run, TfTally *tally, TfError *error)
 {
-    if (!tf_can_run(run->options->settings.strategy, 0, error) || !open_writer(run, error))
+    if (!open_writer(run, error) || !tf_can_run(run->options->settings.strategy, 0, error))
         return false;
     HitSourceOptions source_options = run->options->source;
     source_options.never_restart = !track_writer_is_staged(run->writer);
+    source_options.reports_pauses = true;
     if (!(run->source = hit_source_open(run->options->hits_path, &source_options, error)) ||
         !open_finder(run, error))
         return false;
@@ -120,6 +132,9 @@ static bool find_tracks(Run *run, TfTally *tally, TfError *error)
          show_progress(run)) {
         if (step == HIT_SOURCE_FAILED || (step == HIT_SOURCE_BATCH && !tf_push(run->finder, &batch, error)))
             return false;
+        if (step == HIT_SOURCE_PAUSE &&
+            !tf_catch_up(run->finder, hit_source_counts(run->source).horizon, error))
+            return false;
         if (step == HIT_SOURCE_RESTART) {
             drop_tracks(run);
             if (!open_writer(run, error) || !open_finder(run, error))
@@ -127,6 +142,10 @@ static bool find_tracks(Run *run, TfTally *tally, TfError *error)
         }
     }
     if (!tf_flush(run->finder, tally, error))
+        return false;
+    Output *graph = run->graph;
+    run->graph = NULL;
+    if (graph && !output_commit(graph, error))
         return false;
     TrackWriter *writer = run->writer;
     run->writer = NULL;
@@ -139,6 +158,9 @@ static void summarize(const Run *run, const TfTally *tally)
     double seconds = 1e-9 * (double)(clock_ns() - run->start_ns), hits = (double)tally->hits;
     if (counts.repeats)
         note("warning: dropped %" PRId64 " exact repeats of a hit", counts.repeats);
+    if (tally->chunks_short_of_memory && !run->options->quiet)
+        note(
+            "memory ran short, so the chunks were made smaller; --chunk-hits sets their size from the start");
     if (run->skip_count)
         name_skips(run);
     if (run->options->timing)
@@ -165,6 +187,7 @@ int command_find(int argc, char **argv)
     if (found)
         summarize(&run, &tally);
     drop_tracks(&run);
+    output_discard(run.graph);
     hit_source_close(run.source);
     tubes_free(&options.tubes);
     free(run.skips);

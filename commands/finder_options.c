@@ -33,7 +33,7 @@ static const char shared_help[] =
     "\n"
     "Reports:\n"
     "      --timing                 each stage's items and time, on standard error\n"
-    "      --dump-graph FILE        the graph strategy's CUDA graph, as Graphviz DOT\n"
+    "      --dump-graph FILE        find only: the graph strategy's CUDA graph, as Graphviz DOT\n"
     "  -q, --quiet                  no progress and no summary\n"
     "  -h, --help\n";
 
@@ -225,6 +225,8 @@ static int read_words(const FinderCommand *command, int argc, char **argv, Finde
                             argv[optind + 1]);
     options->hits_path = argv[optind];
     if (options->settings.graph_dot_path) {
+        if (strcmp(command->name, "find") != 0)
+            return report_usage(command->name, "--dump-graph goes with find");
         if (options->strategies & ~(1u << TF_AUTO) && !(options->strategies & 1u << TF_GRAPH))
             return report_usage(command->name, "--dump-graph goes with the graph strategy");
         if (options->settings.strategy == TF_AUTO)

@@ -19,11 +19,11 @@ static int64_t time_at(const View *view, size_t index)
     return (index < kept ? view->spans[0].hits[index] : view->spans[1].hits[index - kept]).time_ns;
 }
 
-/* The first hit in [begin, end) that comes `offset_ns` or more after the hit at `from`. */
-static size_t first_after(const View *view, size_t begin, size_t end, size_t from, int64_t offset_ns)
+/* The first hit in [begin, end) that comes `offset_ns` or more after `from_ns`. */
+static size_t first_after(const View *view, size_t begin, size_t end, int64_t from_ns, int64_t offset_ns)
 {
     int64_t time_ns = 0;
-    if (__builtin_add_overflow(time_at(view, from), offset_ns, &time_ns))
+    if (__builtin_add_overflow(from_ns, offset_ns, &time_ns))
         return offset_ns < 0 ? begin : end;
     while (begin < end) {
         size_t middle = begin + (end - begin) / 2;
@@ -82,22 +82,30 @@ static bool keep(Chunker *chunker, const View *rest, TfError *error)
     return true;
 }
 
+static int64_t chunk_margin_ns(const Engine *engine)
+{
+    return margin_ns(&engine->plan.physics) + HOT_TUBE_REACH_NS + 1; /* whole ns leave the fractions out */
+}
+
 /* Submits chunks from *core_begin on, and leaves it at the first hit that has to wait. */
-static bool submit_chunks(const Engine *engine, Pipeline *pipeline, const View *view, bool last,
+static bool submit_chunks(const Engine *engine, Pipeline *pipeline, const View *view, int64_t horizon_ns,
                           size_t *core_begin, TfError *error)
 {
-    int64_t margin = margin_ns(&engine->plan.physics) + 1; /* whole ns leave the fractions out */
-    size_t chunk_hits = (size_t)engine->plan.sizes.chunk_hits;
-    while (*core_begin < view->count) {
-        size_t first = *core_begin, core_end = clamped(first + chunk_hits, 0, view->count);
-        core_end = first_after(view, first + 1, core_end, first, MAX_CHUNK_NS);
-        size_t begin = first_after(view, 0, first, first, -margin);
-        size_t end = first_after(view, core_end, view->count, core_end - 1, margin + 1);
+    int64_t margin = chunk_margin_ns(engine);
+    size_t ready_end = horizon_ns == NO_HORIZON || horizon_ns == END_OF_INPUT
+                           ? view->count
+                           : first_after(view, *core_begin, view->count, horizon_ns, -margin);
+    while (*core_begin < ready_end) {
+        size_t first = *core_begin, chunk_hits = (size_t)pipeline_chunk_hits(pipeline);
+        size_t core_end = clamped(first + chunk_hits, 0, ready_end);
+        core_end = first_after(view, first + 1, core_end, time_at(view, first), MAX_CHUNK_NS);
+        size_t begin = first_after(view, 0, first, time_at(view, first), -margin);
+        size_t end = first_after(view, core_end, view->count, time_at(view, core_end - 1), margin + 1);
         if (end - begin >= (1u << HIT_INDEX_BITS) - 2 * FRAME_HITS)
             return fail(error,
                         "the hits near %" PRId64 " ns are too dense: %zu lie in one chunk and its margins",
                         time_at(view, first), end - begin);
-        if (end == view->count && !last)
+        if (end == view->count && horizon_ns == NO_HORIZON)
             break;
         View part = part_of(view, begin, end);
         Cut cut = {{part.spans[0], part.spans[1]},
@@ -109,23 +117,23 @@ static bool submit_chunks(const Engine *engine, Pipeline *pipeline, const View *
     return true;
 }
 
-bool chunker_push(Chunker *chunker, const Engine *engine, Pipeline *pipeline, const TfHits *hits, bool last,
-                  TfError *error)
+bool chunker_push(Chunker *chunker, const Engine *engine, Pipeline *pipeline, const TfHits *hits,
+                  int64_t horizon_ns, TfError *error)
 {
     View view = {{{chunker->hits, chunker->ids, 0, chunker->count},
                   {hits->hits, hits->hit_ids, chunker->pushed, hits->count}},
                  chunker->count + hits->count};
     size_t core_begin = chunker->core_begin;
-    chunker->pushed = last ? 0 : chunker->pushed + (int64_t)hits->count;
+    chunker->pushed = horizon_ns == END_OF_INPUT ? 0 : chunker->pushed + (int64_t)hits->count;
     if (pipeline) {
-        bool submitted = submit_chunks(engine, pipeline, &view, last, &core_begin, error);
+        bool submitted = submit_chunks(engine, pipeline, &view, horizon_ns, &core_begin, error);
         /* Even after a failure, nobody may go on reading the caller's hits. */
         if (!pipeline_release_hits(pipeline, error) || !submitted)
             return false;
     }
     size_t begin = view.count;
     if (core_begin < view.count)
-        begin = first_after(&view, 0, core_begin, core_begin, -margin_ns(&engine->plan.physics) - 1);
+        begin = first_after(&view, 0, core_begin, time_at(&view, core_begin), -chunk_margin_ns(engine));
     chunker->core_begin = core_begin - begin;
     View rest = part_of(&view, begin, view.count);
     return keep(chunker, &rest, error);

@@ -13,10 +13,14 @@ typedef struct {
     int64_t pushed;
 } Chunker;
 
-/* Submits every chunk that is complete; with `last`, all the rest too, and starts afresh.
- * With no pipeline yet, it keeps all. */
-bool chunker_push(Chunker *chunker, const Engine *engine, Pipeline *pipeline, const TfHits *hits, bool last,
-                  TfError *error);
+/* How far the input has come: no hit that is yet to be pushed is earlier. */
+#define NO_HORIZON INT64_MIN
+#define END_OF_INPUT INT64_MAX
+
+/* Submits every full chunk and, given a horizon, all other hits whose margin is complete. At the end of the
+ * input it starts afresh. With no pipeline yet, it keeps all. */
+bool chunker_push(Chunker *chunker, const Engine *engine, Pipeline *pipeline, const TfHits *hits,
+                  int64_t horizon_ns, TfError *error);
 void chunker_free(Chunker *chunker);
 
 #endif

@@ -2,9 +2,18 @@
 
 #include "base/error.h"
 
-enum { TEST_STRIDE = MAX_CROWD_HITS / 4 };
+#include <stdlib.h>
 
-bool may_be_crowded(const Hit *hits, int32_t count, int32_t window_ticks)
+enum {
+    HOT_TICKS = TF_CROWD_NS * TICKS_PER_NS,
+    TEST_STRIDE = MAX_CROWD_HITS / 4,
+    COUNT_STRIDE = 1024,
+    FETCH_AHEAD_HITS = 512,
+    LINE_HITS = 64 / sizeof(Hit)
+};
+_Static_assert((TF_MAX_TUBE_HITS & (TF_MAX_TUBE_HITS - 1)) == 0, "counts are compared by their highest bit");
+
+static bool may_have_spark(const Hit *hits, int32_t count, int32_t window_ticks)
 {
     for (int32_t last = MAX_CROWD_HITS - TEST_STRIDE; last < count; last += TEST_STRIDE)
         if (hits[last].time_ticks - hits[last - (MAX_CROWD_HITS - TEST_STRIDE)].time_ticks <= window_ticks)
@@ -12,18 +21,56 @@ bool may_be_crowded(const Hit *hits, int32_t count, int32_t window_ticks)
     return false;
 }
 
+/* Every hit of every run passes through here. */
+static bool has_busy_tube(const Hit *hits, int32_t begin, int32_t end)
+{
+    uint8_t counts[MAX_TUBES] = {0}, bits = 0;
+    for (; begin + LINE_HITS <= end; begin += LINE_HITS) {
+        __builtin_prefetch(hits + begin + FETCH_AHEAD_HITS);
+#pragma GCC unroll 8
+        for (int32_t i = 0; i < LINE_HITS; i++)
+            bits |= ++counts[TUBE_OF(hits[begin + i].place)];
+    }
+    for (; begin < end; begin++)
+        bits |= ++counts[TUBE_OF(hits[begin].place)];
+    return bits >= TF_MAX_TUBE_HITS / 2;
+}
+
+/* Blocks last over TF_CROWD_NS, so a hot tube has half of its hits in one of them. */
+static bool may_have_hot_tube(const Hit *hits, int32_t count)
+{
+    for (int32_t begin = 0, end = 0; begin < count; begin = end) {
+        do
+            end = count - end > COUNT_STRIDE ? end + COUNT_STRIDE : count;
+        while (end < count && hits[end - 1].time_ticks - hits[begin].time_ticks <= HOT_TICKS);
+        if (has_busy_tube(hits, begin, end))
+            return true;
+    }
+    return false;
+}
+
+bool may_be_crowded(const Hit *hits, int32_t count, int32_t window_ticks)
+{
+    return may_have_spark(hits, count, window_ticks) || may_have_hot_tube(hits, count);
+}
+
 bool tf_join_skips(TfSkip *skip, const TfSkip *next)
 {
     if (skip->event_id != next->event_id || (uint64_t)next->first_ns - (uint64_t)skip->last_ns > TF_CROWD_NS)
         return false;
+    if (next->causes & TF_SKIP_HOT_TUBE) {
+        if (!(skip->causes & TF_SKIP_HOT_TUBE))
+            skip->tube_id = next->tube_id;
+        skip->causes |= skip->tube_id != next->tube_id ? TF_SKIP_MORE_HOT_TUBES : 0;
+    }
+    skip->causes |= next->causes;
     skip->last_ns = next->last_ns;
     skip->hits += next->hits;
     return true;
 }
 
-static bool note_skipped(Crowds *crowds, int64_t time_ns, TfError *error)
+static bool note_skipped(Crowds *crowds, TfSkip skip, TfError *error)
 {
-    TfSkip skip = {time_ns, time_ns, 0, 1};
     if (crowds->count && tf_join_skips(&crowds->skips[crowds->count - 1], &skip))
         return true;
     if (crowds->count == crowds->capacity) {
@@ -37,27 +84,82 @@ static bool note_skipped(Crowds *crowds, int64_t time_ns, TfError *error)
     return true;
 }
 
-bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_ticks, Crowds *crowds,
-                   TfError *error)
+typedef struct {
+    struct {
+        int32_t id, hits_ahead, hot_before_ticks;
+    } tubes[MAX_TUBES];
+    uint8_t causes[]; /* for each hit; 0 if it stays */
+} Marks;
+
+/* Returns whether there are any. */
+static bool mark_hot_hits(const Hit *hits, int32_t count, Marks *marks)
+{
+    bool found = false;
+    for (int32_t index = 0, ahead = 0; index < count; index++) {
+        int32_t tube = TUBE_OF(hits[index].place), last_ticks = hits[index].time_ticks + HOT_TICKS;
+        for (; ahead < count && hits[ahead].time_ticks <= last_ticks; ahead++)
+            marks->tubes[TUBE_OF(hits[ahead].place)].hits_ahead++;
+        if (marks->tubes[tube].hits_ahead-- > TF_MAX_TUBE_HITS)
+            marks->tubes[tube].hot_before_ticks = last_ticks + 1;
+        if (hits[index].time_ticks < marks->tubes[tube].hot_before_ticks) {
+            marks->causes[index] = TF_SKIP_HOT_TUBE;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* A run's first hit sees the whole run. Hits of its time that come before it start a run too. */
+static void mark_crowded_hits(const Hit *hits, int32_t count, int32_t window_ticks, uint8_t *causes)
+{
+    int32_t crowded_until_ticks = -1, run_end = 0, run_hits = 0;
+    for (int32_t index = 0; index < count; index++) {
+        if (causes[index])
+            continue;
+        for (; run_end < count && run_hits <= MAX_CROWD_HITS; run_end++)
+            run_hits += causes[run_end] != TF_SKIP_HOT_TUBE;
+        if (run_hits-- > MAX_CROWD_HITS &&
+            hits[run_end - 1].time_ticks - hits[index].time_ticks <= window_ticks)
+            crowded_until_ticks = hits[run_end - 1].time_ticks;
+        if (hits[index].time_ticks <= crowded_until_ticks)
+            causes[index] = TF_SKIP_CROWD;
+    }
+}
+
+/* Ids may lie far apart, so they are looked up only where there is a hot tube to name. */
+static void look_up_ids(const TubePlaces *places, Marks *marks)
+{
+    for (uint32_t offset = 0; offset < places->id_count; offset++)
+        if (places->places[offset] >= 0)
+            marks->tubes[TUBE_OF(places->places[offset])].id = places->first_id + (int32_t)offset;
+}
+
+bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_ticks,
+                   const TubePlaces *places, Crowds *crowds, TfError *error)
 {
     HitRange old = header->range, kept = {0, 0, 0, 0};
-    int32_t crowded_until_ticks = -1;
-    /* A run's first hit sees the whole run. Hits of its time that come before it start a run too. */
-    for (int32_t index = 0; index < old.end; index++) {
+    Marks *marks = allocate_zeroed(1, sizeof *marks + (size_t)old.end, error);
+    if (!marks)
+        return false;
+    if (mark_hot_hits(hits, old.end, marks))
+        look_up_ids(places, marks);
+    mark_crowded_hits(hits, old.end, window_ticks, marks->causes);
+    bool noted = true;
+    for (int32_t index = 0; noted && index < old.end; index++) {
         Hit hit = hits[index];
-        if (old.end - index > MAX_CROWD_HITS &&
-            hits[index + MAX_CROWD_HITS].time_ticks - hit.time_ticks <= window_ticks)
-            crowded_until_ticks = hits[index + MAX_CROWD_HITS].time_ticks;
-        if (hit.time_ticks > crowded_until_ticks) {
+        uint8_t cause = marks->causes[index];
+        if (!cause) {
             ids[kept.end] = ids[index];
             hits[kept.end++] = hit;
             kept.core_begin += index < old.core_begin;
             kept.core_end += index < old.core_end;
-        } else if (index >= old.core_begin && index < old.core_end &&
-                   !note_skipped(crowds, header->origin_ns + hit.time_ticks / TICKS_PER_NS, error)) {
-            return false;
+        } else if (index >= old.core_begin && index < old.core_end) {
+            int64_t time_ns = header->origin_ns + hit.time_ticks / TICKS_PER_NS;
+            int32_t tube_id = cause == TF_SKIP_HOT_TUBE ? marks->tubes[TUBE_OF(hit.place)].id : 0;
+            noted = note_skipped(crowds, (TfSkip){time_ns, time_ns, 0, 1, cause, tube_id}, error);
         }
     }
+    free(marks);
     header->range = kept;
-    return true;
+    return noted;
 }

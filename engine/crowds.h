@@ -1,12 +1,17 @@
-/* Finds the times at which far too many tubes fire, as in a spark. No track could be told apart there, and
- * the work would grow with the square of the hits, so those hits are left out and reported.
+/* Finds the hits that are too many to be particles'. The work would grow with their square, and they would
+ * spoil the tracks around them, so they are left out and reported.
  *
- * A hit is crowded if its time lies within a run of MAX_CROWD_HITS + 1 hits that lasts a frame's history or
- * less. That depends on the hits alone, so every strategy and chunk size leaves out the same ones. */
+ * A hit is hot if it lies within TF_CROWD_NS after a hit of its tube, and the tube has more than
+ * TF_MAX_TUBE_HITS in that time. One of the other hits is crowded, as in a spark, if its time lies within a
+ * run of MAX_CROWD_HITS + 1 of them that lasts a frame's history or less. Both depend on the hits alone, so
+ * every strategy and chunk size leaves out the same ones. */
 #ifndef ENGINE_CROWDS_H
 #define ENGINE_CROWDS_H
 
-#include "layout.h"
+#include "detector/tables.h"
+
+/* What the test for hot tubes adds to a chunk's margin. */
+enum { HOT_TUBE_REACH_NS = TF_CROWD_NS };
 
 typedef struct {
     TfSkip *skips; /* of the chunk's core */
@@ -17,7 +22,7 @@ typedef struct {
 bool may_be_crowded(const Hit *hits, int32_t count, int32_t window_ticks);
 
 /* Closes up `hits` and `ids`, and moves the header's range with them. */
-bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_ticks, Crowds *crowds,
-                   TfError *error);
+bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_ticks,
+                   const TubePlaces *places, Crowds *crowds, TfError *error);
 
 #endif

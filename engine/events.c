@@ -136,6 +136,14 @@ bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *strea
     return true;
 }
 
+bool events_settle(Events *events, int64_t next_event_id, TfHits *stream, TfError *error)
+{
+    int64_t pushed = events->pushed;
+    bool laid = events_lay_out(events, &(TfHits){0}, events->event_id < next_event_id, stream, error);
+    events->pushed = pushed;
+    return laid;
+}
+
 /* Under the lock. The event, from `event` on, that a time of the stream belongs to. */
 static Event *event_at(const Events *events, Event *event, int64_t stream_ns)
 {
@@ -165,8 +173,10 @@ static bool restore_skip(void *context, const TfSkip *skip, TfError *error)
     Events *events = context;
     pthread_mutex_lock(&events->lock);
     const Event *event = event_at(events, events->laid.items, skip->first_ns);
-    TfSkip own = {own_time_ns(event, skip->first_ns), own_time_ns(event, skip->last_ns), event->event_id,
-                  skip->hits};
+    TfSkip own = *skip;
+    own.first_ns = own_time_ns(event, skip->first_ns);
+    own.last_ns = own_time_ns(event, skip->last_ns);
+    own.event_id = event->event_id;
     pthread_mutex_unlock(&events->lock);
     return events->receiver.on_skip(events->receiver.context, &own, error);
 }

@@ -13,6 +13,9 @@ Events *events_open(TfHitKind kind, Receiver *receiver, TfError *error);
 /* `stream` gets the events that these hits complete (with `last`, all), valid until the next call. */
 bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error);
 
+/* The same once no event before `next_event_id` can go on. */
+bool events_settle(Events *events, int64_t next_event_id, TfHits *stream, TfError *error);
+
 /* Takes NULL. */
 void events_close(Events *events);
 

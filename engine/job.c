@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "engine/pack.h"
-#include "stages/windows.h"
+#include "stages/bunching.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -28,22 +28,39 @@ static void make_room(int32_t *capacity, double wanted)
         *capacity = (int32_t)fmin(wanted * 1.125 + 1, MAX_CAPACITY);
 }
 
-static bool move_in(Job *job, const Engine *engine, const Room *room, int32_t hits_to_keep, TfError *error)
+static Hit *packed_hits(const Job *job, const Engine *engine)
 {
-    const Strategy *strategy = engine->strategy;
-    size_t bytes = (size_t)hits_to_keep * sizeof(Hit);
-    Hit *kept = reallocate(NULL, bytes, 1, error);
-    if (!kept)
+    return job->homeless ? job->homeless : engine->strategy->input(job->workplace);
+}
+
+bool job_move_out(Job *job, const Engine *engine, bool keep_hits, TfError *error)
+{
+    size_t count = (size_t)job->header.range.end;
+    if (keep_hits && !job->homeless) {
+        if (!(job->homeless = reallocate(NULL, count, sizeof(Hit), error)))
+            return false;
+        memcpy(job->homeless, engine->strategy->input(job->workplace), count * sizeof(Hit));
+    }
+    engine->strategy->close_workplace(job->workplace);
+    job->workplace = NULL;
+    job->room = (Room){0};
+    return true;
+}
+
+static bool move_in(Job *job, const Engine *engine, const Room *room, bool keep_hits, TfError *error)
+{
+    size_t count = (size_t)job->header.range.end;
+    if (!job_move_out(job, engine, keep_hits, error))
         return false;
-    if (bytes)
-        memcpy(kept, strategy->input(job->workplace), bytes);
-    strategy->close_workplace(job->workplace);
+    if (!engine->strategy->open_workplace(engine->context, room, &job->workplace, error))
+        return is_out_of_memory(error) && job_move_out(job, engine, false, error) &&
+               (keep_hits || (job->homeless = reallocate(NULL, count, sizeof(Hit), error)));
     job->room = *room;
-    bool opened = strategy->open_workplace(engine->context, room, &job->workplace, error);
-    if (opened)
-        memcpy(strategy->input(job->workplace), kept, bytes);
-    free(kept);
-    return opened;
+    if (keep_hits)
+        memcpy(engine->strategy->input(job->workplace), job->homeless, count * sizeof(Hit));
+    free(job->homeless);
+    job->homeless = NULL;
+    return true;
 }
 
 static const TfHit *hit_of(const Cut *cut, int32_t index)
@@ -52,8 +69,8 @@ static const TfHit *hit_of(const Cut *cut, int32_t index)
     return (size_t)index < kept ? &cut->spans[0].hits[index] : &cut->spans[1].hits[(size_t)index - kept];
 }
 
-/* Sets the header and returns the room that the chunk is likely to need. */
-static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
+/* Sets the header and returns the chunk's length. */
+static uint64_t plan_chunk(Job *job, const Engine *engine, const Cut *cut)
 {
     HitRange range = cut->range;
     const Plan *plan = &engine->plan;
@@ -72,7 +89,16 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
                                 (int32_t)margin * TICKS_PER_NS,
                                 bunch_ns * TICKS_PER_NS,
                                 phase_ns * TICKS_PER_NS};
+    return span_ns;
+}
 
+/* Gets the room that the chunk is likely to need. */
+static bool prepare_room(Job *job, const Engine *engine, uint64_t span_ns, TfError *error)
+{
+    HitRange range = job->header.range;
+    const Plan *plan = &engine->plan;
+    double ns_per_hit = (double)span_ns / range.end, margin = margin_ns(&plan->physics);
+    int32_t bunch_ns = job->header.bunch_ticks / TICKS_PER_NS;
     Room room = job->room;
     room.track_details = plan->physics.track_details;
     room.hit_details = plan->physics.hit_details;
@@ -92,7 +118,9 @@ static Room plan_chunk(Job *job, const Engine *engine, const Cut *cut)
             room.capacity[list] = engine->settings.first_capacity[list];
         }
     }
-    return room;
+    free(job->homeless);
+    job->homeless = NULL;
+    return memcmp(&room, &job->room, sizeof room) == 0 || move_in(job, engine, &room, false, error);
 }
 
 static bool explain_bad_hit(const Engine *engine, const HitSpan *span, size_t index, TfError *error)
@@ -108,7 +136,7 @@ static bool explain_bad_hit(const Engine *engine, const HitSpan *span, size_t in
 
 static bool pack_spans(const Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
-    Hit *packed = engine->strategy->input(job->workplace);
+    Hit *packed = packed_hits(job, engine);
     Packer packer = {engine->tube_places, job->header.origin_ns, engine->plan.vector != TF_VECTOR_NONE, 0};
     for (const HitSpan *span = cut->spans; span < cut->spans + 2; packed += span++->count) {
         size_t good = span->count ? pack_hits(&packer, span->hits, span->count, packed) : 0;
@@ -118,10 +146,20 @@ static bool pack_spans(const Job *job, const Engine *engine, const Cut *cut, TfE
     return true;
 }
 
+static bool reserve_ids(Job *job, TfError *error)
+{
+    size_t count = (size_t)job->header.range.end;
+    if (job->id_capacity >= count)
+        return true;
+    free(job->ids);
+    job->id_capacity = count + count / 8;
+    return (job->ids = reallocate(NULL, job->id_capacity, sizeof *job->ids, error));
+}
+
 /* Where the ids are not just a count, the strategy reports indices into them. */
 static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
-    Hit *hits = engine->strategy->input(job->workplace);
+    Hit *hits = packed_hits(job, engine);
     int32_t window_ticks = engine->plan.physics.windows.history_ticks;
     bool suspect = may_be_crowded(hits, cut->range.end, window_ticks);
     job->crowds.count = 0;
@@ -129,15 +167,12 @@ static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *er
     if (!job->has_ids)
         return true;
     job->header.first_id = 0;
-    if (job->id_capacity < (size_t)job->room.chunk_hits) {
-        free(job->ids);
-        job->id_capacity = (size_t)job->room.chunk_hits;
-        if (!(job->ids = reallocate(NULL, job->id_capacity, sizeof *job->ids, error)))
-            return false;
-    }
+    if (!reserve_ids(job, error))
+        return false;
     copy_ids(job->ids, &cut->spans[0]);
     copy_ids(job->ids + cut->spans[0].count, &cut->spans[1]);
-    return !suspect || remove_crowds(&job->header, hits, job->ids, window_ticks, &job->crowds, error);
+    return !suspect || remove_crowds(&job->header, hits, job->ids, window_ticks, &engine->tube_places,
+                                     &job->crowds, error);
 }
 
 void copy_ids(int64_t *ids, const HitSpan *span)
@@ -151,8 +186,7 @@ void copy_ids(int64_t *ids, const HitSpan *span)
 
 bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
-    Room room = plan_chunk(job, engine, cut);
-    if (memcmp(&room, &job->room, sizeof room) != 0 && !move_in(job, engine, &room, 0, error))
+    if (!prepare_room(job, engine, plan_chunk(job, engine, cut), error))
         return false;
     trace_begin("pack");
     uint64_t start_ns = clock_ns();
@@ -160,6 +194,29 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
     job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
     trace_end();
     return packed;
+}
+
+bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t core_begin, int32_t core_end,
+                    TfError *error)
+{
+    const Hit *hits = whole->homeless;
+    int64_t margin_ticks = whole->header.margin_ticks;
+    int32_t begin = first_at_or_after(hits, 0, core_begin, hits[core_begin].time_ticks - margin_ticks);
+    int32_t end = first_at_or_after(hits, core_end, whole->header.range.end,
+                                    hits[core_end - 1].time_ticks + margin_ticks);
+    piece->header = whole->header;
+    piece->header.range = (HitRange){0, core_begin - begin, core_end - begin, end - begin};
+    piece->has_ids = whole->has_ids;
+    int32_t span_ns = (hits[end - 1].time_ticks - hits[begin].time_ticks) / TICKS_PER_NS + 2;
+    if (!prepare_room(piece, engine, (uint64_t)span_ns, error) ||
+        (piece->has_ids && !reserve_ids(piece, error)))
+        return false;
+    memcpy(packed_hits(piece, engine), hits + begin, (size_t)(end - begin) * sizeof *hits);
+    if (piece->has_ids)
+        memcpy(piece->ids, whole->ids + begin, (size_t)(end - begin) * sizeof *piece->ids);
+    else
+        piece->header.first_id += begin;
+    return true;
 }
 
 bool job_run(Job *job, const Engine *engine, TfError *error)
@@ -172,11 +229,13 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
     }
     ChunkOutput output;
     for (;;) {
+        if (job->homeless)
+            return true;
         trace_begin("reconstruct");
         bool ran = engine->strategy->run(job->workplace, &job->header, &output, error);
         trace_end();
         if (!ran)
-            return false;
+            return is_out_of_memory(error) && job_move_out(job, engine, true, error);
         job->tally = *output.tally;
         Room room = job->room;
         for (int32_t list = 0; list < LIST_COUNT; list++) {
@@ -191,7 +250,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         }
         if (memcmp(&room, &job->room, sizeof room) == 0)
             break;
-        if (!move_in(job, engine, &room, job->header.range.end, error))
+        if (!move_in(job, engine, &room, true, error))
             return false;
     }
     job->tracks = (TfTracks){.count = (size_t)job->tally.needed[LIST_TRACKS],
@@ -213,4 +272,6 @@ void job_free(Job *job, const Engine *engine)
         engine->strategy->close_workplace(job->workplace);
     free(job->ids);
     free(job->crowds.skips);
+    free(job->homeless);
+    *job = (Job){0};
 }

@@ -35,6 +35,7 @@ enum { MAX_CHUNK_NS = 16000000 };
 typedef struct {
     Room room;
     void *workplace;
+    Hit *homeless; /* the packed hits while there is no workplace for them; the job then has no result */
     ChunkHeader header;
     bool has_ids;
     int64_t *ids;
@@ -50,9 +51,19 @@ typedef struct {
 
 void copy_ids(int64_t *ids, const HitSpan *span);
 
-/* Once this returns, the cut's hits are no longer needed. */
+/* Once this returns, the cut's hits are no longer needed. Too little memory for the strategy is no failure,
+ * here or below: it leaves the job homeless. */
 bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error);
 bool job_run(Job *job, const Engine *engine, TfError *error);
+
+/* Closes the workplace, which drops the result. With `keep_hits` the job is homeless after. */
+bool job_move_out(Job *job, const Engine *engine, bool keep_hits, TfError *error);
+
+/* As job_pack, from a part of a homeless job's core. */
+bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t core_begin, int32_t core_end,
+                    TfError *error);
+
+/* Leaves an empty job. */
 void job_free(Job *job, const Engine *engine);
 
 #endif

@@ -90,18 +90,22 @@ static Header try_header(const Lines *lines, Text line, const Column *columns, i
     Header header = {.found_columns = -1};
     Text names[MAX_CSV_CELLS];
     TfError cause;
-    fail(&cause, "a quote is not closed, or there are over %d columns", MAX_CSV_CELLS);
+    bool is_too_wide = false;
+    fail(&cause, "a quote is not closed");
     for (const char *separator = separators; *separator; separator++) {
         CsvLayout layout = {*separator, split(line, *separator, names), {0}, {0, *separator == ','}};
         while (layout.cell_count > 1 && !text_length(names[layout.cell_count - 1]))
             layout.cell_count--;
         int found = columns_find(columns, column_count, names, layout.cell_count, layout.positions);
+        is_too_wide |= layout.cell_count == TOO_MANY_CELLS && *separator != ' ';
         if (layout.cell_count < 0 || found <= header.found_columns)
             continue;
         header.layout = layout;
         header.found_columns = found;
         header.is_complete = columns_check(columns, column_count, names, layout.cell_count, &cause);
     }
+    if (is_too_wide)
+        fail(&cause, "there are over %d columns", MAX_CSV_CELLS);
     fail(&header.fault, "%s:%" PRId64 ": in the header '%s', %s", input_name(lines->input), lines->taken,
          text_excerpt(text_trim(line)).text, cause.text);
     return header;

@@ -36,10 +36,13 @@ struct HitSource {
 
     /* The caller's. */
     const Slot *current;
+    HitSourceCounts told;
+    int64_t told_horizon;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
     uint64_t posted, released; /* slots so far */
+    int64_t horizon;           /* of what has been posted */
     bool closing;
 };
 
@@ -111,12 +114,28 @@ static PassResult report_late_hit(HitSource *source, const HitOrder *order, size
     return PASS_FAILED;
 }
 
+static uint64_t disorder_window(const HitSource *source, TfHitKind kind)
+{
+    return (uint64_t)(kind == TF_STREAM ? source->options.window_ns : source->options.window_events);
+}
+
+static void post_horizon(HitSource *source, const HitBuffer *buffer)
+{
+    int64_t horizon = 0;
+    if (__builtin_sub_overflow(hit_key(buffer, buffer->count - 1), disorder_window(source, buffer->kind),
+                               &horizon))
+        return;
+    pthread_mutex_lock(&source->lock);
+    source->horizon = horizon;
+    pthread_cond_broadcast(&source->changed);
+    pthread_mutex_unlock(&source->lock);
+}
+
 /* Adds hits to those held, puts them in order, and says how many are final. */
 static PassResult read_batch(HitSource *source, HitBuffer *buffer, size_t wanted, size_t *settled,
                              bool *ended)
 {
-    uint64_t window =
-        (uint64_t)(buffer->kind == TF_STREAM ? source->options.window_ns : source->options.window_events);
+    uint64_t window = disorder_window(source, buffer->kind);
     size_t held = buffer->count, added = 0;
     if (held > MAX_HELD_HITS) {
         fail(&source->error, "%s: over %d hits lie in one event or within the window for disorder",
@@ -153,6 +172,8 @@ static PassResult stream_file(HitSource *source, bool delivers)
             return result;
         if (delivers && settled && !post_batch(source, slot, &slot->buffer, 0, settled))
             return PASS_FAILED;
+        if (source->options.reports_pauses && !ended && !hit_reader_can_rewind(source->reader))
+            post_horizon(source, &slot->buffer);
         previous = &slot->buffer;
     }
     return PASS_DONE;
@@ -231,6 +252,8 @@ HitSource *hit_source_open(const char *path, const HitSourceOptions *options, Tf
     if (source) {
         *source = (HitSource){.reader = reader,
                               .options = *options,
+                              .horizon = INT64_MIN,
+                              .told_horizon = INT64_MIN,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER};
         if (!options->batch_hits)
@@ -259,12 +282,20 @@ HitSourceStep hit_source_next(HitSource *source, TfHits *batch, TfError *error)
         pthread_mutex_lock(&source->lock);
         source->released += slot != NULL;
         pthread_cond_broadcast(&source->changed);
-        while (source->posted == source->released)
+        while (source->posted == source->released && source->horizon == source->told_horizon)
             pthread_cond_wait(&source->changed, &source->lock);
-        slot = source->current = &source->slots[source->released % SLOT_COUNT];
+        slot = source->current =
+            source->posted > source->released ? &source->slots[source->released % SLOT_COUNT] : NULL;
+        if (!slot)
+            source->told.horizon = source->told_horizon = source->horizon;
         pthread_mutex_unlock(&source->lock);
     }
-    *batch = slot->step == HIT_SOURCE_BATCH ? slot->batch : (TfHits){0};
+    *batch = (TfHits){0};
+    if (!slot)
+        return HIT_SOURCE_PAUSE;
+    source->told = slot->counts;
+    if (slot->step == HIT_SOURCE_BATCH)
+        *batch = slot->batch;
     if (slot->step == HIT_SOURCE_FAILED)
         *error = source->error;
     return slot->step;
@@ -272,7 +303,7 @@ HitSourceStep hit_source_next(HitSource *source, TfHits *batch, TfError *error)
 
 HitSourceCounts hit_source_counts(const HitSource *source)
 {
-    return source->current ? source->current->counts : (HitSourceCounts){0};
+    return source->told;
 }
 
 void hit_source_close(HitSource *source)

@@ -15,11 +15,13 @@ typedef struct {
     bool never_restart;      /* for output that cannot be taken back: reads a regular file through first */
     size_t batch_hits;       /* batches start small and grow to about this; 0: DEFAULT_BATCH_HITS */
     size_t sort_limit_bytes; /* 0: half of the machine's or the container's memory */
+    bool reports_pauses;     /* else there is no HIT_SOURCE_PAUSE */
 } HitSourceOptions;
 
 typedef enum {
     HIT_SOURCE_BATCH,   /* never empty, and never splits an event or the hits of one time */
     HIT_SOURCE_RESTART, /* the file is unordered: forget the batches so far; the next call starts over */
+    HIT_SOURCE_PAUSE,   /* a pipe has no batch ready, and its horizon has moved on */
     HIT_SOURCE_END,
     HIT_SOURCE_FAILED
 } HitSourceStep;
@@ -29,6 +31,7 @@ typedef struct {
     int64_t hits, repeats; /* delivered, and dropped */
     bool sorted_in_memory;
     double progress; /* from 0 to 1; negative for a pipe */
+    int64_t horizon; /* at a pause: no hit to come has a lower time_ns or, by event, event_id */
 } HitSourceCounts;
 
 typedef struct HitSource HitSource;

@@ -27,6 +27,7 @@ struct Output {
 static struct {
     atomic_bool taken, exists;
     char path[PATH_MAX + 64];
+    const Output *owner;
 } staged[MAX_STAGED];
 
 static void stop_on_signal(int number)
@@ -91,11 +92,10 @@ static int open_staged(Output *output, const char *path, const struct stat *repl
     /* Resolving the path keeps a symbolic link, and replaces the file behind it. */
     if (replaced && (access(path, W_OK) != 0 || !realpath(path, output->final_path)))
         return -1;
-    if (!replaced)
-        (void)snprintf(output->final_path, sizeof output->final_path, "%s", path);
     output->slot = claim_slot();
     if (output->slot == NOT_STAGED)
         return -1;
+    staged[output->slot].owner = output;
     const char *slash = strrchr(output->final_path, '/');
     int folder_length = slash ? (int)(slash + 1 - output->final_path) : 0, descriptor = -1;
     char *staged_path = staged[output->slot].path;
@@ -111,6 +111,32 @@ static int open_staged(Output *output, const char *path, const struct stat *repl
     return descriptor;
 }
 
+/* Cuts the path at its last slash. Returns the file's own name, or NULL if there is no such folder. */
+static const char *find_folder(char *path, struct stat *folder)
+{
+    char *slash = strrchr(path, '/');
+    if (slash)
+        *slash = 0;
+    return stat(!slash ? "." : slash == path ? "/" : path, folder) != 0 ? NULL : slash ? slash + 1 : path;
+}
+
+/* The later rename would silently replace the earlier. */
+static bool is_staged_twice(const Output *output)
+{
+    for (int slot = 0; output_is_staged(output) && slot < MAX_STAGED; slot++) {
+        if (slot == output->slot || !atomic_load(&staged[slot].exists))
+            continue;
+        char paths[2][PATH_MAX];
+        struct stat folders[2];
+        const char *one = find_folder(memcpy(paths[0], output->final_path, PATH_MAX), &folders[0]),
+                   *other =
+                       find_folder(memcpy(paths[1], staged[slot].owner->final_path, PATH_MAX), &folders[1]);
+        if (one && other && strcmp(one, other) == 0 && is_same_file(&folders[0], &folders[1]))
+            return true;
+    }
+    return false;
+}
+
 static bool open_file(Output *output, const char *path, const char *const *input_paths, TfError *error)
 {
     bool is_standard = !path || strcmp(path, "-") == 0;
@@ -122,13 +148,14 @@ static bool open_file(Output *output, const char *path, const char *const *input
     if (exists && is_an_input(&target, input_paths))
         return fail(error, "%s is also an input, and will not be written over", output->name);
     is_standard |= exists && fstat(STDOUT_FILENO, &standard) == 0 && is_same_file(&target, &standard);
+    (void)snprintf(output->final_path, sizeof output->final_path, "%s", is_standard ? "/dev/stdout" : path);
     int descriptor = is_standard ? dup(STDOUT_FILENO)
                      : exists && !S_ISREG(target.st_mode)
                          ? open(path, O_WRONLY | O_CLOEXEC)
                          : open_staged(output, path, exists ? &target : NULL);
     output->file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
     if (output->file)
-        return true;
+        return !is_staged_twice(output) || fail(error, "%s is named for two outputs", output->name);
     fail(error, "cannot write to %s: %s", output->name, strerror(errno));
     if (descriptor >= 0)
         (void)close(descriptor);
@@ -156,6 +183,11 @@ const char *output_name(const Output *output)
 bool output_is_staged(const Output *output)
 {
     return output->slot != NOT_STAGED;
+}
+
+const char *output_open_path(const Output *output)
+{
+    return output_is_staged(output) ? staged[output->slot].path : output->final_path;
 }
 
 static bool record(Output *output, bool worked, TfError *error)

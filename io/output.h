@@ -7,7 +7,8 @@
 typedef struct Output Output;
 
 /* NULL or "-" is standard output; that, devices and FIFOs are written directly.
- * Refuses to write over any of `input_paths`, which ends with NULL and may be NULL. */
+ * Refuses to write over any of `input_paths`, which ends with NULL and may be NULL, or another open output.
+ */
 Output *output_open(const char *path, const char *const *input_paths, TfError *error);
 
 /* What messages call it. */
@@ -21,6 +22,9 @@ bool output_write(Output *output, const void *bytes, size_t count, TfError *erro
 bool output_printf(Output *output, TfError *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 bool output_flush(Output *output, TfError *error);
+
+/* For a library that insists on opening the file itself. */
+const char *output_open_path(const Output *output);
 
 /* Writes over the first bytes of a staged output. */
 bool output_patch_start(Output *output, const void *bytes, size_t count, TfError *error);

@@ -13,6 +13,8 @@
 #define LARGEST_VALUE 1e4
 #define SHORTEST_DIRECTION 1e-6
 
+enum { MAX_LISTED_TUBES = 1 << 16 }; /* the finder takes fewer, but simulate and geometry need not */
+
 enum { TUBE_ID, LAYER, SECTOR, X, Y, Z, DX, DY, DZ, HALF_LENGTH, COLUMN_COUNT };
 
 static const Column columns[COLUMN_COUNT] = {
@@ -90,7 +92,9 @@ bool tubes_load(const char *path_or_null, TubeTable *table, TfError *error)
     bool ok = file != NULL;
     while (ok && table_next(file, &ok, error)) {
         TfTube tube = {0};
-        ok = read_tube(file, &tube, error) && claim_id(file, &seen, tube.tube_id, error) &&
+        ok = (table->count < MAX_LISTED_TUBES ||
+              table_fail(file, error, "there are over %d tubes", MAX_LISTED_TUBES)) &&
+             read_tube(file, &tube, error) && claim_id(file, &seen, tube.tube_id, error) &&
              append_tube(table, &tube, error);
     }
     table_close(file);

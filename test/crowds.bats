@@ -38,12 +38,39 @@ prepare_spark() {
     skips_the_spark --chunk-hits 7000 --vector none
 }
 
-@test "a tube that fires 100,000 times at once is skipped alike" {
-    prepare_spark
-    with_burst hot 100000 0.002 1300
-    run -3 "$TRIPLETFINDER" -q -o tracks.csv hot.csv
-    [[ $output == *"skipped 100000 hits from 500000 to 500199 ns"* ]]
-    cmp calm.tracks.csv tracks.csv
+# Writes hot.csv: the hits of calm.csv, and 100,000 more from 2,000 ns on, $1 ns apart, on the tubes $2.
+with_hot_tubes() {
+    awk -v spacing="$1" -v tubes="$2" '1; END {
+        count = split(tubes, tube)
+        for (i = 0; i < 100000; i++) printf "%d,%d,%.4f\n", 1000000 + i, tube[1 + i % count], 2000 + i * spacing
+    }' calm.csv >hot.csv
+}
+
+skips_hot_tubes() {
+    run -3 "$TRIPLETFINDER" -q -s cpu "${@:2}" -o tracks.csv hot.csv
+    [ "$output" = "tripletfinder: skipped 100000 hits from 2000 to $1 fired more than 32 times within 490 ns" ]
+    cmp expected.csv tracks.csv
+}
+
+@test "a tube that fires 100,000 times is named, and changes no track of the other tubes" {
+    awk -F, '$2 != 100 && $2 != 1300' "$STREAM" >calm.csv
+    expect_tracks_of calm.csv
+    with_hot_tubes 0.002 1300
+    skips_hot_tubes "2199 ns: tube 1300"
+    with_hot_tubes 0.2 "100 1300"
+    skips_hot_tubes "21999 ns: tube 100 and others"
+    skips_hot_tubes "21999 ns: tube 100 and others" --chunk-hits 9000
+    with_hot_tubes 10 100
+    skips_hot_tubes "1001990 ns: tube 100" --chunk-hits 5000 --bunch-ns 4000
+}
+
+@test "a tube may fire 32 times in 490 ns" {
+    with_burst full 32 15 7
+    run -0 "$TRIPLETFINDER" -q -o tracks.csv full.csv
+    with_burst over 33 15 7
+    run -3 "$TRIPLETFINDER" -q -o tracks.csv over.csv
+    with_burst slower 1000 15.4 7
+    run -0 "$TRIPLETFINDER" -q -o tracks.csv slower.csv
 }
 
 @test "the limit is 4096 hits in 490 ns" {

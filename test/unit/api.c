@@ -62,12 +62,12 @@ static bool take_tracks(void *context, const TfTracks *tracks, TfError *error)
     for (size_t i = 0; i < tracks->count; i++) {
         const TfTrack *track = &tracks->tracks[i];
         absorb_track(seen, track);
+        for (int32_t hit = 0; hit < track->n_hits; hit++)
+            absorb(seen, tracks->hit_ids[track->first_hit + hit] - seen->id_offset);
         seen->has_gap |= track->first_hit != next;
         next += track->n_hits;
     }
     seen->has_gap |= (size_t)next != tracks->hit_id_count;
-    for (size_t i = 0; i < tracks->hit_id_count; i++)
-        absorb(seen, tracks->hit_ids[i] - seen->id_offset);
     seen->tracks += tracks->count;
     seen->hit_ids += tracks->hit_id_count;
     return true;
@@ -179,6 +179,24 @@ static void test_failures(TfStrategy strategy)
     check_run_fails(strategy, 100, (Seen){.refuses = true}, "the sink is full");
 }
 
+static void test_catching_up(TfStrategy strategy, const Seen *expected)
+{
+    Seen seen = {0};
+    TfError error = {""};
+    TfFinder *finder = create(strategy, TF_STREAM, &seen);
+    bool ok = true;
+    for (size_t first = 0, count = 0; ok && first < hit_count; first += count) {
+        count = hit_count - first < 97 ? hit_count - first : 97;
+        ok = tf_catch_up(finder, hits[first].time_ns, &error) &&
+             tf_push(finder, &(TfHits){.count = count, .hits = hits + first}, &error);
+    }
+    TfTally tally = {0};
+    CHECK(ok && tf_flush(finder, &tally, &error) && seen.digest == expected->digest && tally.chunks > 20);
+    CHECK(tf_catch_up(finder, hits[0].time_ns + 1, &error));
+    check_cause(tf_push(finder, &(TfHits){.count = 1, .hits = hits}, &error), &error, "tf_catch_up");
+    tf_destroy(finder);
+}
+
 static void test_destroy_without_flush(TfStrategy strategy)
 {
     Seen seen = {0};
@@ -232,6 +250,7 @@ int main(int argc, char **argv)
         printf("%s\n", argv[word]);
         test_push_sizes(strategy, &expected);
         test_own_hit_ids(strategy, &expected);
+        test_catching_up(strategy, &expected);
         test_failures(strategy);
         test_destroy_without_flush(strategy);
     }

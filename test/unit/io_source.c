@@ -119,7 +119,7 @@ static void source_agrees_with_model(TfHitKind kind, Disorder disorder, size_t c
     invent(kind, disorder, count, has_ids);
     save("hits", kind, count, has_ids, random_below(2));
     HitSourceOptions options = {
-        {.threads = 1 + (int)random_below(4)}, WINDOW, WINDOW, random_below(2), batch_hits, 0};
+        {.threads = 1 + (int)random_below(4)}, WINDOW, WINDOW, random_below(2), batch_hits, 0, false};
     TfError error;
     HitSource *source = hit_source_open("hits", &options, &error);
     require(source, &error);

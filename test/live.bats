@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# A pipe that stays open yields its tracks as their hits are settled, and the same bytes as a file.
+load common
+load finder
+
+# Starts find with these options on descriptor 5; it writes got.csv.
+start_find() {
+    mkfifo fifo
+    "$TRIPLETFINDER" -q "$@" - <fifo >got.csv 3>&- &
+    finder=$!
+    exec 5>fifo
+}
+
+end_find() {
+    exec 5>&-
+    wait "$finder"
+    rm fifo
+}
+
+# The limit only keeps a broken finder from hanging the suite.
+wait_for_lines() {
+    local tries=0
+    until (($(wc -l <got.csv) >= $1)); do
+        ((++tries < 1200))
+        sleep 0.05
+    done
+}
+
+@test "a stream's tracks come once a hit lies beyond their margin and the window" {
+    hits=$DATA/stream-2mhz.hits.csv
+    expect_tracks_of "$hits"
+    last_ns=$(tail -n 1 "$hits" | cut -d , -f 3 | cut -d . -f 1)
+    start_find
+    cat "$hits" >&5
+    wait_for_lines 2
+    # This settles all the hits, but not their margins.
+    echo "900000,1,$((last_ns + 10001))" >&5
+    sleep 0.3
+    (($(wc -l <got.csv) < $(wc -l <expected.csv)))
+    echo "900001,1,$((last_ns + 100000))" >&5
+    wait_for_lines "$(wc -l <expected.csv)"
+    end_find
+    cmp expected.csv got.csv
+}
+
+@test "an event's tracks come with the next event's first hit" {
+    for kind in drift time; do
+        hits=$DATA/events-$kind.hits.csv
+        expect_tracks_of "$hits"
+        start_find
+        cat "$hits" - <<<900000,900000,1,0.25 >&5
+        wait_for_lines "$(wc -l <expected.csv)"
+        end_find
+        cmp expected.csv got.csv
+    done
+}
+
+@test "a pipe that trickles, cut anywhere, gives a file's bytes" {
+    simulate_long_stream
+    "$TRIPLETFINDER" convert s.hits.csv s.hits.npy
+    for hits in s.hits.csv s.hits.npy "$DATA/events-drift.hits.csv" "$DATA/events-time.hits.csv"; do
+        expect_tracks_of "$hits"
+        start_find --window-ns 100
+        split -n 23 --filter 'cat; sleep 0.03' "$hits" >&5
+        end_find
+        cmp expected.csv got.csv
+    done
+}
