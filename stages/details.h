@@ -52,12 +52,12 @@ INLINE void report_hits(const Bunch *bunch, Int index, const FinalFit *fit, cons
         move_straw(detector, track, &straw, &path);
         /* The way to the track's left, where it passes the wire. */
         Sighting wire = sight(track, straw.x_cm, straw.y_cm);
-        Real ahead = -track->curvature_per_cm * wire.ahead_cm,
+        Real forward = -track->curvature_per_cm * wire.ahead_cm,
              left = mad(-track->curvature_per_cm, wire.left_cm, 1.0f);
         Real reach_cm = side * clamp(at.drift.radius_cm, 0.0f, TUBE_RADIUS_CM) *
-                        inverse_root(greater(mad(ahead, ahead, square(left)), 1e-6f));
-        Real x_cm = mad(reach_cm, mad(ahead, track->cos_phi, -left * track->sin_phi), straw.x_cm);
-        Real y_cm = mad(reach_cm, mad(ahead, track->sin_phi, left * track->cos_phi), straw.y_cm);
+                        inverse_root(greater(mad(forward, forward, square(left)), 1e-6f));
+        Real x_cm = mad(reach_cm, mad(forward, track->cos_phi, -left * track->sin_phi), straw.x_cm);
+        Real y_cm = mad(reach_cm, mad(forward, track->sin_phi, left * track->cos_phi), straw.y_cm);
         Real z_cm = pick(fit->outcome.has_z, z_at(track, path), NAN);
         Real drift_ns = mad(-gauge.flight_ns_per_cm, path_cm_of(&hit), time_ns_of(&hit) - track->t0_ns);
         EACH_LANE (lane, listed & (index >= 0)) {
