@@ -150,6 +150,7 @@ typedef struct {
     float late_start_cost, early_end_cost; /* the most that the holes before or after all hits cost */
     float min_kept_share;                  /* of its hits, for a fit to win them */
     float dead_ns;                         /* a hit this long before t0 may have blinded its tube */
+    float wire_speed_cm_per_ns;            /* 0: signals take no time along the wire */
 } Cuts;
 
 /* One light material, measured in radiation lengths (x0): the vertex detector, and the tubes. */

@@ -8,6 +8,7 @@
 #include "engine/events.h"
 #include "engine/outlet.h"
 #include "engine/schedule.h"
+#include "engine/screen.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -35,6 +36,8 @@ struct TfFinder {
     Engine engine;
     Receiver receiver; /* of the stream's results */
     Events *events;    /* NULL for a stream */
+    Channels channels;
+    Screen screen;
     Chunker chunker;
     Pipeline *pipeline; /* NULL until `auto` has chosen */
     uint64_t hit_count; /* of this input */
@@ -131,24 +134,28 @@ static bool check_settings(const TfSettings *settings, TfError *error)
     for (int32_t strategy = 0; strategy < TF_STRATEGIES; strategy++)
         if (!tf_check_sizes(settings->sizes[strategy], error))
             return false;
-    return tf_can_run(settings->strategy, 0, error);
+    return check_physics_settings(settings, error) && tf_can_run(settings->strategy, 0, error);
 }
 
-static bool load_conditions(Engine *engine, TfError *error)
+static bool load_conditions(Engine *engine, Channels *channels, TfError *error)
 {
     const TfSettings *settings = &engine->settings;
     Plan *plan = &engine->plan;
     TubeTable builtin = {NULL, 0};
-    bool built = (settings->tubes || tubes_builtin(&builtin, error)) &&
-                 detector_build(settings->tubes ? settings->tubes : builtin.tubes,
-                                settings->tubes ? settings->tube_count : builtin.count, &plan->detector,
-                                &engine->tube_places, error);
-    tubes_free(&builtin);
-    if (!built)
+    if (!settings->tubes && !tubes_builtin(&builtin, error))
         return false;
-    plan->physics = physics_for(settings, &plan->detector);
-    plan->schedule = schedule_for(&plan->physics);
-    return true;
+    const TfTube *tubes = settings->tubes ? settings->tubes : builtin.tubes;
+    size_t count = settings->tubes ? settings->tube_count : builtin.count;
+    bool built = detector_build(tubes, count, &plan->detector, &engine->tube_places, error);
+    if (built) {
+        plan->physics = physics_for(settings, &plan->detector);
+        plan->schedule = schedule_for(&plan->physics);
+        built = check_windows(&plan->physics, error) &&
+                channels_build(settings, tubes, count, &plan->physics.drift, &plan->detector,
+                               engine->tube_places, channels, error);
+    }
+    tubes_free(&builtin);
+    return built;
 }
 
 static int32_t or_else(int32_t value, int32_t fallback)
@@ -195,7 +202,8 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
     }
     if (settings->kind != TF_STREAM)
         finder->events = events_open(settings->kind, &finder->receiver, error);
-    if ((settings->kind == TF_STREAM || finder->events) && load_conditions(&finder->engine, error) &&
+    if ((settings->kind == TF_STREAM || finder->events) &&
+        load_conditions(&finder->engine, &finder->channels, error) &&
         (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))
         return finder;
     tf_destroy(finder);
@@ -234,15 +242,32 @@ static bool push_stream(TfFinder *finder, const TfHits *stream, int64_t horizon_
            chunker_push(&finder->chunker, &finder->engine, finder->pipeline, stream, horizon_ns, error);
 }
 
-static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error)
+static bool push_screened(TfFinder *finder, const TfHits *hits, bool last, TfError *error)
 {
     TfHits stream = *hits;
     if (finder->events && !events_lay_out(finder->events, hits, last, &stream, error))
         return false;
+    return push_stream(finder, &stream, last ? END_OF_INPUT : NO_HORIZON, error);
+}
+
+static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error)
+{
+    if (hits->count && finder->events &&
+        (!hits->event_ids || (finder->engine.settings.kind == TF_EVENT_DRIFTS && !hits->drift_cm)))
+        return fail(error, "by-event hits need their event ids, and drift radii where they have no times");
     if (hits->count && (finder->events ? hits->event_ids[0] : hits->hits->time_ns) < finder->promised)
         return fail(error, "a hit comes before %" PRId64 ", which tf_catch_up was told that none would",
                     finder->promised);
-    return push_stream(finder, &stream, last ? END_OF_INPUT : NO_HORIZON, error);
+    if (!finder->channels.by_number)
+        return push_screened(finder, hits, last, error);
+    TfHits rest = *hits, passed;
+    do
+        if (!screen_hits(&finder->screen, &finder->channels, &finder->engine.settings, &rest, last, &passed,
+                         error) ||
+            !push_screened(finder, &passed, last && !rest.count, error))
+            return false;
+    while (rest.count);
+    return true;
 }
 
 bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error)
@@ -258,6 +283,8 @@ bool tf_catch_up(TfFinder *finder, int64_t next, TfError *error)
     finder->promised = next > finder->promised ? next : finder->promised;
     if (finder->events && !events_settle(finder->events, next, &stream, error))
         return false;
+    if (!finder->events && finder->channels.shifts)
+        next = screen_catch_up(&finder->screen, &finder->channels, next, &stream);
     /* Events never mix, so a whole one needs no margin. */
     return push_stream(finder, &stream, finder->events || next == END_OF_INPUT ? END_OF_INPUT - 1 : next,
                        error);
@@ -271,6 +298,8 @@ bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error)
     finder->hit_count = 0;
     finder->promised = NO_HORIZON;
     own.strategy = finder->engine.plan.strategy;
+    own.crowd_ns = finder->engine.plan.physics.windows.history_ticks / TICKS_PER_NS;
+    screen_tally(&finder->screen, &own);
     if (tally)
         memcpy(tally, &own, finder->engine.settings.struct_bytes.tally);
     return true;
@@ -296,6 +325,8 @@ void tf_destroy(TfFinder *finder)
     if (engine->strategy)
         engine->strategy->close(engine->context);
     chunker_free(&finder->chunker);
+    screen_free(&finder->screen);
+    channels_free(&finder->channels);
     events_close(finder->events);
     detector_free(&engine->plan.detector, &engine->tube_places);
     free(finder);

@@ -34,6 +34,28 @@ typedef struct {
     double half_length_cm;
 } TfTube;
 
+/* The hits of a dead or noisy tube are left out and counted, and no track is held to have missed it. */
+typedef enum { TF_TUBE_GOOD, TF_TUBE_DEAD, TF_TUBE_NOISY } TfTubeState;
+enum { TF_MAX_OFFSET_NS = 10000, TF_MAX_DRIFT_NS = 440, TF_MAX_CUTS = 256 };
+
+/* A hit on a tube that the geometry lacks is an error, unless that tube is listed as dead or noisy. */
+typedef struct {
+    int32_t tube_id;
+    TfTubeState state;
+    double time_offset_ns; /* how late its hits come: this is taken from their times */
+} TfTubeStatus;
+
+/* A row of a drift table, which rises in radius and time from the wire to the wall at 0.5 cm. */
+typedef struct {
+    double drift_cm, time_ns;
+    double sigma_cm; /* 0 in every row: PANDA's resolution */
+} TfDriftPoint;
+
+typedef struct {
+    const char *name; /* as tf_cut_info gives it */
+    double value;
+} TfCut;
+
 typedef enum {
     TF_STREAM,      /* hits in time order; equal times in any order */
     TF_EVENT_TIMES, /* hits in event_id order, with times; each event's time is fitted */
@@ -186,6 +208,13 @@ typedef struct {
     double field_tesla;  /* along +z */
     const TfTube *tubes; /* NULL: PANDA's tracker; read only by tf_create */
     size_t tube_count;
+    /* These three lists may be empty, and are read only by tf_create. */
+    const TfTubeStatus *status; /* in any order; a tube that is not listed is good */
+    size_t status_count;
+    const TfDriftPoint *drift; /* empty: PandaRoot's relation */
+    size_t drift_count;
+    const TfCut *cuts; /* those that differ from their defaults; of two with one name, the later counts */
+    size_t cut_count;
     TfTarget target;
     double material_x0; /* radiation lengths between the target and the tubes, at right angles to the beam */
 
@@ -218,7 +247,9 @@ typedef struct {
 typedef struct {
     TfStrategy strategy; /* the last that ran */
     uint64_t hits, tracks, hits_on_tracks, skipped_hits, chunks, bunches;
-    uint64_t chunks_short_of_memory;     /* and so run in pieces */
+    uint64_t chunks_short_of_memory;          /* and so run in pieces */
+    uint64_t dead_tube_hits, noisy_tube_hits; /* left out, and counted in `hits` too */
+    int32_t crowd_ns;                    /* TF_CROWD_NS, or more where a slow gas needs longer time windows */
     uint64_t reruns[TF_MAX_LISTS];       /* of a chunk, because this list was too short */
     double latency_sum_s, latency_max_s; /* from a chunk's last hit to its tracks */
     TfStageTally stages[TF_MAX_STAGES];
@@ -262,6 +293,19 @@ bool tf_pull_skip(TfFinder *finder, TfSkip *skip);
 
 /* Takes NULL. Tracks that were not flushed may never reach the sink. */
 void tf_destroy(TfFinder *finder);
+
+typedef struct {
+    const char *name, *unit, *meaning;
+    double value, default_value, least, most;
+    bool is_whole;
+} TfCutInfo;
+
+/* Describes the cuts one by one, with their values under `settings`, which may be NULL. False past the last.
+ */
+bool tf_cut_info(const TfSettings *settings, size_t index, TfCutInfo *info);
+
+/* False, with the reason, for an unknown name or a value out of range. tf_create checks the same. */
+bool tf_check_cut(TfCut cut, TfError *error);
 
 typedef struct {
     char name[256];

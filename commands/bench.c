@@ -107,8 +107,7 @@ static bool run_bench(const FinderOptions *options, const BenchOptions *bench, T
     if (!choose_strategies(options, &strategies, error))
         return false;
     Workload load = {0};
-    Output *output = output_open(options->output_path,
-                                 (const char *[]){options->hits_path, options->geometry_path, NULL}, error);
+    Output *output = output_open(options->output_path, options->inputs, error);
     bool done =
         output && workload_load(options, bench->copies, bench->least_hits, &load, error) &&
         output_printf(
@@ -133,6 +132,6 @@ int command_bench(int argc, char **argv)
         return status;
     TfError error;
     bool done = run_bench(&options, &bench, &error);
-    tubes_free(&options.tubes);
+    free_finder_options(&options);
     return done ? EXIT_DONE : report_failure(&error);
 }

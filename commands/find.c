@@ -54,7 +54,7 @@ static bool note_skip(void *context, const TfSkip *skip, TfError *error)
     return skips;
 }
 
-static void name_skips(const Run *run)
+static void name_skips(const Run *run, const TfTally *tally)
 {
     for (const TfSkip *skip = run->skips; skip != run->skips + run->skip_count; skip++) {
         char where[80];
@@ -70,18 +70,19 @@ static void name_skips(const Run *run)
         if (skip->causes & TF_SKIP_CROWD)
             (void)snprintf(crowd, sizeof crowd, "%smore than %d came", *hot ? ", and " : "",
                            TF_MAX_CROWD_HITS);
-        note("skipped %" PRId64 " hits %s: %s%s within %d ns", skip->hits, where, hot, crowd, TF_CROWD_NS);
+        note("skipped %" PRId64 " hits %s: %s%s within %d ns", skip->hits, where, hot, crowd,
+             tally->crowd_ns);
     }
 }
 
 static bool open_writer(Run *run, TfError *error)
 {
     const FinderOptions *options = run->options;
-    const char *inputs[] = {options->hits_path, options->geometry_path, NULL};
     const char *graph_path = options->settings.graph_dot_path;
-    if (graph_path && !run->graph && !(run->graph = output_open(graph_path, inputs, error)))
+    if (graph_path && !run->graph && !(run->graph = output_open(graph_path, options->inputs, error)))
         return false;
-    return (run->writer = track_writer_open(options->output_path, inputs, options->settings.threads, error));
+    return (run->writer =
+                track_writer_open(options->output_path, options->inputs, options->settings.threads, error));
 }
 
 static bool open_finder(Run *run, TfError *error)
@@ -162,7 +163,10 @@ static void summarize(const Run *run, const TfTally *tally)
         note(
             "memory ran short, so the chunks were made smaller; --chunk-hits sets their size from the start");
     if (run->skip_count)
-        name_skips(run);
+        name_skips(run, tally);
+    if (!run->options->quiet && tally->dead_tube_hits + tally->noisy_tube_hits)
+        note("left out %" PRIu64 " hits of noisy tubes and %" PRIu64 " of dead ones", tally->noisy_tube_hits,
+             tally->dead_tube_hits);
     if (run->options->timing)
         print_timing(tally);
     if (!run->options->quiet)
@@ -189,7 +193,7 @@ int command_find(int argc, char **argv)
     drop_tracks(&run);
     output_discard(run.graph);
     hit_source_close(run.source);
-    tubes_free(&options.tubes);
+    free_finder_options(&options);
     free(run.skips);
     return !found ? report_failure(&error) : run.skip_count ? EXIT_SKIPPED : EXIT_DONE;
 }

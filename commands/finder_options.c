@@ -14,6 +14,11 @@ static const char shared_help[] =
     "      --search prompt|classic  tracks from the target, fitted (default); or the 2014 finder\n"
     "  -g, --geometry TUBES.csv     default: PANDA's tracker of 4,542 tubes\n"
     "  -B, --field TESLA            along +z, signed (default 2)\n"
+    "      --status FILE            dead and noisy tubes, and each tube's time offset\n"
+    "      --drift FILE             drift time and resolution by radius; default: PandaRoot's\n"
+    "      --config FILE            cuts, as lines of NAME = VALUE\n"
+    "      --set NAME=VALUE         one cut, over the file's\n"
+    "      --print-config           prints the cuts in force, with units and ranges, and ends\n"
     "      --columns NAME=COLUMN,.. where the file calls a column something else\n"
     "\n"
     "What changes the speed, and never a byte of the tracks:\n"
@@ -39,6 +44,11 @@ static const char shared_help[] =
 
 enum {
     SEARCH = 256,
+    STATUS,
+    DRIFT,
+    CONFIG,
+    SET,
+    PRINT_CONFIG,
     COLUMNS,
     EVAL,
     BUNCHING,
@@ -59,6 +69,11 @@ static const struct option shared_options[] = {
     {"search", required_argument, NULL, SEARCH},
     {"geometry", required_argument, NULL, 'g'},
     {"field", required_argument, NULL, 'B'},
+    {"status", required_argument, NULL, STATUS},
+    {"drift", required_argument, NULL, DRIFT},
+    {"config", required_argument, NULL, CONFIG},
+    {"set", required_argument, NULL, SET},
+    {"print-config", no_argument, NULL, PRINT_CONFIG},
     {"columns", required_argument, NULL, COLUMNS},
     {"strategy", required_argument, NULL, 's'},
     {"eval", required_argument, NULL, EVAL},
@@ -185,6 +200,20 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
     case 'g':
         options->geometry_path = text;
         return true;
+    case STATUS:
+        options->conditions.status_path = text;
+        return true;
+    case DRIFT:
+        options->conditions.drift_path = text;
+        return true;
+    case CONFIG:
+        options->conditions.config_path = text;
+        return true;
+    case SET:
+        return config_set(&options->conditions.cuts, (Text){text, text + strlen(text)}, error);
+    case PRINT_CONFIG:
+        options->print_config = true;
+        return true;
     case 'o':
         options->output_path = text;
         return true;
@@ -218,7 +247,7 @@ static int read_words(const FinderCommand *command, int argc, char **argv, Finde
         if (!take_option(command, options, code, optarg, &error))
             return report_usage(command->name, "%s", error.text);
     }
-    if (optind == argc)
+    if (optind == argc && !options->print_config)
         return report_usage(command->name, "no hit file was given");
     if (optind + 1 < argc)
         return report_usage(command->name, "one hit file is expected, not both '%s' and '%s'", argv[optind],
@@ -241,6 +270,32 @@ static void warn(void *context, const char *line)
     note("warning: %s", line);
 }
 
+static bool load_files(FinderOptions *options, TfError *error)
+{
+    Conditions *conditions = &options->conditions;
+    const char *paths[] = {options->hits_path, options->geometry_path, conditions->status_path,
+                           conditions->drift_path, conditions->config_path};
+    size_t count = 0, pipes = 0;
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        if (paths[i]) {
+            options->inputs[count++] = paths[i];
+            pipes += strcmp(paths[i], "-") == 0;
+        }
+    if (pipes > 1)
+        return fail(error, "only one file can come from standard input");
+    if (!tubes_load(options->geometry_path, &options->tubes, error) ||
+        !conditions_load(conditions, &options->tubes, error))
+        return false;
+    conditions_apply(conditions, &options->settings);
+    return true;
+}
+
+void free_finder_options(FinderOptions *options)
+{
+    tubes_free(&options->tubes);
+    conditions_free(&options->conditions);
+}
+
 bool read_finder_options(const FinderCommand *command, int argc, char **argv, FinderOptions *options,
                          int *status)
 {
@@ -253,13 +308,18 @@ bool read_finder_options(const FinderCommand *command, int argc, char **argv, Fi
         note("warning: using the default sizes: %s", error.text);
     for (int strategy = 0; strategy < TF_STRATEGIES; strategy++)
         settings->sizes[strategy] = tf_merge_sizes(options->sizes, settings->sizes[strategy]);
-    if (!tubes_load(options->geometry_path, &options->tubes, &error)) {
-        *status = report_failure(&error);
+    bool loaded = load_files(options, &error);
+    if (!loaded || options->print_config) {
+        *status = loaded && conditions_print(&options->conditions, settings, &error) ? EXIT_DONE
+                                                                                     : report_failure(&error);
+        free_finder_options(options);
         return false;
     }
     HitReaderOptions *reader = &options->source.reader;
-    settings->tubes = reader->tubes = options->tubes.tubes;
-    settings->tube_count = reader->tube_count = options->tubes.count;
+    settings->tubes = options->tubes.tubes;
+    settings->tube_count = options->tubes.count;
+    reader->tubes = options->conditions.channels.tubes;
+    reader->tube_count = options->conditions.channels.count;
     reader->threads = settings->threads;
     reader->warn = warn;
     return true;

@@ -2,7 +2,7 @@
 #ifndef COMMANDS_FINDER_OPTIONS_H
 #define COMMANDS_FINDER_OPTIONS_H
 
-#include "detector/tubes.h"
+#include "commands/conditions.h"
 #include "io/hit_source.h"
 
 #include <getopt.h>
@@ -13,8 +13,10 @@ typedef struct {
     unsigned strategies; /* a bit for each one named */
     HitSourceOptions source;
     TubeTable tubes;
+    Conditions conditions;
+    const char *inputs[8]; /* the files that no output may replace, ended by NULL */
     const char *hits_path, *geometry_path, *output_path;
-    bool timing, quiet;
+    bool print_config, timing, quiet;
 } FinderOptions;
 
 /* A command's own long options, whose codes start at FIRST_OWN_OPTION. */
@@ -27,9 +29,10 @@ typedef struct {
     bool takes_many_strategies;
 } FinderCommand;
 
-/* False if the command is over, with *status to exit with. Free options->tubes after a success. */
+/* False if the command is over, with *status to exit with. Free the options after a success. */
 bool read_finder_options(const FinderCommand *command, int argc, char **argv, FinderOptions *options,
                          int *status);
+void free_finder_options(FinderOptions *options);
 
 /* Prints each stage's items and time, and any reruns, on standard error. */
 void print_timing(const TfTally *tally);

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "commands/command.h"
+#include "commands/conditions.h"
 #include "io/number_parse.h"
 #include "io/tube_file.h"
 #include "simulation/simulation.h"
@@ -42,6 +43,11 @@ static const char help[] =
     "      --efficiency E         of a tube, from 0 to 1 [0.99]\n"
     "      --noise-khz RATE       of each tube [0.5]\n"
     "      --dead-ns NS           after a hit [200]\n"
+    "      --status FILE          dead tubes give no hits, noisy ones fire at random, and each\n"
+    "                             tube's hits come later by its time_offset_ns\n"
+    "      --noisy-khz RATE       of each tube that is listed as noisy [2000]\n"
+    "      --drift FILE           drift time and resolution by radius [PandaRoot's]\n"
+    "      --wire-speed CM_PER_NS  of the signal, to a tube's upstream end [0: off]\n"
     "      --without EFFECT,...   scattering energy-loss decays interactions conversions delta-rays\n"
     "                             curlers flight-time target-size resolution inefficiency noise\n"
     "                             dead-time\n"
@@ -91,6 +97,10 @@ enum {
     EFFICIENCY,
     NOISE_KHZ,
     DEAD_NS,
+    STATUS,
+    NOISY_KHZ,
+    DRIFT,
+    WIRE_SPEED,
     WITHOUT,
     IDEAL,
     WITH,
@@ -121,6 +131,10 @@ static const struct option options[] = {
     {"efficiency", required_argument, NULL, EFFICIENCY},
     {"noise-khz", required_argument, NULL, NOISE_KHZ},
     {"dead-ns", required_argument, NULL, DEAD_NS},
+    {"status", required_argument, NULL, STATUS},
+    {"noisy-khz", required_argument, NULL, NOISY_KHZ},
+    {"drift", required_argument, NULL, DRIFT},
+    {"wire-speed", required_argument, NULL, WIRE_SPEED},
     {"without", required_argument, NULL, WITHOUT},
     {"ideal", no_argument, NULL, IDEAL},
     {"with", required_argument, NULL, WITH},
@@ -130,6 +144,7 @@ static const struct option options[] = {
 typedef struct {
     SimulationSettings settings;
     const char *stem, *geometry_path;
+    Conditions conditions;
     int64_t start_ns;
     bool given[OPTION_CODES];
     bool wanted[EFFECT_COUNT], unwanted[EFFECT_COUNT];
@@ -240,6 +255,17 @@ static bool read_option(Request *request, int code, char *text, TfError *error)
         return option_number("--noise-khz", text, 0, 10000, &settings->noise_khz, error);
     case DEAD_NS:
         return option_number("--dead-ns", text, 0, LONGEST_DEAD_NS, &settings->dead_ns, error);
+    case STATUS:
+        request->conditions.status_path = text;
+        return true;
+    case NOISY_KHZ:
+        return option_number("--noisy-khz", text, 0, 100000, &settings->noisy_tube_khz, error);
+    case DRIFT:
+        request->conditions.drift_path = text;
+        return true;
+    case WIRE_SPEED:
+        return option_number("--wire-speed", text, 0, 30, &settings->wire_speed_cm_per_ns, error) &&
+               tf_check_cut((TfCut){"wire_speed_cm_per_ns", settings->wire_speed_cm_per_ns}, error);
     case WITHOUT:
         return read_effects("--without", text, request->unwanted, error);
     case WITH:
@@ -285,8 +311,13 @@ static bool write_sample(const Request *request, const TubeTable *table, TfError
 {
     SampleWriter writer;
     SimulationCounts counts;
-    if (!sample_writer_open(&writer, request->stem, request->settings.kind, request->start_ns,
-                            request->geometry_path, error))
+    const char *paths[] = {request->geometry_path, request->conditions.status_path,
+                           request->conditions.drift_path};
+    const char *inputs[sizeof paths / sizeof *paths + 1] = {NULL};
+    for (size_t i = 0, count = 0; i < sizeof paths / sizeof *paths; i++)
+        if (paths[i])
+            inputs[count++] = paths[i];
+    if (!sample_writer_open(&writer, request->stem, request->settings.kind, request->start_ns, inputs, error))
         return false;
     if (!simulate(&request->settings, table, &writer, &counts, error)) {
         sample_writer_discard(&writer);
@@ -322,7 +353,12 @@ int command_simulate(int argc, char **argv)
         return report_usage("simulate", "%s", error.text);
 
     TubeTable table;
-    bool ok = tubes_load(request.geometry_path, &table, &error) && write_sample(&request, &table, &error);
+    bool ok = tubes_load(request.geometry_path, &table, &error) &&
+              conditions_load(&request.conditions, &table, &error);
+    request.settings.status = request.conditions.status;
+    request.settings.drift = request.conditions.drift;
+    ok = ok && write_sample(&request, &table, &error);
+    conditions_free(&request.conditions);
     tubes_free(&table);
     return ok ? EXIT_DONE : report_failure(&error);
 }

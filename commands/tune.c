@@ -120,8 +120,7 @@ static bool tune(FinderOptions *options, int64_t least_hits, TfError *error)
             !(strategies >> strategy & 1) || tune_strategy(options, &load, strategy, &sizes[strategy], error);
     hit_buffer_release(&load.buffer);
     char path[TUNING_PATH_BYTES];
-    const char *inputs[] = {options->hits_path, options->geometry_path, NULL};
-    if (!tuned || !tuning_save(options->output_path, inputs, sizes, error))
+    if (!tuned || !tuning_save(options->output_path, options->inputs, sizes, error))
         return false;
     if (!options->quiet && (options->output_path || tuning_path(path)))
         note("saved the sizes in %s", options->output_path ? options->output_path : path);
@@ -139,6 +138,6 @@ int command_tune(int argc, char **argv)
         return status;
     TfError error;
     bool tuned = tune(&options, least_hits, &error);
-    tubes_free(&options.tubes);
+    free_finder_options(&options);
     return tuned ? EXIT_DONE : report_failure(&error);
 }

@@ -1,18 +1,11 @@
 #include "detector/physics.h"
 
+#include "base/error.h"
+#include "detector/cuts.h"
+#include "detector/drift.h"
 #include "stages/windows.h"
 
 #include <math.h>
-
-/* The inverse, to 25 um, of PandaRoot's t = -0.1014 + 146.3 r - 169.4 r^2 + 2424.8 r^3 - 1793 r^4, and
- * a parabola through the squares of its resolution: 188, 186, 166, 138, 118 and 87 um at r = 0 to 5 mm. */
-static const Drift panda_drift = {
-    .radius_cm = {-1.461695e-3f, 8.101876e-3f, -1.067178e-4f, 1.009331e-6f, -5.555068e-9f, 1.608089e-11f,
-                  -1.886653e-14f},
-    .variance_cm2 = {3.6751e-4f, -4.1655e-4f, -3.6348e-4f},
-    .wall_ns = 222,
-    .early_ns = -100,
-};
 
 static const Cuts default_cuts = {
     .max_curvature_per_cm = 1 / 14.5f,
@@ -101,9 +94,8 @@ static int32_t pivot_layer(const Detector *detector, int32_t pivot)
     return detector->skewed_end + (outer_layers >= usual ? depth : depth * outer_layers / usual);
 }
 
-static Pass plan_pass(const PassPlan *plan, const Detector *detector, const Cuts *cuts)
+static Pass plan_pass(Pass pass, const PassPlan *plan, const Detector *detector, const Cuts *cuts)
 {
-    Pass pass = plan->pass;
     for (const PairPlan *pair = plan->pairs; pair < plan->pairs + MAX_PAIRS; pair++) {
         int32_t inner = pivot_layer(detector, pair->inner), outer = pivot_layer(detector, pair->outer);
         if (inner < 0 || outer <= inner)
@@ -149,29 +141,73 @@ static Target target_for(const TfTarget *target)
                     .along_cm2 = (float)(target->length_cm * target->length_cm / 12)};
 }
 
+Physics default_cuts_and_passes(void)
+{
+    Physics physics = {.cuts = default_cuts, .pass_count = sizeof prompt_passes / sizeof *prompt_passes};
+    for (int32_t pass = 0; pass < physics.pass_count; pass++)
+        physics.passes[pass] = prompt_passes[pass].pass;
+    return physics;
+}
+
+static void set_drift_and_windows(const TfSettings *settings, const Detector *detector, Physics *physics)
+{
+    Drift *drift = &physics->drift;
+    *drift = drift_for(settings->drift, settings->drift_count);
+    if (physics->t0_known)
+        lay_out_radii(drift);
+    else if (physics->cuts.wire_speed_cm_per_ns > 0)
+        drift->wire_ns_per_cm = 1 / physics->cuts.wire_speed_cm_per_ns;
+    float end_cm = 0;
+    for (int32_t layer = 0; layer < detector->layer_count; layer++)
+        end_cm = fmaxf(end_cm, detector->layers[layer].z_max_cm);
+    physics->windows = windows_for((int32_t)ceilf(drift->wall_ns + end_cm * drift->wire_ns_per_cm),
+                                   (int32_t)ceilf(physics->cuts.dead_ns));
+}
+
+bool check_physics_settings(const TfSettings *settings, TfError *error)
+{
+    if ((settings->status_count && !settings->status) || (settings->drift_count && !settings->drift) ||
+        (settings->cut_count && !settings->cuts))
+        return fail(error, "a list in the settings has a count but no items");
+    for (size_t i = 0; i < settings->cut_count; i++)
+        if (!tf_check_cut(settings->cuts[i], error))
+            return false;
+    return !settings->drift_count || drift_check(settings->drift, settings->drift_count, error);
+}
+
+bool check_windows(const Physics *physics, TfError *error)
+{
+    const Windows *windows = &physics->windows;
+    return (windows->after_t0_ns <= MAX_AFTER_T0_NS &&
+            windows->history_ticks <= MAX_HISTORY_NS * TICKS_PER_NS) ||
+           fail(error,
+                "drift and the signal's way along the wire need a time window of %g ns; the limit is %d ns",
+                windows->after_t0_ns, MAX_AFTER_T0_NS);
+}
+
 Physics physics_for(const TfSettings *settings, const Detector *detector)
 {
-    Physics physics = {.drift = panda_drift,
-                       .cuts = default_cuts,
-                       .matter = matter_for(settings, detector),
-                       .target = target_for(&settings->target),
-                       .track_details = settings->track_details,
-                       .hit_details = settings->hit_details,
-                       .field_sign = (settings->field_tesla > 0) - (settings->field_tesla < 0),
-                       .classic = settings->search == TF_SEARCH_CLASSIC,
-                       .t0_known = settings->kind == TF_EVENT_DRIFTS,
-                       .evaluate_all = settings->eval == TF_EVAL_ALL};
+    Physics physics = default_cuts_and_passes();
+    apply_cuts(settings->cuts, settings->cut_count, &physics);
+    physics.matter = matter_for(settings, detector);
+    physics.target = target_for(&settings->target);
     physics.cuts.wide_target_cm2 = fmaxf(physics.target.across_cm2 - 1e-3f, 0);
     physics.cuts.long_target_cm2 = fmaxf(physics.target.along_cm2 - 1e-3f, 0);
+    physics.track_details = settings->track_details;
+    physics.hit_details = settings->hit_details;
+    physics.field_sign = (settings->field_tesla > 0) - (settings->field_tesla < 0);
+    physics.classic = settings->search == TF_SEARCH_CLASSIC;
+    physics.t0_known = settings->kind == TF_EVENT_DRIFTS;
+    physics.evaluate_all = settings->eval == TF_EVAL_ALL;
     if (settings->field_tesla != 0)
         physics.inverse_pt_per_curvature = (float)(1 / (GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
-    if (physics.t0_known)
-        for (int32_t power = 0; power < DRIFT_TERMS; power++)
-            physics.drift.radius_cm[power] = power == 1 ? (float)(1 / RADIUS_NS_PER_CM) : 0;
-    physics.windows = windows_for((int32_t)physics.drift.wall_ns, (int32_t)ceilf(physics.cuts.dead_ns));
+    set_drift_and_windows(settings, detector, &physics);
     const PassPlan *plans = physics.classic ? classic_passes : prompt_passes;
-    physics.pass_count = physics.classic ? 1 : sizeof prompt_passes / sizeof *prompt_passes;
+    if (physics.classic) {
+        physics.pass_count = 1;
+        physics.passes[0] = classic_passes->pass;
+    }
     for (int32_t pass = 0; pass < physics.pass_count; pass++)
-        physics.passes[pass] = plan_pass(&plans[pass], detector, &physics.cuts);
+        physics.passes[pass] = plan_pass(physics.passes[pass], &plans[pass], detector, &physics.cuts);
     return physics;
 }

@@ -14,20 +14,31 @@ typedef struct {
     double drift_cm;     /* as measured; not set for noise */
 } SimulatedHit;
 
+/* Random hits, spread evenly over some tubes. */
+typedef struct {
+    Random random;
+    uint32_t *tubes;
+    size_t tube_count;
+    double tube_khz;
+    int64_t next_ps;
+} Noise;
+
+enum { ALL_TUBES, NOISY_TUBES, NOISE_SOURCES };
+
 typedef struct {
     const SimulationSettings *settings;
-    size_t tube_count;
-    int64_t *live_from_ps; /* for each tube */
+    int64_t *live_from_ps, *offset_ps; /* for each tube; a dead one is never live */
+    int64_t least_offset_ps;
     SimulatedHit *pending; /* a heap with the earliest first */
     size_t pending_count, pending_capacity;
-    Random noise;
-    int64_t next_noise_ps, noise_end_ps;
+    Noise noise[NOISE_SOURCES];
+    int64_t noise_end_ps;
     int64_t lost_to_dead_time;
 } Readout;
 
 /* Keeps the pointer to the settings. It must be freed even after a failure. */
-bool readout_init(Readout *readout, const SimulationSettings *settings, size_t tube_count, Random noise,
-                  TfError *error);
+bool readout_init(Readout *readout, const SimulationSettings *settings, const TubeTable *table,
+                  const Random random[NOISE_SOURCES], TfError *error);
 void readout_free(Readout *readout);
 
 bool readout_add(Readout *readout, const Crossing *crossing, int64_t event_ps, int64_t particle_id,

@@ -25,7 +25,7 @@ static TimeText time_text(const SampleWriter *writer, int64_t time_ps)
 }
 
 bool sample_writer_open(SampleWriter *writer, const char *stem, TfHitKind kind, int64_t start_ns,
-                        const char *input_path, TfError *error)
+                        const char *const *input_paths, TfError *error)
 {
     static const char *const hit_headers[] = {[TF_STREAM] = "hit_id,tube_id,time_ns",
                                               [TF_EVENT_TIMES] = "hit_id,event_id,tube_id,time_ns",
@@ -35,7 +35,6 @@ bool sample_writer_open(SampleWriter *writer, const char *stem, TfHitKind kind, 
         hit_headers[kind], "hit_id,particle_id",
         ("particle_id,event_id,primary,charge,pt_gev,tan_lambda,t0_ns,phi_rad,d0_cm,z0_cm,"
          "species,vertex_x_cm,vertex_y_cm,vertex_z_cm,origin,parent_species")};
-    const char *const input_paths[] = {input_path, NULL};
 
     *writer = (SampleWriter){.kind = kind, .start_ns = start_ns};
     bool ok = true;

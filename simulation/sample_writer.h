@@ -20,9 +20,9 @@ typedef struct {
     double drift_cm;
 } HitRow;
 
-/* Refuses to write over `input_path`, which may be NULL. Leaves nothing to close if it fails. */
+/* Refuses to write over `input_paths`, which end with NULL. Leaves nothing to close if it fails. */
 bool sample_writer_open(SampleWriter *writer, const char *stem, TfHitKind kind, int64_t start_ns,
-                        const char *input_path, TfError *error);
+                        const char *const *input_paths, TfError *error);
 
 /* Either all three files appear or none. Each of these two closes the writer. */
 bool sample_writer_commit(SampleWriter *writer, TfError *error);

@@ -16,6 +16,7 @@ SimulationSettings simulation_defaults(void)
         .efficiency = 0.99,
         .noise_khz = 0.5,
         .dead_ns = 200,
+        .noisy_tube_khz = 2000,
     };
     for (int effect = 0; effect < EFFECT_COUNT; effect++)
         settings.with[effect] = true;

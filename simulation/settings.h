@@ -2,6 +2,8 @@
 #ifndef SIMULATION_SETTINGS_H
 #define SIMULATION_SETTINGS_H
 
+#include "io/drift_file.h"
+#include "io/status_file.h"
 #include "simulation/species.h"
 #include "simulation/vector.h"
 #include "tripletfinder.h"
@@ -47,6 +49,9 @@ typedef struct {
     double target_diameter_cm, target_length_cm;
     double inner_material_x0; /* between the beam and the first layer, at right angles */
     double resolution_scale, efficiency, noise_khz, dead_ns;
+    StatusTable status;
+    DriftTable drift;                            /* empty: PandaRoot's */
+    double noisy_tube_khz, wire_speed_cm_per_ns; /* a speed of 0 is off */
     bool truth_at_first_hit;
     bool with[EFFECT_COUNT];
 } SimulationSettings;

@@ -7,9 +7,6 @@
 #define EVENT_SLOT_PS ((int64_t)2 * LONGEST_DEAD_NS * PS_PER_NS)
 #define EVENT_TIME_SPREAD_NS 100
 
-/* The drift relation starts just below zero, so a hit can come this much before its event. */
-#define EARLIEST_HIT_PS (-2 * TICK_PS)
-
 /* Each event has random sequences of its own, so a seed gives the same collisions at any rate and with
  * any settings of the readout. */
 enum { ARRIVAL_SEQUENCE, NOISE_SEQUENCE, PARTICLE_SEQUENCE, RESPONSE_SEQUENCE, SEQUENCES_PER_EVENT };
@@ -71,7 +68,8 @@ static bool write_hits_before(Simulation *simulation, int64_t before_ps, TfError
                       .tube_id = simulation->table->tubes[hit.tube].tube_id,
                       .drift_cm = hit.drift_cm};
         if (!hit.particle_id && simulation->settings->kind == TF_EVENT_DRIFTS)
-            row.drift_cm = straw_drift_radius_cm((double)row.time_ps / PS_PER_NS);
+            row.drift_cm =
+                straw_drift_radius_cm(&simulation->settings->drift, (double)row.time_ps / PS_PER_NS);
         simulation->counts->noise_hits += !hit.particle_id;
         if (!sample_writer_add_hit(simulation->writer, &row, error))
             return false;
@@ -79,9 +77,16 @@ static bool write_hits_before(Simulation *simulation, int64_t before_ps, TfError
     return true;
 }
 
-static int64_t longest_drift_ps(void)
+static int64_t longest_drift_ps(const SimulationSettings *settings)
 {
-    return llround(straw_drift_time_ns(TUBE_RADIUS_CM) * PS_PER_NS);
+    return llround(straw_drift_time_ns(&settings->drift, TUBE_RADIUS_CM) * PS_PER_NS);
+}
+
+/* Counted from its event. A drift relation may start below zero, and times are rounded. */
+static int64_t earliest_hit_ps(const Simulation *simulation)
+{
+    double wire_ns = fmin(straw_drift_time_ns(&simulation->settings->drift, 0), 0);
+    return llround(wire_ns * PS_PER_NS) + simulation->readout.least_offset_ps - TICK_PS;
 }
 
 static bool make_stream(Simulation *simulation, TfError *error)
@@ -92,11 +97,11 @@ static bool make_stream(Simulation *simulation, TfError *error)
     for (; simulation->event_id < settings->events; simulation->event_id++) {
         Random arrival = sequence_for(simulation, ARRIVAL_SEQUENCE);
         event_ps += llround(random_exponential(&arrival) * 1e6 / settings->rate_mhz);
-        if (!write_hits_before(simulation, event_ps + EARLIEST_HIT_PS, error) ||
+        if (!write_hits_before(simulation, event_ps + earliest_hit_ps(simulation), error) ||
             !make_event(simulation, event_ps, error))
             return false;
     }
-    simulation->readout.noise_end_ps = settings->events ? event_ps + longest_drift_ps() : 0;
+    simulation->readout.noise_end_ps = settings->events ? event_ps + longest_drift_ps(settings) : 0;
     return write_hits_before(simulation, INT64_MAX, error);
 }
 
@@ -109,7 +114,7 @@ static bool make_separate_events(Simulation *simulation, TfError *error)
             Random arrival = sequence_for(simulation, ARRIVAL_SEQUENCE);
             event_ps += random_index(&arrival, EVENT_TIME_SPREAD_NS * PS_PER_NS);
         }
-        readout_set_noisy_interval(&simulation->readout, event_ps, event_ps + longest_drift_ps());
+        readout_set_noisy_interval(&simulation->readout, event_ps, event_ps + longest_drift_ps(settings));
         if (!make_event(simulation, event_ps, error) || !write_hits_before(simulation, INT64_MAX, error))
             return false;
     }
@@ -121,9 +126,11 @@ bool simulate(const SimulationSettings *settings, const TubeTable *table, Sample
 {
     *counts = (SimulationCounts){0};
     Simulation simulation = {.settings = settings, .table = table, .writer = writer, .counts = counts};
+    const Random noise[NOISE_SOURCES] = {
+        random_sequence(settings->seed, NOISE_SEQUENCE),
+        random_sequence(settings->seed, SEQUENCES_PER_EVENT + NOISE_SEQUENCE)};
     bool ok = transport_init(&simulation.transport, settings, table, error) &&
-              readout_init(&simulation.readout, settings, table->count,
-                           sequence_for(&simulation, NOISE_SEQUENCE), error);
+              readout_init(&simulation.readout, settings, table, noise, error);
     if (ok)
         ok = settings->kind == TF_STREAM ? make_stream(&simulation, error)
                                          : make_separate_events(&simulation, error);

@@ -2,8 +2,8 @@
 #ifndef SIMULATION_STRAW_H
 #define SIMULATION_STRAW_H
 
+#include "io/drift_file.h"
 #include "simulation/vector.h"
-#include "tripletfinder.h"
 
 #define TUBE_RADIUS_CM 0.5
 
@@ -14,11 +14,12 @@ typedef struct {
 
 Wire wire_of(const TfTube *tube);
 
-double straw_drift_time_ns(double radius_cm);
+/* An empty table stands for PandaRoot's gas. */
+double straw_drift_time_ns(const DriftTable *gas, double radius_cm);
 
 /* The inverse of straw_drift_time_ns, kept inside the tube. */
-double straw_drift_radius_cm(double time_ns);
+double straw_drift_radius_cm(const DriftTable *gas, double time_ns);
 
-double straw_resolution_cm(double radius_cm);
+double straw_resolution_cm(const DriftTable *gas, double radius_cm);
 
 #endif

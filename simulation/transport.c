@@ -121,8 +121,10 @@ static bool cross_tubes(Transport *transport, const Particle *start, const Parti
         double distance_cm = sqrt(
             closest_on_line(wire, there.position_cm, vector_unit(there.momentum_gev), rest_cm, &further_cm));
         double time_ns = there.time_ns + (end->time_ns - start->time_ns) * further_cm / path_cm;
-        if (distance_cm < TUBE_RADIUS_CM &&
-            !note_crossing(transport, (Crossing){near[i], distance_cm, time_ns}, &there, error))
+        double along_cm = vector_dot(vector_plus(there.position_cm, -1, wire->centre_cm), wire->direction);
+        Crossing crossing = {near[i], distance_cm, time_ns,
+                             wire->half_length_cm + (wire->direction.z < 0 ? -along_cm : along_cm)};
+        if (distance_cm < TUBE_RADIUS_CM && !note_crossing(transport, crossing, &there, error))
             return false;
     }
     return true;

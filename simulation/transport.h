@@ -10,6 +10,7 @@
 typedef struct {
     uint32_t tube; /* index in the table */
     double distance_cm, time_ns;
+    double signal_path_cm; /* along the wire to its upstream end */
 } Crossing;
 
 typedef struct {

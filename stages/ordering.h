@@ -22,10 +22,12 @@ INLINE float azimuth_rad(double y, double x)
     return y < 0 && size < (float)PI ? -size : size;
 }
 
-INLINE void set_t0(TfTrack *track, int64_t origin_ns, const FoundTrack *found)
+INLINE void set_t0(TfTrack *track, const Physics *physics, int64_t origin_ns, const FoundTrack *found)
 {
     /* The whole ns stay out of the float, so that t0 keeps its fraction wherever the chunk starts. */
     float offset_ns = (float)(found->seed_ticks % TICKS_PER_NS) / TICKS_PER_NS + found->helix.t0_ns;
+    if (found->has_z) /* the fit's t0 holds the signal's way from z0 too */
+        offset_ns -= found->helix.z0_cm * physics->drift.wire_ns_per_cm;
     int32_t ahead_ns = 1024, ps = (int32_t)(((double)offset_ns + ahead_ns) * 1000 + 0.5);
     int64_t whole_ns = found->seed_ticks / TICKS_PER_NS + ps / 1000 - ahead_ns;
     track->t0_ns = (int64_t)((uint64_t)origin_ns + (uint64_t)whole_ns);
@@ -55,7 +57,7 @@ INLINE TfTrack describe_track(const Physics *physics, int64_t origin_ns, const F
                      NAN, NAN, NAN, NAN, NAN, NAN,
                      found->ndf, found->hit_count, first_hit};
     /* clang-format on */
-    set_t0(&track, origin_ns, found);
+    set_t0(&track, physics, origin_ns, found);
     if (found->kind == TF_TRACK_STUB)
         return track;
     const Helix *helix = &found->helix;

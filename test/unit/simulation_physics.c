@@ -39,11 +39,11 @@ static void check_helix_parameters(Random *random)
 
 static void check_straw(void)
 {
-    CHECK_NEAR(straw_drift_time_ns(0.1), 15.0801, 1e-4);
-    CHECK_NEAR(straw_drift_time_ns(0.5), 221.7361, 1e-4);
-    CHECK_NEAR(straw_drift_radius_cm(15.0801), 0.1, 1e-6);
-    CHECK_NEAR(straw_resolution_cm(0.25), 0.0152, 1e-9);
-    CHECK_NEAR(straw_resolution_cm(0.5), 0.0087, 1e-9);
+    CHECK_NEAR(straw_drift_time_ns(&(DriftTable){0}, 0.1), 15.0801, 1e-4);
+    CHECK_NEAR(straw_drift_time_ns(&(DriftTable){0}, 0.5), 221.7361, 1e-4);
+    CHECK_NEAR(straw_drift_radius_cm(&(DriftTable){0}, 15.0801), 0.1, 1e-6);
+    CHECK_NEAR(straw_resolution_cm(&(DriftTable){0}, 0.25), 0.0152, 1e-9);
+    CHECK_NEAR(straw_resolution_cm(&(DriftTable){0}, 0.5), 0.0087, 1e-9);
 }
 
 static void check_matter(Random *random)
