@@ -39,6 +39,7 @@ struct Pipeline {
     int32_t most_hits, most_slots; /* what memory has allowed, or 0 */
     TfError error;                 /* the first */
     TfTally tally;
+    Numbering numbering;
     Slot *queue[TF_MAX_CHUNKS_IN_FLIGHT]; /* a ring, in the order of submission */
     Slot slots[TF_MAX_CHUNKS_IN_FLIGHT];
 };
@@ -124,6 +125,7 @@ static void tally_job(TfTally *tally, const Engine *engine, const Job *job)
     for (int32_t index = 0; index < engine->plan.schedule.step_count; index++)
         tally_stage(tally, stage_name((Stage)engine->plan.schedule.steps[index].stage),
                     job->tally.step_items[index], 1e-9 * (double)job->tally.step_ns[index]);
+    tally_stage(tally, "events (host)", job->tracks.count, job->events_s);
 }
 
 /* The oldest chunk once it is done, or NULL if the pipeline closes first. */
@@ -138,11 +140,12 @@ static Slot *await_oldest(Pipeline *pipeline, bool *failed)
     return slot;
 }
 
-static bool hand_over_tracks(Pipeline *pipeline, const Job *job, TfError *error)
+static bool hand_over_tracks(Pipeline *pipeline, Job *job, TfError *error)
 {
     tally_job(&pipeline->tally, pipeline->engine, job);
     trace_begin("sink");
     uint64_t start_ns = clock_ns();
+    event_builder_number(&job->events, &pipeline->numbering);
     bool taken = pipeline->receiver.sink(pipeline->receiver.context, &job->tracks, error);
     tally_stage(&pipeline->tally, "output (host)", job->tracks.count, 1e-9 * (double)(clock_ns() - start_ns));
     trace_end();
@@ -224,7 +227,7 @@ static bool run_in_pieces(Pipeline *pipeline, const Job *whole, TfError *error)
     return ok;
 }
 
-static bool hand_over(Pipeline *pipeline, const Job *job, TfError *error)
+static bool hand_over(Pipeline *pipeline, Job *job, TfError *error)
 {
     const Receiver *receiver = &pipeline->receiver;
     if (receiver->on_progress)
@@ -331,6 +334,7 @@ bool pipeline_drain(Pipeline *pipeline, TfTally *tally, TfError *error)
     lock_once_idle(pipeline);
     *tally = pipeline->tally;
     pipeline->tally = (TfTally){0};
+    pipeline->numbering = (Numbering){0};
     return unlock(pipeline, error);
 }
 

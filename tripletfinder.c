@@ -29,7 +29,7 @@ const char *const tf_list_names[] = {
     "seeds",    "candidates", "circles",       "distinct-circles", "fits",
     "fit-hits", "winners",    "tracks",        "track-hits",       NULL};
 _Static_assert(sizeof tf_list_names / sizeof *tf_list_names == LIST_COUNT + 1, "a name for each list");
-_Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 2 <= TF_MAX_STAGES, "the tally has room");
+_Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 3 <= TF_MAX_STAGES, "the tally has room");
 
 struct TfFinder {
     Outlet *outlet; /* NULL where the sink can take the tracks as they are */
@@ -125,6 +125,10 @@ static bool check_settings(const TfSettings *settings, TfError *error)
     if (!(fabs(settings->field_tesla) <= 100) ||
         (settings->field_tesla != 0 && fabs(settings->field_tesla) < 1e-3))
         return fail(error, "the field must be 0, or from 0.001 to 100 T in either direction");
+    if (settings->search == TF_SEARCH_CLASSIC && wants_vertices(settings))
+        return fail(error, "events and V0s need fitted tracks, which the classic search does not give");
+    if (settings->v0s && settings->field_tesla == 0)
+        return fail(error, "V0s need charges and momenta, and so a field");
     if (settings->vector > tf_fastest_vector())
         return fail(error, "this processor has no %s", tf_vector_names[settings->vector]);
     for (int32_t list = 0; list < LIST_COUNT; list++)
@@ -194,6 +198,7 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
         return NULL;
     finder->engine.settings = *settings;
     finder->promised = NO_HORIZON;
+    finder->engine.settings.track_details |= wants_vertices(settings);
     finder->receiver = (Receiver){sink, settings->on_skip, NULL, context};
     if ((!sink || settings->struct_bytes.track < sizeof(TfTrack)) &&
         !(finder->outlet = outlet_open(settings->struct_bytes.track, &finder->receiver, error))) {
@@ -201,7 +206,7 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
         return NULL;
     }
     if (settings->kind != TF_STREAM)
-        finder->events = events_open(settings->kind, &finder->receiver, error);
+        finder->events = events_open(&finder->engine.settings, &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) &&
         load_conditions(&finder->engine, &finder->channels, error) &&
         (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))
@@ -293,7 +298,8 @@ bool tf_catch_up(TfFinder *finder, int64_t next, TfError *error)
 bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error)
 {
     TfTally own;
-    if (!push(finder, &(TfHits){0}, true, error) || !pipeline_drain(finder->pipeline, &own, error))
+    if (!push(finder, &(TfHits){0}, true, error) || !pipeline_drain(finder->pipeline, &own, error) ||
+        (finder->events && !events_finish(finder->events, error)))
         return false;
     finder->hit_count = 0;
     finder->promised = NO_HORIZON;

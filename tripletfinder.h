@@ -126,12 +126,43 @@ typedef struct {
     float x_cm, y_cm, z_cm;  /* on the drift circle, where it is nearest to the track */
 } TfHitDetail;
 
+/* A point fitted to tracks without the target. Where there is none, the floats are NaN and ndf is -1. */
+typedef struct {
+    float x_cm, y_cm, z_cm, sigma_x_cm, sigma_y_cm, sigma_z_cm, chi2;
+    int32_t ndf;
+} TfVertex;
+
+/* One interaction: a stream's tracks of one t0, or a separate event's. */
+typedef struct {
+    int64_t event_id;
+    int64_t t0_ns; /* if has_t0 */
+    uint32_t t0_frac_as;
+    bool has_t0;
+    float sigma_t0_ns;
+    int32_t n_tracks, n_vertex_tracks;
+    TfVertex vertex;
+} TfEvent;
+
+/* Two tracks of an event that come from one point outside the target. */
+typedef struct {
+    int64_t event_id;
+    int64_t positive_track_id, negative_track_id; /* the number of tracks that came before each */
+    TfVertex vertex;
+    float px_gev, py_gev, pz_gev; /* the sum at the vertex, as two pions */
+    float cos_pointing;           /* between that and the flight from the target */
+    float mass_k0s_gev, mass_lambda_gev, mass_antilambda_gev;
+} TfV0;
+
 typedef struct {
     size_t count, hit_id_count;
     const TfTrack *tracks;
     const int64_t *hit_ids;         /* each track's hits, in order along it */
     const TfTrackDetail *details;   /* [count]; NULL without TfSettings.track_details */
     const TfHitDetail *hit_details; /* [hit_id_count]; NULL without TfSettings.hit_details */
+    /* On request, in order of event_id. Their tracks may be in the batches before or after this one. */
+    size_t event_count, v0_count;
+    const TfEvent *events;
+    const TfV0 *v0s;
 } TfTracks;
 
 /* Hits that were left out. Within TF_CROWD_NS, a hot tube has more than TF_MAX_TUBE_HITS, and a crowd more
@@ -220,6 +251,7 @@ typedef struct {
 
     /* These do not. */
     bool track_details, hit_details; /* fill those arrays of TfTracks */
+    bool events, v0s;                /* and those; each implies track_details */
     TfStrategy strategy;
     TfEval eval;
     TfBunching bunching;
@@ -235,7 +267,8 @@ typedef struct {
     const char *graph_dot_path; /* where the graph strategy describes its graph, or NULL */
 } TfSettings;
 
-/* Takes the next tracks, in order, on a thread of the finder's; they are valid during the call. */
+/* Takes the next tracks, in order, on a thread of the finder's or within tf_flush; they are valid during
+ * the call. A batch may be empty. */
 typedef bool (*TfSink)(void *context, const TfTracks *tracks, TfError *error);
 
 typedef struct {

@@ -82,9 +82,10 @@ static bool keep(Chunker *chunker, const View *rest, TfError *error)
     return true;
 }
 
+/* One more, as whole ns leave the fractions out. */
 static int64_t chunk_margin_ns(const Engine *engine)
 {
-    return margin_ns(&engine->plan.physics) + HOT_TUBE_REACH_NS + 1; /* whole ns leave the fractions out */
+    return margin_ns(&engine->plan.physics) + halo_ns(&engine->settings) + HOT_TUBE_REACH_NS + 1;
 }
 
 /* Submits chunks from *core_begin on, and leaves it at the first hit that has to wait. */

@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "detector/physics.h"
+#include "engine/event_summaries.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { GAP_NS = EVENT_PERIOD_NS / 2 };
 #define MAX_EVENT_NS 1e12
@@ -22,13 +22,8 @@ typedef struct {
     int64_t event_id, stream_start_ns, own_start_ns;
 } Event;
 
-typedef struct {
-    void *items;
-    size_t count, capacity;
-} Array;
-
 struct Events {
-    TfHitKind kind;
+    const TfSettings *settings;
     Receiver receiver;
     Array open;      /* EventHit: the event that may yet go on */
     Array hits, ids; /* TfHit, int64_t: the stream */
@@ -36,23 +31,12 @@ struct Events {
 
     pthread_mutex_t lock; /* the sink's thread reads the events that the pusher's adds */
     Array laid;           /* Event, from the oldest that can still get a track */
-    Array tracks;         /* TfTrack */
-};
 
-/* The first of `count` new items, or NULL. */
-static void *extend(Array *array, size_t count, size_t item_bytes, TfError *error)
-{
-    if (!array->items || array->count + count > array->capacity) {
-        size_t capacity = 2 * (array->count + count);
-        void *items = reallocate(array->items, capacity, item_bytes, error);
-        if (!items)
-            return NULL;
-        array->items = items;
-        array->capacity = capacity;
-    }
-    array->count += count;
-    return (char *)array->items + (array->count - count) * item_bytes;
-}
+    /* The sink's thread's. */
+    int64_t progress_ns;
+    Array tracks, complete; /* TfTrack; int64_t, the ids of the events just forgotten */
+    EventSummaries summaries;
+};
 
 static int compare_hits(const void *left, const void *right)
 {
@@ -72,13 +56,13 @@ static bool close_event(Events *events, TfError *error)
         return true;
     qsort(open, count, sizeof *open, compare_hits);
     Event event = {events->event_id, events->next_start_ns,
-                   events->kind == TF_EVENT_TIMES ? open->hit.time_ns : 0};
+                   events->settings->kind == TF_EVENT_TIMES ? open->hit.time_ns : 0};
     uint64_t length_ns = (uint64_t)open[count - 1].hit.time_ns - (uint64_t)event.own_start_ns;
     if ((double)length_ns > MAX_EVENT_NS)
         return fail(error, "event %" PRId64 " lasts %.3g s; is this a stream with an event_id column?",
                     event.event_id, 1e-9 * (double)length_ns);
-    TfHit *hits = extend(&events->hits, count, sizeof *hits, error);
-    int64_t *ids = extend(&events->ids, count, sizeof *ids, error);
+    TfHit *hits = array_extend(&events->hits, count, sizeof *hits, error);
+    int64_t *ids = array_extend(&events->ids, count, sizeof *ids, error);
     if (!hits || !ids)
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -90,7 +74,7 @@ static bool close_event(Events *events, TfError *error)
         ((int64_t)length_ns + GAP_NS) / EVENT_PERIOD_NS * EVENT_PERIOD_NS + EVENT_PERIOD_NS;
     events->open.count = 0;
     pthread_mutex_lock(&events->lock);
-    Event *laid = extend(&events->laid, 1, sizeof *laid, error);
+    Event *laid = array_extend(&events->laid, 1, sizeof *laid, error);
     if (laid)
         *laid = event;
     pthread_mutex_unlock(&events->lock);
@@ -99,12 +83,12 @@ static bool close_event(Events *events, TfError *error)
 
 static bool add_hit(Events *events, const TfHits *hits, size_t index, TfError *error)
 {
-    EventHit *added = extend(&events->open, 1, sizeof *added, error);
+    EventHit *added = array_extend(&events->open, 1, sizeof *added, error);
     if (!added)
         return false;
     *added = (EventHit){hits->hits[index], hits->hit_ids ? hits->hit_ids[index] : events->pushed};
     events->pushed++;
-    if (events->kind == TF_EVENT_TIMES)
+    if (events->settings->kind == TF_EVENT_TIMES)
         return true;
     if (!(hits->drift_cm[index] >= 0))
         return fail(error, "hit %" PRId64 " has a drift radius of %g cm", added->id, hits->drift_cm[index]);
@@ -116,7 +100,7 @@ static bool add_hit(Events *events, const TfHits *hits, size_t index, TfError *e
 
 bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error)
 {
-    if (hits->count && (!hits->event_ids || (events->kind == TF_EVENT_DRIFTS && !hits->drift_cm)))
+    if (hits->count && (!hits->event_ids || (events->settings->kind == TF_EVENT_DRIFTS && !hits->drift_cm)))
         return fail(error, "by-event hits need their event ids, and drift radii where they have no times");
     events->hits.count = events->ids.count = 0;
     for (size_t i = 0; i < hits->count; i++) {
@@ -158,14 +142,28 @@ static int64_t own_time_ns(const Event *event, int64_t stream_ns)
     return (int64_t)((uint64_t)event->own_start_ns + (uint64_t)(stream_ns - event->stream_start_ns));
 }
 
-static void forget_events_before(void *context, int64_t stream_ns)
+static void note_progress(void *events, int64_t stream_ns)
 {
-    Events *events = context;
-    pthread_mutex_lock(&events->lock);
-    Event *laid = events->laid.items, *oldest = event_at(events, laid, stream_ns);
-    events->laid.count -= (size_t)(oldest - laid);
-    memmove(laid, oldest, events->laid.count * sizeof *laid);
-    pthread_mutex_unlock(&events->lock);
+    ((Events *)events)->progress_ns = stream_ns;
+}
+
+/* Under the lock. */
+static bool forget_events(Events *events, size_t count, TfError *error)
+{
+    const Event *laid = events->laid.items;
+    int64_t *ids = array_reset(&events->complete, count, sizeof *ids, error);
+    for (size_t i = 0; ids && i < count; i++)
+        ids[i] = laid[i].event_id;
+    array_drop_front(&events->laid, count, sizeof *laid);
+    return ids;
+}
+
+static bool pass_on(Events *events, TfTracks batch, TfError *error)
+{
+    return (!wants_vertices(events->settings) ||
+            event_summaries_add(&events->summaries, events->settings, events->complete.items,
+                                events->complete.count, &batch, error)) &&
+           events->receiver.sink(events->receiver.context, &batch, error);
 }
 
 static bool restore_skip(void *context, const TfSkip *skip, TfError *error)
@@ -184,8 +182,7 @@ static bool restore_skip(void *context, const TfSkip *skip, TfError *error)
 static bool restore_tracks(void *context, const TfTracks *tracks, TfError *error)
 {
     Events *events = context;
-    events->tracks.count = 0;
-    TfTrack *restored = extend(&events->tracks, tracks->count, sizeof *restored, error);
+    TfTrack *restored = array_reset(&events->tracks, tracks->count, sizeof *restored, error);
     if (!restored)
         return false;
     pthread_mutex_lock(&events->lock);
@@ -195,25 +192,34 @@ static bool restore_tracks(void *context, const TfTracks *tracks, TfError *error
         event = event_at(events, event, track.t0_ns);
         track.event_id = event->event_id;
         track.has_event_id = true;
-        track.has_t0 = events->kind == TF_EVENT_TIMES;
+        track.has_t0 = events->settings->kind == TF_EVENT_TIMES;
         track.t0_ns = track.has_t0 ? own_time_ns(event, track.t0_ns) : 0;
         track.t0_frac_as = track.has_t0 ? track.t0_frac_as : 0;
         restored[i] = track;
     }
-
+    Event *laid = events->laid.items;
+    bool forgot = forget_events(events, (size_t)(event_at(events, laid, events->progress_ns) - laid), error);
     pthread_mutex_unlock(&events->lock);
     TfTracks own = *tracks;
     own.tracks = restored;
-    return events->receiver.sink(events->receiver.context, &own, error);
+    return forgot && pass_on(events, own, error);
 }
 
-Events *events_open(TfHitKind kind, Receiver *receiver, TfError *error)
+bool events_finish(Events *events, TfError *error)
+{
+    bool finished = forget_events(events, events->laid.count, error) &&
+                    (!wants_vertices(events->settings) || pass_on(events, (TfTracks){0}, error));
+    events->summaries.tracks_so_far = 0;
+    return finished;
+}
+
+Events *events_open(const TfSettings *settings, Receiver *receiver, TfError *error)
 {
     Events *events = allocate_zeroed(1, sizeof *events, error);
     if (events) {
-        *events = (Events){.kind = kind, .receiver = *receiver, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *events = (Events){.settings = settings, .receiver = *receiver, .lock = PTHREAD_MUTEX_INITIALIZER};
         *receiver =
-            (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, forget_events_before, events};
+            (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, note_progress, events};
     }
     return events;
 }
@@ -227,5 +233,7 @@ void events_close(Events *events)
     free(events->ids.items);
     free(events->laid.items);
     free(events->tracks.items);
+    free(events->complete.items);
+    event_summaries_free(&events->summaries);
     free(events);
 }

@@ -190,7 +190,12 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
         return false;
     trace_begin("pack");
     uint64_t start_ns = clock_ns();
-    bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, engine, cut, error);
+    const Hit *hits = packed_hits(job, engine);
+    bool packed = pack_spans(job, engine, cut, error);
+    if (packed)
+        event_builder_claim(&job->events, hits, cut->range);
+    if ((packed = packed && pack_ids(job, engine, cut, error)))
+        event_builder_widen(&job->events, &engine->settings, hits, &job->header.range);
     job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
     trace_end();
     return packed;
@@ -200,12 +205,15 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
                     TfError *error)
 {
     const Hit *hits = whole->homeless;
-    int64_t margin_ticks = whole->header.margin_ticks;
+    int64_t margin_ticks = whole->header.margin_ticks + halo_ns(&engine->settings) * TICKS_PER_NS;
     int32_t begin = first_at_or_after(hits, 0, core_begin, hits[core_begin].time_ticks - margin_ticks);
     int32_t end = first_at_or_after(hits, core_end, whole->header.range.end,
                                     hits[core_end - 1].time_ticks + margin_ticks);
     piece->header = whole->header;
     piece->header.range = (HitRange){0, core_begin - begin, core_end - begin, end - begin};
+    event_builder_claim_piece(&piece->events, &whole->events, hits, whole->header.range, core_begin,
+                              core_end);
+    event_builder_widen(&piece->events, &engine->settings, hits + begin, &piece->header.range);
     piece->has_ids = whole->has_ids;
     int32_t span_ns = (hits[end - 1].time_ticks - hits[begin].time_ticks) / TICKS_PER_NS + 2;
     if (!prepare_room(piece, engine, (uint64_t)span_ns, error) ||
@@ -219,13 +227,22 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
     return true;
 }
 
+static bool build_events(Job *job, const Engine *engine, TfTrack *tracks, TfError *error)
+{
+    uint64_t start_ns = clock_ns();
+    bool built = event_builder_run(&job->events, &engine->settings, job->header.origin_ns, tracks,
+                                   &job->tracks, error);
+    job->events_s = 1e-9 * (double)(clock_ns() - start_ns);
+    return built;
+}
+
 bool job_run(Job *job, const Engine *engine, TfError *error)
 {
     memset(job->reruns, 0, sizeof job->reruns);
     if (job->header.range.core_begin == job->header.range.core_end) {
         job->tally = (Tally){0};
         job->tracks = (TfTracks){0};
-        return true;
+        return build_events(job, engine, NULL, error);
     }
     ChunkOutput output;
     for (;;) {
@@ -263,13 +280,14 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         output.hit_details[i].tube_id = engine->tube_places.ids[output.hit_details[i].tube_id];
     for (size_t i = 0; job->has_ids && i < job->tracks.hit_id_count; i++)
         output.hit_ids[i] = job->ids[output.hit_ids[i]];
-    return true;
+    return build_events(job, engine, output.tracks, error);
 }
 
 void job_free(Job *job, const Engine *engine)
 {
     if (job->workplace)
         engine->strategy->close_workplace(job->workplace);
+    event_builder_free(&job->events);
     free(job->ids);
     free(job->crowds.skips);
     free(job->homeless);

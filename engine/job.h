@@ -5,6 +5,7 @@
 
 #include "detector/tables.h"
 #include "engine/crowds.h"
+#include "engine/event_builder.h"
 #include "engine/strategy.h"
 
 /* What all chunks share. */
@@ -43,10 +44,11 @@ typedef struct {
 
     /* The result, until the next chunk is packed. */
     TfTracks tracks;
+    EventBuilder events;
     Crowds crowds;
     Tally tally;
     uint32_t reruns[LIST_COUNT];
-    double pack_s;
+    double pack_s, events_s;
 } Job;
 
 void copy_ids(int64_t *ids, const HitSpan *span);

@@ -55,7 +55,7 @@ static Parcel *copy_tracks(const TfTracks *from, size_t track_bytes, TfError *er
     Parcel *parcel = allocate_zeroed(1, sizeof *parcel, error);
     if (!parcel)
         return NULL;
-    _Static_assert(MAX_ARRAYS == 6, "TfTracks has changed: KEEP each new array below, and count again");
+    _Static_assert(MAX_ARRAYS == 10, "TfTracks has changed: KEEP each new array below, and count again");
 #define KEEP(array, count) keep(parcel, from->array, count, sizeof *from->array, sizeof *from->array, error)
     TfTracks *to = &parcel->tracks;
     *to = *from;
@@ -63,6 +63,8 @@ static Parcel *copy_tracks(const TfTracks *from, size_t track_bytes, TfError *er
     to->hit_ids = KEEP(hit_ids, from->hit_id_count);
     to->details = KEEP(details, from->count);
     to->hit_details = KEEP(hit_details, from->hit_id_count);
+    to->events = KEEP(events, from->event_count);
+    to->v0s = KEEP(v0s, from->v0_count);
     if (!parcel->incomplete)
         return parcel;
     discard(parcel);
@@ -90,7 +92,7 @@ static Parcel *dequeue(Outlet *outlet, Queue *queue)
 static bool take_tracks(void *context, const TfTracks *tracks, TfError *error)
 {
     Outlet *outlet = context;
-    if (!tracks->count)
+    if (!tracks->count && !tracks->event_count && !tracks->v0_count)
         return true;
     Parcel *parcel = copy_tracks(tracks, outlet->track_bytes, error);
     if (!parcel)

@@ -295,7 +295,10 @@ bool track_reader_next(TrackReader *reader, TfTracks *batch, const int64_t **tra
         for (int column = 0; ok && column < TRACK_COLUMN_COUNT; column++)
             ok = read_column(reader, column, &reader->tracks[count], &reader->track_ids[count], error);
     }
-    *batch = (TfTracks){count, reader->hit_id_count, reader->tracks, reader->hit_ids, NULL, NULL};
+    *batch = (TfTracks){.count = count,
+                        .hit_id_count = reader->hit_id_count,
+                        .tracks = reader->tracks,
+                        .hit_ids = reader->hit_ids};
     *track_ids = reader->track_ids;
     return ok;
 }

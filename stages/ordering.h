@@ -145,8 +145,9 @@ INLINE void place_track(const Bunch *bunch, int32_t index)
     for (int32_t other = output->bucket_heads[bucket] - 1; other >= 0; other = output->found[other].next - 1)
         if (output->found[other].order < found.order)
             before += (uint64_t)1 << 32 | (uint64_t)output->found[other].hit_count;
-    output->tracks[before >> 32] =
-        describe_track(&bunch->physics, header->origin_ns, &found, (uint32_t)before);
+    TfTrack track = describe_track(&bunch->physics, header->origin_ns, &found, (uint32_t)before);
+    track.event_id = bunch->physics.classic ? 0 : found.seed_ticks; /* for engine/event_builder.c */
+    output->tracks[before >> 32] = track;
 
     const int32_t *hits = output->found_hits + found.first_hit;
     int64_t *ids = output->hit_ids + (uint32_t)before, first_id = header->first_id;

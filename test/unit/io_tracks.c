@@ -34,7 +34,7 @@ static const TfTrack tracks[] = {
      .first_hit = 3},
 };
 
-static const TfTracks batch = {2, 4, tracks, hit_ids, NULL, NULL};
+static const TfTracks batch = {.count = 2, .hit_id_count = 4, .tracks = tracks, .hit_ids = hit_ids};
 
 static void write_twice(const char *path)
 {
@@ -84,7 +84,8 @@ static void a_gap_in_the_hit_lists_is_refused(void)
     TfError error;
     TrackWriter *writer = track_writer_open("gapped.npy", NULL, 1, &error);
     require(writer, &error);
-    CHECK(!track_writer_write(writer, &(TfTracks){2, 4, gapped, hit_ids, NULL, NULL}, &error));
+    CHECK(!track_writer_write(
+        writer, &(TfTracks){.count = 2, .hit_id_count = 4, .tracks = gapped, .hit_ids = hit_ids}, &error));
     track_writer_discard(writer);
     CHECK(access("gapped.npy", F_OK) != 0 && access("gapped.hit_ids.npy", F_OK) != 0);
 }

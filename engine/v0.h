@@ -1,0 +1,10 @@
+/* Decays of a neutral particle into two charged ones, away from the target. */
+#ifndef ENGINE_V0_H
+#define ENGINE_V0_H
+
+#include "engine/vertex_fit.h"
+
+/* Fills all but the ids, or returns false if the two tracks make no V0. */
+bool v0_fit(const TfSettings *settings, const Trajectory *positive, const Trajectory *negative, TfV0 *v0);
+
+#endif
