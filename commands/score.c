@@ -1,11 +1,12 @@
 #include "commands/command.h"
+#include "scoring/event_score.h"
 #include "scoring/report.h"
 
 #include <getopt.h>
 #include <inttypes.h>
 
 static const char help[] =
-    "Usage: tripletfinder score STEM TRACKS [--json]\n"
+    "Usage: tripletfinder score STEM TRACKS [--events FILE] [--json]\n"
     "\n"
     "Scores the tracks against STEM.truth.csv and STEM.particles.csv. TRACKS is CSV with a hit_ids\n"
     "column, or - for standard input.\n"
@@ -14,19 +15,25 @@ static const char help[] =
     "it more than 70% of its hits, and is otherwise a ghost. A particle is found if a matching track\n"
     "holds more than half of its hits, or more than 15. Further matching tracks are clones.\n"
     "\n"
-    "      --json  one line of JSON in place of the table with binomial errors\n"
+    "An interaction with two or more found primaries is whole if their tracks have one event_id, and\n"
+    "no other found primary has it.\n"
+    "\n"
+    "      --events FILE  also rate the times and vertices in this CSV file from 'find --events-out'\n"
+    "      --json         one line of JSON in place of the table with binomial errors\n"
     "  -h, --help\n"
     "\n"
     "Examples:\n"
     "  tripletfinder score data/stream-20mhz tracks.csv\n"
     "  tripletfinder find run.hits.csv | tripletfinder score run - --json\n";
 
-static bool score_files(const char *stem, const char *tracks_path, Score *score, TfError *error)
+static bool score_files(const char *stem, const char *tracks_path, const char *events_path, Score *score,
+                        TfError *error)
 {
     Truth truth;
     Matching matching = {0};
     bool ok = truth_load(stem, &truth, error) && match_tracks(&truth, tracks_path, &matching, error) &&
-              score_compute(&truth, &matching, score, error);
+              score_compute(&truth, &matching, score, error) &&
+              score_events(&truth, &matching, events_path, score, error);
     if (ok && truth.hits_of_unlisted_particles)
         note("%" PRId64 " hits count as noise, since their particles are not in %s.particles.csv",
              truth.hits_of_unlisted_particles, stem);
@@ -39,24 +46,30 @@ static bool score_files(const char *stem, const char *tracks_path, Score *score,
 
 int command_score(int argc, char **argv)
 {
-    enum { JSON = 256 };
-    static const struct option options[] = {
-        {"json", no_argument, NULL, JSON}, {"help", no_argument, NULL, 'h'}, {0}};
+    enum { JSON = 256, EVENTS };
+    static const struct option options[] = {{"json", no_argument, NULL, JSON},
+                                            {"events", required_argument, NULL, EVENTS},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     void (*print)(const Score *, FILE *) = score_print_table;
+    const char *events_path = NULL;
     for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (code == 'h') {
             (void)fputs(help, stdout);
             return finish_standard_output();
         }
-        if (code != JSON)
+        if (code == JSON)
+            print = score_print_json;
+        else if (code == EVENTS)
+            events_path = optarg;
+        else
             return report_bad_option("score", code, argv);
-        print = score_print_json;
     }
     if (argc - optind != 2)
         return report_usage("score", "score takes a sample's stem and a tracks file");
     Score score;
     TfError error;
-    if (!score_files(argv[optind], argv[optind + 1], &score, &error))
+    if (!score_files(argv[optind], argv[optind + 1], events_path, &score, &error))
         return report_failure(&error);
     print(&score, stdout);
     return finish_standard_output();

@@ -11,7 +11,7 @@ typedef struct {
     const Share *share; /* NULL if the value is no ratio of counts */
 } Figure;
 
-enum { FIGURE_COUNT = 12 };
+enum { TRACK_FIGURES = 12, FIGURE_COUNT = TRACK_FIGURES + 4 };
 
 typedef struct {
     Figure figures[FIGURE_COUNT];
@@ -38,6 +38,10 @@ static Figures figures_of(const Score *score)
         {"pt_pct", "68% of their pT are within", "%", score->pt_pct, 2, NULL},
         {"lambda_mrad", "68% of their dip angles are within", "mrad", score->lambda_mrad, 2, NULL},
         {"t0_ns", "68% of their times are within", "ns", score->t0_ns, 2, NULL},
+        share_figure("events_whole", "interactions whole and unmixed", &score->events_whole),
+        {"event_t0_ns", "68% of their times are within", "ns", score->event_t0_ns, 2, NULL},
+        {"vertex_xy_cm", "68% of vertices, across the beam", "cm", score->vertex_xy_cm, 2, NULL},
+        {"vertex_z_cm", "68% of vertices, along the beam", "cm", score->vertex_z_cm, 2, NULL},
     }};
 }
 
@@ -46,7 +50,8 @@ void score_print_table(const Score *score, FILE *stream)
     (void)fprintf(stream, "%" PRId64 " particles and %" PRId64 " tracks with %d or more hits\n\n",
                   score->particles, score->tracks, LEAST_HITS);
     Figures all = figures_of(score);
-    for (const Figure *figure = all.figures; figure < all.figures + FIGURE_COUNT; figure++) {
+    int count = score->has_event_file ? FIGURE_COUNT : TRACK_FIGURES + (score->events_whole.whole > 0);
+    for (const Figure *figure = all.figures; figure < all.figures + count; figure++) {
         (void)fprintf(stream, "%-14s %-35s", figure->key, figure->meaning);
         if (!isfinite(figure->value)) {
             (void)fprintf(stream, "%7s\n", "-");
@@ -65,7 +70,9 @@ void score_print_json(const Score *score, FILE *stream)
     (void)fprintf(stream, "{\"particles\": %" PRId64 ", \"tracks\": %" PRId64, score->particles,
                   score->tracks);
     Figures all = figures_of(score);
-    for (const Figure *figure = all.figures; figure < all.figures + FIGURE_COUNT; figure++) {
+    int count =
+        score->has_event_file ? FIGURE_COUNT : TRACK_FIGURES; /* scripts compare the plain line whole */
+    for (const Figure *figure = all.figures; figure < all.figures + count; figure++) {
         char text[DBL_MAX_10_EXP + 8] = "null";
         if (isfinite(figure->value)) {
             /* printf rounds as Python's round() does, and Python writes 2.50 as 2.5. */

@@ -23,6 +23,11 @@ static bool is_counted_primary(const TrueParticle *particle)
     return particle->hits >= LEAST_HITS && particle->primary && particle->truth.pt_gev > LEAST_PRIMARY_PT_GEV;
 }
 
+bool is_found_primary(const TrueParticle *particle, const Match *match)
+{
+    return is_counted_primary(particle) && is_found(particle, match);
+}
+
 static void tally(Share *share, bool holds)
 {
     share->part += holds;
@@ -46,7 +51,7 @@ static double lambda_error_mrad(const Measurement *got, const Measurement *truth
 
 /* Small times are subtracted as doubles, so that a result halfway between two printed values rounds as it
  * does in a script that reads them as floats. */
-static double t0_error_ns(const Measurement *got, const Measurement *truth, bool *known)
+double t0_error_ns(const Measurement *got, const Measurement *truth, bool *known)
 {
     *known = !isnan(truth->t0_ns);
     if (isnan(got->t0_ns) || fabs(truth->t0_ns) < LARGEST_PRECISE_NS)
@@ -61,6 +66,14 @@ static int compare_numbers(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+double resolution_of(double *errors, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        errors[i] = isnan(errors[i]) ? INFINITY : fabs(errors[i]);
+    qsort(errors, count, sizeof *errors, compare_numbers);
+    return count ? errors[(size_t)(RESOLUTION_QUANTILE * (double)count)] : NAN;
+}
+
 /* `errors` has room for every found primary. */
 static double resolution(const Truth *truth, const Matching *matching, ErrorFunction *error_of,
                          double *errors)
@@ -69,14 +82,13 @@ static double resolution(const Truth *truth, const Matching *matching, ErrorFunc
     for (size_t i = 0; i < truth->particle_count; i++) {
         const TrueParticle *particle = &truth->particles[i];
         bool known = false;
-        if (!is_counted_primary(particle) || !is_found(particle, &matching->matches[i]))
+        if (!is_found_primary(particle, &matching->matches[i]))
             continue;
         double error = error_of(&matching->matches[i].best, &particle->truth, &known);
         if (known)
-            errors[count++] = isnan(error) ? INFINITY : fabs(error);
+            errors[count++] = error;
     }
-    qsort(errors, count, sizeof *errors, compare_numbers);
-    return count ? errors[(size_t)(RESOLUTION_QUANTILE * (double)count)] : NAN;
+    return resolution_of(errors, count);
 }
 
 static void count_shares(const Truth *truth, const Matching *matching, Score *score)

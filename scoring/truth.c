@@ -13,14 +13,24 @@ static bool read_optional_number(Table *table, int column, double *value, TfErro
     return !table_has_value(table, column) || table_number(table, column, value, error);
 }
 
+bool read_point(Table *table, int first_column, double point_cm[3], TfError *error)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (!read_optional_number(table, first_column + axis, &point_cm[axis], error))
+            return false;
+    return true;
+}
+
 bool measurement_read(Table *table, Measurement *measurement, TfError *error)
 {
     int64_t charge = 0;
     if (table_has_value(table, CHARGE_COLUMN) &&
         !table_integer(table, CHARGE_COLUMN, -127, 127, &charge, error))
         return false;
-    *measurement = (Measurement){.charge = (int)charge};
-    return read_optional_number(table, PT_COLUMN, &measurement->pt_gev, error) &&
+    *measurement = (Measurement){.charge = (int)charge, .has_event_id = table_has_value(table, EVENT_COLUMN)};
+    return (!measurement->has_event_id ||
+            table_integer(table, EVENT_COLUMN, INT64_MIN, INT64_MAX, &measurement->event_id, error)) &&
+           read_optional_number(table, PT_COLUMN, &measurement->pt_gev, error) &&
            read_optional_number(table, TAN_LAMBDA_COLUMN, &measurement->tan_lambda, error) &&
            read_optional_number(table, T0_COLUMN, &measurement->t0_ns, error) &&
            (isnan(measurement->t0_ns) ||
@@ -37,8 +47,7 @@ static Table *open_sample_file(const char *stem, const char *name, const Column 
     return NULL;
 }
 
-/* Enters the id in the given column, which must be new. */
-static bool enter_id(Table *table, int column, const char *name, IdMap *map, uint32_t value, TfError *error)
+bool enter_id(Table *table, int column, const char *name, IdMap *map, uint32_t value, TfError *error)
 {
     int64_t id = 0;
     uint32_t earlier = 0;
@@ -49,7 +58,12 @@ static bool enter_id(Table *table, int column, const char *name, IdMap *map, uin
     return id_map_add(map, id, value, error);
 }
 
-enum { PARTICLE_ID_COLUMN = MEASUREMENT_COLUMNS, PRIMARY_COLUMN, PARTICLE_COLUMNS };
+enum {
+    PARTICLE_ID_COLUMN = MEASUREMENT_COLUMNS,
+    PRIMARY_COLUMN,
+    VERTEX_COLUMN,
+    PARTICLE_COLUMNS = VERTEX_COLUMN + 3
+};
 
 static bool read_particle(Table *table, Truth *truth, IdMap *particle_of_id, TfError *error)
 {
@@ -66,7 +80,8 @@ static bool read_particle(Table *table, Truth *truth, IdMap *particle_of_id, TfE
     TrueParticle particle = {0};
     if (!enter_id(table, PARTICLE_ID_COLUMN, "particle_id", particle_of_id, (uint32_t)index, error) ||
         !table_integer(table, PRIMARY_COLUMN, 0, 1, &primary, error) ||
-        !measurement_read(table, &particle.truth, error))
+        !measurement_read(table, &particle.truth, error) ||
+        !read_point(table, VERTEX_COLUMN, particle.vertex_cm, error))
         return false;
     if (primary && isnan(particle.truth.pt_gev))
         return table_fail(table, error, "a primary particle needs pt_gev");
@@ -77,8 +92,12 @@ static bool read_particle(Table *table, Truth *truth, IdMap *particle_of_id, TfE
 
 static bool read_particles(const char *stem, Truth *truth, IdMap *particle_of_id, TfError *error)
 {
-    static const Column columns[PARTICLE_COLUMNS] = {
-        MEASUREMENT_COLUMN_LIST, {.name = "particle_id"}, {.name = "primary"}};
+    static const Column columns[PARTICLE_COLUMNS] = {MEASUREMENT_COLUMN_LIST,
+                                                     {.name = "particle_id"},
+                                                     {.name = "primary"},
+                                                     {.name = "vertex_x_cm", .optional = true},
+                                                     {.name = "vertex_y_cm", .optional = true},
+                                                     {.name = "vertex_z_cm", .optional = true}};
     Table *table = open_sample_file(stem, "particles", columns, PARTICLE_COLUMNS, error);
     bool ok = table != NULL;
     while (ok && table_next(table, &ok, error))

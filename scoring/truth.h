@@ -12,23 +12,32 @@ typedef struct {
     double t0_ns;        /* the nearest double, which at Unix-epoch times is too coarse */
     int64_t t0_whole_ns; /* and so also the exact time */
     uint32_t t0_frac_as;
+    bool has_event_id;
+    int64_t event_id;
 } Measurement;
 
-/* Both the particles file and the tracks file start their list of columns with these. */
-enum { CHARGE_COLUMN, PT_COLUMN, TAN_LAMBDA_COLUMN, T0_COLUMN, MEASUREMENT_COLUMNS };
+/* The files of particles, tracks and events start their lists of columns with these. */
+enum { CHARGE_COLUMN, PT_COLUMN, TAN_LAMBDA_COLUMN, T0_COLUMN, EVENT_COLUMN, MEASUREMENT_COLUMNS };
 #define MEASUREMENT_COLUMN_LIST                                                                              \
     {.name = "charge", .optional = true}, {.name = "pt_gev", .optional = true},                              \
-        {.name = "tan_lambda", .optional = true},                                                            \
+        {.name = "tan_lambda", .optional = true}, {.name = "t0_ns", .optional = true},                       \
     {                                                                                                        \
-        .name = "t0_ns", .optional = true                                                                    \
+        .name = "event_id", .optional = true                                                                 \
     }
 
 bool measurement_read(Table *table, Measurement *measurement, TfError *error);
+
+/* Reads x, y and z from three columns in a row; NaN where a cell is empty. */
+bool read_point(Table *table, int first_column, double point_cm[3], TfError *error);
+
+/* Enters the id in the given column, which must be new. */
+bool enter_id(Table *table, int column, const char *name, IdMap *map, uint32_t value, TfError *error);
 
 typedef struct {
     bool primary;
     int64_t hits;
     Measurement truth;
+    double vertex_cm[3];
 } TrueParticle;
 
 #define NO_PARTICLE UINT32_MAX
