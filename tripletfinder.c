@@ -115,6 +115,16 @@ bool tf_check_sizes(TfSizes sizes, TfError *error)
                 TF_MAX_CHUNK_HITS);
 }
 
+/* Further out, the raster's circles would no longer start near the middle of its hexagons. */
+bool tf_check_target(TfTarget target, TfError *error)
+{
+    if (!(hypot(target.x_cm, target.y_cm) <= 3 && fabs(target.z_cm) <= 100))
+        return fail(error, "the target's centre must be within 3 cm of the beam line, and 100 cm of z = 0");
+    return (target.diameter_cm >= 0 && target.diameter_cm <= 2 && target.length_cm >= 0 &&
+            target.length_cm <= 100) ||
+           fail(error, "the target must be from 0 to 2 cm in diameter, and from 0 to 100 cm long");
+}
+
 static bool check_settings(const TfSettings *settings, TfError *error)
 {
     if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search > TF_SEARCH_CLASSIC ||
@@ -129,6 +139,10 @@ static bool check_settings(const TfSettings *settings, TfError *error)
         return fail(error, "events and V0s need fitted tracks, which the classic search does not give");
     if (settings->v0s && settings->field_tesla == 0)
         return fail(error, "V0s need charges and momenta, and so a field");
+    if (!tf_check_target(settings->target, error))
+        return false;
+    if (!(settings->material_x0 >= 0 && settings->material_x0 <= 1))
+        return fail(error, "the material before the tubes must be from 0 to 1 radiation length");
     if (settings->vector > tf_fastest_vector())
         return fail(error, "this processor has no %s", tf_vector_names[settings->vector]);
     for (int32_t list = 0; list < LIST_COUNT; list++)

@@ -222,6 +222,8 @@ typedef struct {
     double diameter_cm, length_cm;
 } TfTarget;
 
+bool tf_check_target(TfTarget target, TfError *error);
+
 /* The sizes of the structs that can grow, as the program was built. The library keeps to them. */
 typedef struct {
     uint32_t settings, hits, track, tally;

@@ -84,6 +84,22 @@ bool option_number(const char *option, const char *text, double least, double mo
     return fail(error, "%s takes a number from %g to %g, not '%s'", option, least, most, text);
 }
 
+bool option_lengths(const char *option, const char *text, double least_cm, double *const *values, int count,
+                    TfError *error)
+{
+    for (int read = 0; read < count; read++, text++) {
+        char word[64];
+        size_t length = strcspn(text, ",");
+        if (length >= sizeof word || (text[length] == ',') != (read + 1 < count))
+            return fail(error, "%s takes %d numbers with commas between them", option, count);
+        (void)snprintf(word, sizeof word, "%.*s", (int)length, text);
+        if (!option_number(option, word, least_cm, 1000, values[read], error))
+            return false;
+        text += length;
+    }
+    return true;
+}
+
 bool option_choice(const char *option, const char *text, const char *const *names, int *index, TfError *error)
 {
     char choices[256] = "";

@@ -36,6 +36,9 @@ bool option_integer(const char *option, const char *text, int64_t least, int64_t
                     TfError *error);
 bool option_number(const char *option, const char *text, double least, double most, double *value,
                    TfError *error);
+/* Exactly `count` lengths in cm, with commas between them. */
+bool option_lengths(const char *option, const char *text, double least_cm, double *const *values, int count,
+                    TfError *error);
 /* `names` ends with NULL. */
 bool option_choice(const char *option, const char *text, const char *const *names, int *index,
                    TfError *error);

@@ -10,22 +10,41 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { COVARIANCE = FIRST_OWN_OPTION, HITS_OUT };
+
+static bool take_option(void *context, int code, const char *text, TfError *error)
+{
+    (void)error;
+    TrackExtras *extras = context;
+    extras->details |= code == COVARIANCE;
+    if (code == HITS_OUT)
+        extras->hits_path = text;
+    return true;
+}
+
 static const FinderCommand find_command = {
     .name = "find",
-    .help = "Usage: tripletfinder [find] [OPTIONS] HITS\n"
-            "\n"
-            "Finds and fits the tracks in a hit file, CSV or .npy; - is standard input. The file holds a\n"
-            "stream (tube_id, time_ns) or separate events (event_id, tube_id, and drift_cm or time_ns).\n"
-            "\n"
-            "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n",
+    .help =
+        "Usage: tripletfinder [find] [OPTIONS] HITS\n"
+        "\n"
+        "Finds and fits the tracks in a hit file, CSV or .npy; - is standard input. The file holds a\n"
+        "stream (tube_id, time_ns) or separate events (event_id, tube_id, and drift_cm or time_ns).\n"
+        "\n"
+        "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n"
+        "      --covariance             add each track's covariance, and its fit without the target\n"
+        "      --hits-out FILE          a row for each hit on a track: side, radius, residual, position\n",
     .examples = "Examples:\n"
                 "  tripletfinder data/stream-20mhz.hits.csv > tracks.csv\n"
                 "  tripletfinder find -B 1 -s graph -o tracks.npy hits.npy\n"
                 "  zcat run.csv.gz | tripletfinder find -g tubes.csv --timing -o tracks.csv -\n",
+    .options = {{"covariance", no_argument, NULL, COVARIANCE},
+                {"hits-out", required_argument, NULL, HITS_OUT}},
+    .take = take_option,
 };
 
 typedef struct {
     const FinderOptions *options;
+    TrackExtras extras;
     HitSource *source;
     TrackWriter *writer;
     Output *graph; /* of --dump-graph, or NULL */
@@ -81,8 +100,8 @@ static bool open_writer(Run *run, TfError *error)
     const char *graph_path = options->settings.graph_dot_path;
     if (graph_path && !run->graph && !(run->graph = output_open(graph_path, options->inputs, error)))
         return false;
-    return (run->writer =
-                track_writer_open(options->output_path, options->inputs, options->settings.threads, error));
+    return (run->writer = track_writer_open_with(options->output_path, run->extras, options->inputs,
+                                                 options->settings.threads, error));
 }
 
 static bool open_finder(Run *run, TfError *error)
@@ -90,6 +109,8 @@ static bool open_finder(Run *run, TfError *error)
     TfSettings settings = run->options->settings;
     settings.kind = hit_source_kind(run->source);
     settings.on_skip = note_skip;
+    settings.track_details |= run->extras.details;
+    settings.hit_details = run->extras.hits_path;
     settings.graph_dot_path = run->graph ? output_open_path(run->graph) : NULL;
     run->skip_count = 0;
     return (run->finder = tf_create(&settings, write_tracks, run, error));
@@ -179,10 +200,13 @@ int command_find(int argc, char **argv)
 {
     FinderOptions options;
     int status = EXIT_DONE;
-    if (!read_finder_options(&find_command, argc, argv, &options, &status))
+    TrackExtras extras = {0};
+    FinderCommand command = find_command;
+    command.context = &extras;
+    if (!read_finder_options(&command, argc, argv, &options, &status))
         return status;
     output_catch_signals();
-    Run run = {.options = &options, .start_ns = clock_ns(), .progress_ns = clock_ns()};
+    Run run = {.options = &options, .extras = extras, .start_ns = clock_ns(), .progress_ns = clock_ns()};
     TfTally tally;
     TfError error;
     bool found = find_tracks(&run, &tally, &error);

@@ -19,6 +19,9 @@ static const char shared_help[] =
     "      --config FILE            cuts, as lines of NAME = VALUE\n"
     "      --set NAME=VALUE         one cut, over the file's\n"
     "      --print-config           prints the cuts in force, with units and ranges, and ends\n"
+    "      --target X,Y,Z           its centre in cm, within 3 cm of the beam line (default 0,0,0)\n"
+    "      --target-size D,L        its diameter and length in cm (default 0.1,0.1)\n"
+    "      --material X0            radiation lengths between target and tubes (default 0.1)\n"
     "      --columns NAME=COLUMN,.. where the file calls a column something else\n"
     "\n"
     "What changes the speed, and never a byte of the tracks:\n"
@@ -49,6 +52,9 @@ enum {
     CONFIG,
     SET,
     PRINT_CONFIG,
+    TARGET,
+    TARGET_SIZE,
+    MATERIAL,
     COLUMNS,
     EVAL,
     BUNCHING,
@@ -74,6 +80,9 @@ static const struct option shared_options[] = {
     {"config", required_argument, NULL, CONFIG},
     {"set", required_argument, NULL, SET},
     {"print-config", no_argument, NULL, PRINT_CONFIG},
+    {"target", required_argument, NULL, TARGET},
+    {"target-size", required_argument, NULL, TARGET_SIZE},
+    {"material", required_argument, NULL, MATERIAL},
     {"columns", required_argument, NULL, COLUMNS},
     {"strategy", required_argument, NULL, 's'},
     {"eval", required_argument, NULL, EVAL},
@@ -144,6 +153,16 @@ static bool take_field(TfSettings *settings, const char *text, TfError *error)
             fail(error, "--field takes 0, or 0.001 T and more, not '%s'", text));
 }
 
+static bool take_target(TfTarget *target, int code, const char *text, TfError *error)
+{
+    return (code == TARGET
+                ? option_lengths("--target", text, -1000,
+                                 (double *[]){&target->x_cm, &target->y_cm, &target->z_cm}, 3, error)
+                : option_lengths("--target-size", text, 0,
+                                 (double *[]){&target->diameter_cm, &target->length_cm}, 2, error)) &&
+           tf_check_target(*target, error);
+}
+
 static bool take_choice(TfSettings *settings, int code, const char *text, TfError *error)
 {
     int index = 0;
@@ -174,6 +193,11 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
         return take_strategies(options, text, command->takes_many_strategies, error);
     case 'B':
         return take_field(settings, text, error);
+    case TARGET:
+    case TARGET_SIZE:
+        return take_target(&settings->target, code, text, error);
+    case MATERIAL:
+        return option_number("--material", text, 0, 1, &settings->material_x0, error);
     case 'j':
         return take_count("--threads", text, 1024, &settings->threads, error);
     case BUNCH_NS:

@@ -150,18 +150,6 @@ typedef struct {
     bool wanted[EFFECT_COUNT], unwanted[EFFECT_COUNT];
 } Request;
 
-/* Exactly `count` numbers with commas between them. Like the other list readers, it cuts the text up. */
-static bool read_numbers(const char *option, char *text, double least_cm, double *const *values, int count,
-                         TfError *error)
-{
-    int read = 0;
-    for (; text && read < count; read++)
-        if (!option_number(option, strsep(&text, ","), least_cm, 1000, values[read], error))
-            return false;
-    return (read == count && !text) ||
-           fail(error, "%s takes %d numbers with commas between them", option, count);
-}
-
 static bool read_range(const char *option, char *text, double least, double most, Range *range,
                        TfError *error)
 {
@@ -229,12 +217,12 @@ static bool read_option(Request *request, int code, char *text, TfError *error)
     case BEAM_GEV:
         return option_number("--beam-gev", text, 0.1, 30, &settings->beam_gev, error);
     case TARGET:
-        return read_numbers("--target", text, -1000,
-                            (double *[]){&target_cm->x, &target_cm->y, &target_cm->z}, 3, error);
+        return option_lengths("--target", text, -1000,
+                              (double *[]){&target_cm->x, &target_cm->y, &target_cm->z}, 3, error);
     case TARGET_SIZE:
-        return read_numbers("--target-size", text, 0,
-                            (double *[]){&settings->target_diameter_cm, &settings->target_length_cm}, 2,
-                            error);
+        return option_lengths("--target-size", text, 0,
+                              (double *[]){&settings->target_diameter_cm, &settings->target_length_cm}, 2,
+                              error);
     case GUN:
         return read_gun_species(text, &settings->gun, error);
     case PER_EVENT:

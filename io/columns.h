@@ -5,7 +5,7 @@
 #include "io/text.h"
 #include "tripletfinder.h"
 
-enum { MAX_WANTED_COLUMNS = 24, NO_COLUMN = -1 };
+enum { MAX_WANTED_COLUMNS = 72, NO_COLUMN = -1 };
 
 typedef struct {
     const char *name;

@@ -7,7 +7,7 @@
 
 #define NPY_SIGNATURE "\x93NUMPY"
 
-enum { NPY_WRITTEN_HEADER_BYTES = 1024 };
+enum { NPY_WRITTEN_HEADER_BYTES = 4096 };
 
 typedef struct {
     char kind; /* 'i', 'u', 'f', or 0 for a type that we cannot read as a number */

@@ -86,6 +86,28 @@ char *format_exact(char *to, float value)
     return to + snprintf(to, MAX_NUMBER_CHARS, "%.0fe-%d", value * pow(10, decimals), decimals);
 }
 
+static double times_ten_to(double value, int power)
+{
+    for (; power > 18; power -= 18)
+        value *= (double)tens[18];
+    for (; power < -18; power += 18)
+        value /= (double)tens[18];
+    return power < 0 ? value / (double)tens[-power] : value * (double)tens[power];
+}
+
+char *format_scientific(char *to, float value)
+{
+    if (value == 0)
+        return format_integer(to, 0);
+    int exponent = (int)floor(ilogbf(value) * (M_LN2 / M_LN10)); /* right, or one too low */
+    uint64_t digits = 0;
+    while ((digits = (uint64_t)rint(times_ten_to(fabs((double)value), 8 - exponent))) >= tens[9])
+        exponent++;
+    to = format_parts(to, value < 0, digits / tens[8], digits % tens[8], 8);
+    *to = 'e';
+    return format_integer(to + 1, exponent);
+}
+
 char *format_time_fixed(char *to, int64_t time_ns, uint32_t time_frac_as, int decimals)
 {
     uint32_t unit_as = (uint32_t)tens[MAX_DECIMALS - decimals],

@@ -14,6 +14,9 @@ char *format_fixed(char *to, float value, int decimals);
 /* A finite value with the fewest decimals that read back as the same float. */
 char *format_exact(char *to, float value);
 
+/* A finite value as 1.23456789e-5: nine digits read back as the same float. */
+char *format_scientific(char *to, float value);
+
 /* With 1 to 9 decimals. */
 char *format_time_fixed(char *to, int64_t time_ns, uint32_t time_frac_as, int decimals);
 

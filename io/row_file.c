@@ -189,19 +189,27 @@ static bool complete(RowFile *file, TfError *error)
                               error);
 }
 
+bool row_file_commit_all(RowFile *const *files, size_t count, TfError *error)
+{
+    bool ok = count <= MAX_ROW_FILES || fail(error, "cannot commit %zu files at once", count);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !files[i] || complete(files[i], error);
+    Output *outputs[MAX_ROW_FILES];
+    size_t output_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (ok && files[i]) {
+            outputs[output_count++] = files[i]->output;
+            files[i]->output = NULL;
+        }
+        row_file_discard(files[i]);
+    }
+    return ok && output_commit_all(outputs, output_count, error);
+}
+
+/* The companion first, so that whoever waits for the main file finds both. */
 bool row_file_commit(RowFile *file, RowFile *companion, TfError *error)
 {
-    bool ok = complete(file, error) && (!companion || complete(companion, error));
-    if (ok) { /* the companion first, so that whoever waits for the main file finds both */
-        Output *outputs[] = {companion ? companion->output : file->output, file->output};
-        ok = output_commit_all(outputs, companion ? 2 : 1, error);
-        file->output = NULL;
-        if (companion)
-            companion->output = NULL;
-    }
-    row_file_discard(file);
-    row_file_discard(companion);
-    return ok;
+    return row_file_commit_all((RowFile *[]){companion, file}, 2, error);
 }
 
 void row_file_discard(RowFile *file)

@@ -30,6 +30,9 @@ bool row_file_write(RowFile *file, size_t row_count, const RowFormat *format, Tf
 
 /* As output_commit_all; `companion` may be NULL. Frees both. */
 bool row_file_commit(RowFile *file, RowFile *companion, TfError *error);
+/* The same for up to MAX_ROW_FILES, of which any may be NULL. They appear in their order. */
+enum { MAX_ROW_FILES = 8 };
+bool row_file_commit_all(RowFile *const *files, size_t count, TfError *error);
 void row_file_discard(RowFile *file);
 
 /* For the fields of .npy rows. */

@@ -31,6 +31,7 @@ struct TrackReader {
     int64_t tracks_read;
     TfTrack tracks[BATCH_TRACKS];
     int64_t track_ids[BATCH_TRACKS];
+    TfTrackDetail *details; /* [BATCH_TRACKS], if the file has any such column */
     int64_t *hit_ids;
     size_t hit_id_count, hit_id_capacity;
 };
@@ -43,7 +44,7 @@ static bool open_tracks(TrackReader *reader, const char *path, bool *is_npy, TfE
     for (int i = 0; i < TRACK_COLUMN_COUNT; i++) {
         const TrackColumn *column = &track_columns[i];
         bool is_list = column->value == TRACK_HIT_LIST,
-             is_length = column->offset == offsetof(TfTrack, n_hits);
+             is_length = column->value == TRACK_COUNT && column->offset == offsetof(TfTrack, n_hits);
         reader->columns[i] = (Column){.name = is_list && *is_npy ? FIRST_HIT_FIELD : column->name,
                                       .optional = !is_list && !(is_length && *is_npy)};
     }
@@ -84,11 +85,26 @@ static bool open_hit_ids(TrackReader *reader, const char *path, TfError *error)
     return reader->file.rows && reader->ids_file.rows;
 }
 
+static bool make_room_for_details(TrackReader *reader, TfError *error)
+{
+    for (int column = FIRST_DETAIL_COLUMN; column < HIT_LIST_COLUMN; column++)
+        if (reader->table ? table_has_column(reader->table, column)
+                          : reader->file.layout.fields[column].bytes > 0)
+            return (reader->details = allocate_zeroed(BATCH_TRACKS, sizeof *reader->details, error));
+    return true;
+}
+
+bool track_reader_has_details(const TrackReader *reader)
+{
+    return reader->details;
+}
+
 TrackReader *track_reader_open(const char *path, TfError *error)
 {
     TrackReader *reader = allocate_zeroed(1, sizeof *reader, error);
     bool is_npy = false;
-    if (reader && open_tracks(reader, path, &is_npy, error) && (!is_npy || open_hit_ids(reader, path, error)))
+    if (reader && open_tracks(reader, path, &is_npy, error) &&
+        (!is_npy || open_hit_ids(reader, path, error)) && make_room_for_details(reader, error))
         return reader;
     track_reader_close(reader);
     return NULL;
@@ -104,6 +120,7 @@ void track_reader_close(TrackReader *reader)
     free(reader->file.rows);
     free(reader->ids_file.rows);
     free(reader->hit_ids);
+    free(reader->details);
     free(reader);
 }
 
@@ -188,6 +205,39 @@ static bool read_t0(TrackReader *reader, int column, TfTrack *track, TfError *er
     return true;
 }
 
+static bool read_kind(TrackReader *reader, int column, TfTrack *track, TfError *error)
+{
+    int64_t kind = NO_TRACK_KIND;
+    if (reader->table && has_value(reader, column)) {
+        Text name = table_text(reader->table, column);
+        for (kind = 0; kind < TF_TRACK_KINDS; kind++)
+            if (text_length(name) == strlen(tf_track_kind_names[kind]) &&
+                memcmp(name.begin, tf_track_kind_names[kind], text_length(name)) == 0)
+                break;
+    } else if (!read_integer(reader, column, 0, NO_TRACK_KIND, &kind, error)) {
+        return false;
+    }
+    track->kind = (uint8_t)kind;
+    return kind < TF_TRACK_KINDS || kind == NO_TRACK_KIND ||
+           fail_row(reader, "kind", "is none of prompt, displaced, curler and stub", error);
+}
+
+/* A file holds one triangle of each covariance, and most of the reported values only as the track's. */
+static void complete_detail(const TfTrack *track, TfTrackDetail *detail)
+{
+    for (int row = 0; row < TF_PARAMETERS; row++)
+        for (int column = 0; column < row; column++) {
+            detail->reported.covariance[row][column] = detail->reported.covariance[column][row];
+            detail->free.covariance[row][column] = detail->free.covariance[column][row];
+        }
+    float *values = detail->reported.values;
+    values[TF_PHI] = track->phi_rad;
+    values[TF_D0] = track->d0_cm;
+    values[TF_T0] = isnan(track->sigma_t0_ns) ? NAN : 0;
+    values[TF_TAN_LAMBDA] = track->tan_lambda;
+    values[TF_Z0] = track->z0_cm;
+}
+
 /* Returns the room for the track's hit ids. */
 static int64_t *add_hit_list(TrackReader *reader, TfTrack *track, TfError *error)
 {
@@ -270,6 +320,13 @@ static bool read_column(TrackReader *reader, int column, TfTrack *track, int64_t
         ok = read_integer(reader, column, -1, INT32_MAX, &value, error);
         *(int32_t *)member = (int32_t)value;
         return ok;
+    case TRACK_KIND:
+        return read_kind(reader, column, track, error);
+    case TRACK_DETAIL:
+        return !reader->details || read_float(reader, column,
+                                              (float *)((char *)&reader->details[track - reader->tracks] +
+                                                        track_columns[column].offset),
+                                              error);
     case TRACK_HIT_LIST:
         return (reader->table ? read_csv_hit_list : read_npy_hit_list)(reader, column, track, error);
     }
@@ -294,11 +351,14 @@ bool track_reader_next(TrackReader *reader, TfTracks *batch, const int64_t **tra
         reader->tracks[count] = (TfTrack){0};
         for (int column = 0; ok && column < TRACK_COLUMN_COUNT; column++)
             ok = read_column(reader, column, &reader->tracks[count], &reader->track_ids[count], error);
+        if (reader->details)
+            complete_detail(&reader->tracks[count], &reader->details[count]);
     }
     *batch = (TfTracks){.count = count,
                         .hit_id_count = reader->hit_id_count,
                         .tracks = reader->tracks,
-                        .hit_ids = reader->hit_ids};
+                        .hit_ids = reader->hit_ids,
+                        .details = reader->details};
     *track_ids = reader->track_ids;
     return ok;
 }

@@ -11,6 +11,10 @@ bool is_track_file(const char *path);
 
 /* Only the hit lists must be there; any other column that is absent counts as not measured. */
 TrackReader *track_reader_open(const char *path, TfError *error);
+
+/* Whether its batches come with TfTracks.details. */
+bool track_reader_has_details(const TrackReader *reader);
+
 void track_reader_close(TrackReader *reader);
 
 /* Both results are valid until the next call. batch->count is 0 at the end. */

@@ -1,6 +1,7 @@
 #include "io/track_writer.h"
 
 #include "base/error.h"
+#include "io/hit_rows.h"
 #include "io/number_format.h"
 #include "io/row_file.h"
 #include "io/track_columns.h"
@@ -9,10 +10,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_NPY_COLUMN_BYTES = 16, MAX_NAME_BYTES = 64 };
+enum { MAX_NPY_COLUMN_BYTES = 8 /* on average */, MAX_NAME_BYTES = 64 };
 
 struct TrackWriter {
     RowFile *tracks, *hit_ids; /* hit_ids for .npy only */
+    RowFile *hit_rows;         /* or NULL */
+    bool has_details, hit_rows_are_npy;
     int64_t track_count, hit_id_count;
 };
 
@@ -45,6 +48,28 @@ static float float_value(const TfTrack *track, const TrackColumn *column)
     return fmaxf(-below_pi, fminf(below_pi, (float)remainder(value, 2 * M_PI)));
 }
 
+static float detail_value(const Rows *rows, size_t index, const TrackColumn *column)
+{
+    float value = *(const float *)((const char *)&rows->batch->details[index] + column->offset);
+    return isfinite(value) ? value : NAN;
+}
+
+static bool has_column(const TrackWriter *writer, int column)
+{
+    return writer->has_details || track_columns[column].value != TRACK_DETAIL;
+}
+
+static size_t column_count(const TrackWriter *writer)
+{
+    return TRACK_COLUMN_COUNT - (writer->has_details ? 0 : DETAIL_COLUMN_COUNT);
+}
+
+/* What follows the columns that every file starts with, whose loop is unrolled. */
+static int first_late_column(const Rows *rows)
+{
+    return rows->writer->has_details ? FIRST_DETAIL_COLUMN : HIT_LIST_COLUMN;
+}
+
 static char *format_hit_list(char *to, const int64_t *ids, int32_t count)
 {
     for (int32_t i = 0; i < count; i++) {
@@ -54,7 +79,8 @@ static char *format_hit_list(char *to, const int64_t *ids, int32_t count)
     return to - (count > 0);
 }
 
-static char *format_cell(char *to, const Rows *rows, size_t index, const TrackColumn *column)
+static inline __attribute__((always_inline)) char *format_cell(char *to, const Rows *rows, size_t index,
+                                                               const TrackColumn *column)
 {
     const TfTrack *track = &rows->batch->tracks[index];
     switch (column->value) {
@@ -73,6 +99,12 @@ static char *format_cell(char *to, const Rows *rows, size_t index, const TrackCo
     }
     case TRACK_COUNT:
         return count_value(track, column) < 0 ? to : format_integer(to, count_value(track, column));
+    case TRACK_KIND:
+        return track->kind < TF_TRACK_KINDS ? stpcpy(to, tf_track_kind_names[track->kind]) : to;
+    case TRACK_DETAIL: {
+        float value = detail_value(rows, index, column);
+        return isnan(value) ? to : format_scientific(to, value);
+    }
     case TRACK_HIT_LIST:
         return track->n_hits ? format_hit_list(to, rows->batch->hit_ids + track->first_hit, track->n_hits)
                              : to;
@@ -86,14 +118,19 @@ static size_t most_csv_bytes(const void *context, size_t begin, size_t end)
     size_t ids = begin < end
                      ? (size_t)(tracks[end - 1].first_hit + tracks[end - 1].n_hits - tracks[begin].first_hit)
                      : 0;
-    return (end - begin) * TRACK_COLUMN_COUNT * (MAX_NUMBER_CHARS + 1) + ids * (MAX_INTEGER_CHARS + 1);
+    return (end - begin) * column_count(((const Rows *)context)->writer) * (MAX_NUMBER_CHARS + 1) +
+           ids * (MAX_INTEGER_CHARS + 1);
 }
 
 static char *format_csv(const void *rows, size_t begin, size_t end, char *to)
 {
     for (size_t i = begin; i < end; i++) {
 #pragma GCC unroll 32
-        for (int column = 0; column < TRACK_COLUMN_COUNT; column++) {
+        for (int column = 0; column < FIRST_DETAIL_COLUMN; column++) {
+            to = format_cell(to, rows, i, &track_columns[column]);
+            *to++ = ',';
+        }
+        for (int column = first_late_column(rows); column < TRACK_COLUMN_COUNT; column++) {
             to = format_cell(to, rows, i, &track_columns[column]);
             *to++ = ',';
         }
@@ -105,15 +142,17 @@ static char *format_csv(const void *rows, size_t begin, size_t end, char *to)
 static void add_fields(NpyType *type, const TrackColumn *column)
 {
     static const char *const codes[] = {
-        [TRACK_NUMBER] = "i8", [TRACK_EVENT] = "i8", [TRACK_T0] = "i8",    [TRACK_CHARGE] = "i1",
-        [TRACK_FLOAT] = "f4",  [TRACK_ANGLE] = "f4", [TRACK_COUNT] = "i4", [TRACK_HIT_LIST] = "i8"};
+        [TRACK_NUMBER] = "i8", [TRACK_EVENT] = "i8",   [TRACK_T0] = "i8",    [TRACK_CHARGE] = "i1",
+        [TRACK_FLOAT] = "f4",  [TRACK_ANGLE] = "f4",   [TRACK_COUNT] = "i4", [TRACK_KIND] = "u1",
+        [TRACK_DETAIL] = "f4", [TRACK_HIT_LIST] = "i8"};
     npy_type_add(type, column->value == TRACK_HIT_LIST ? FIRST_HIT_FIELD : column->name,
                  codes[column->value]);
     if (column->value == TRACK_T0)
         npy_type_add(type, T0_FRACTION_FIELD, "f8");
 }
 
-static inline char *put_fields(char *to, const Rows *rows, size_t index, const TrackColumn *column)
+static inline __attribute__((always_inline)) char *put_fields(char *to, const Rows *rows, size_t index,
+                                                              const TrackColumn *column)
 {
     const TfTrack *track = &rows->batch->tracks[index];
     switch (column->value) {
@@ -131,6 +170,10 @@ static inline char *put_fields(char *to, const Rows *rows, size_t index, const T
         return PUT_AS(float, to, float_value(track, column));
     case TRACK_COUNT:
         return PUT_AS(int32_t, to, count_value(track, column) < 0 ? -1 : count_value(track, column));
+    case TRACK_KIND:
+        return PUT_AS(uint8_t, to, track->kind < TF_TRACK_KINDS ? track->kind : NO_TRACK_KIND);
+    case TRACK_DETAIL:
+        return PUT_AS(float, to, detail_value(rows, index, column));
     case TRACK_HIT_LIST:
         return PUT_AS(int64_t, to,
                       rows->writer->hit_id_count + track->first_hit - rows->batch->tracks[0].first_hit);
@@ -140,16 +183,18 @@ static inline char *put_fields(char *to, const Rows *rows, size_t index, const T
 
 static size_t most_npy_bytes(const void *context, size_t begin, size_t end)
 {
-    (void)context;
-    return (end - begin) * TRACK_COLUMN_COUNT * MAX_NPY_COLUMN_BYTES;
+    return (end - begin) * column_count(((const Rows *)context)->writer) * MAX_NPY_COLUMN_BYTES;
 }
 
 static char *format_npy(const void *rows, size_t begin, size_t end, char *to)
 {
-    for (size_t i = begin; i < end; i++)
+    for (size_t i = begin; i < end; i++) {
 #pragma GCC unroll 32
-        for (int column = 0; column < TRACK_COLUMN_COUNT; column++)
+        for (int column = 0; column < FIRST_DETAIL_COLUMN; column++)
             to = put_fields(to, rows, i, &track_columns[column]);
+        for (int column = first_late_column(rows); column < TRACK_COLUMN_COUNT; column++)
+            to = put_fields(to, rows, i, &track_columns[column]);
+    }
     return to;
 }
 
@@ -167,12 +212,16 @@ static char *copy_hit_ids(const void *ids, size_t begin, size_t end, char *to)
 /* Only once there is something to say, so that a run that fails at its start prints nothing. */
 static bool start_csv(TrackWriter *writer, TfError *error)
 {
-    if (writer->hit_ids || writer->track_count)
+    if (writer->track_count)
         return true;
-
+    if (writer->hit_rows && !writer->hit_rows_are_npy && !hit_rows_start(writer->hit_rows, false, error))
+        return false;
+    if (writer->hit_ids)
+        return true;
     char header[TRACK_COLUMN_COUNT * MAX_NAME_BYTES] = "";
     for (int i = 0; i < TRACK_COLUMN_COUNT; i++)
-        (void)snprintf(strchr(header, 0), MAX_NAME_BYTES, "%s%s", i ? "," : "", track_columns[i].name);
+        if (has_column(writer, i))
+            (void)snprintf(strchr(header, 0), MAX_NAME_BYTES, "%s%s", i ? "," : "", track_columns[i].name);
     return row_file_start_csv(writer->tracks, header, error);
 }
 
@@ -181,7 +230,8 @@ static bool start_npy(TrackWriter *writer, const char *path, const char *const *
 {
     NpyType track_type = {0}, id_type = {0};
     for (int i = 0; i < TRACK_COLUMN_COUNT; i++)
-        add_fields(&track_type, &track_columns[i]);
+        if (has_column(writer, i))
+            add_fields(&track_type, &track_columns[i]);
     npy_type_add(&id_type, NULL, "i8");
     char *ids_path = npy_hit_ids_path(path, error);
     writer->hit_ids = ids_path ? row_file_open(ids_path, input_paths, threads, error) : NULL;
@@ -190,21 +240,47 @@ static bool start_npy(TrackWriter *writer, const char *path, const char *const *
            row_file_start_npy(writer->hit_ids, &id_type, UNKNOWN_ROW_COUNT, error);
 }
 
-TrackWriter *track_writer_open(const char *path, const char *const *input_paths, int threads, TfError *error)
+static bool is_standard_output(const char *path)
 {
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+static bool open_hit_rows(TrackWriter *writer, const char *path, const char *const *input_paths, int threads,
+                          TfError *error)
+{
+    writer->hit_rows_are_npy = path_is_npy(path);
+    if (!(writer->hit_rows = row_file_open(path, input_paths, threads, error)))
+        return false;
+    return !writer->hit_rows_are_npy || hit_rows_start(writer->hit_rows, true, error);
+}
+
+TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const char *const *input_paths,
+                                    int threads, TfError *error)
+{
+    if (extras.hits_path && is_standard_output(extras.hits_path) && is_standard_output(path)) {
+        fail(error, "the tracks and their hits cannot both go to standard output");
+        return NULL;
+    }
     TrackWriter *writer = allocate_zeroed(1, sizeof *writer, error);
     if (!writer)
         return NULL;
+    writer->has_details = extras.details;
     writer->tracks = row_file_open(path, input_paths, threads, error);
-    if (writer->tracks && (!path_is_npy(path) || start_npy(writer, path, input_paths, threads, error)))
+    if (writer->tracks && (!path_is_npy(path) || start_npy(writer, path, input_paths, threads, error)) &&
+        (!extras.hits_path || open_hit_rows(writer, extras.hits_path, input_paths, threads, error)))
         return writer;
     track_writer_discard(writer);
     return NULL;
 }
 
+TrackWriter *track_writer_open(const char *path, const char *const *input_paths, int threads, TfError *error)
+{
+    return track_writer_open_with(path, (TrackExtras){0}, input_paths, threads, error);
+}
+
 bool track_writer_is_staged(const TrackWriter *writer)
 {
-    return row_file_is_staged(writer->tracks);
+    return row_file_is_staged(writer->tracks) && (!writer->hit_rows || row_file_is_staged(writer->hit_rows));
 }
 
 /* The bounds on the bytes, and first_hit in .npy, rest on this. */
@@ -224,7 +300,12 @@ bool track_writer_write_with_ids(TrackWriter *writer, const TfTracks *batch, con
         return true;
     if (!lists_follow_each_other(batch))
         return fail(error, "the tracks' hit lists overlap, have gaps, or pass the end of hit_ids");
+    if ((writer->has_details && !batch->details) || (writer->hit_rows && !batch->hit_details))
+        return fail(error, "the tracks come without the details that the files were opened for");
     if (!start_csv(writer, error))
+        return false;
+    if (writer->hit_rows && !hit_rows_write(writer->hit_rows, writer->hit_rows_are_npy, batch, track_ids,
+                                            writer->track_count, error))
         return false;
     const TfTrack *first = batch->tracks, *last = first + batch->count - 1;
     size_t id_count = (size_t)(last->first_hit + last->n_hits - first->first_hit);
@@ -252,7 +333,7 @@ bool track_writer_commit(TrackWriter *writer, TfError *error)
         track_writer_discard(writer);
         return false;
     }
-    bool ok = row_file_commit(writer->tracks, writer->hit_ids, error);
+    bool ok = row_file_commit_all((RowFile *[]){writer->hit_rows, writer->hit_ids, writer->tracks}, 3, error);
     free(writer);
     return ok;
 }
@@ -263,5 +344,6 @@ void track_writer_discard(TrackWriter *writer)
         return;
     row_file_discard(writer->tracks);
     row_file_discard(writer->hit_ids);
+    row_file_discard(writer->hit_rows);
     free(writer);
 }

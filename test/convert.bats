@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 load common
 
-TRACKS='track_id,event_id,t0_ns,charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,chi2,ndf,n_hits,hit_ids
-3,,1800000000000000000.207,1,0.50000,3.14159,-0.25000,0.0100,,3.50,4,3,1 20 3
-8,7,,,,-1.50000,,,,,,2,9000000000 5'
+TRACKS='track_id,event_id,t0_ns,charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,chi2,ndf,n_hits,kind,sigma_t0_ns,sigma_pt_gev,sigma_phi_rad,sigma_tan_lambda,sigma_d0_cm,sigma_z0_cm,hit_ids
+3,,1800000000000000000.207,1,0.50000,3.14159,-0.25000,0.0100,,3.50,4,3,curler,1.250,0.01000,0.00200,0.00300,0.1000,,1 20 3
+8,7,,,,-1.50000,,,,,,2,,,,,,,,9000000000 5'
 
 survives_npy() {
     echo "$1" >before.csv

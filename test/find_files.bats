@@ -71,7 +71,7 @@ refuses_row() {
             expect_tracks_of --search $search "$DATA/events-$kind.hits.csv"
             awk -F, '
                 NR == FNR { event[$1] = $2; next }
-                FNR > 1 { for (i = split($13, hits, " "); i; i--) if (event[hits[i]] != $2) { print; exit 1 } }
+                FNR > 1 { for (i = split($NF, hits, " "); i; i--) if (event[hits[i]] != $2) { print; exit 1 } }
             ' "$DATA/events-$kind.hits.csv" expected.csv
         done
     done

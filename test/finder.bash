@@ -1,6 +1,6 @@
 # Helpers for the tests that run the finder.
 export STREAM=$DATA/stream-20mhz.hits.csv
-export TRACKS_HEADER=track_id,event_id,t0_ns,charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,chi2,ndf,n_hits,hit_ids
+export TRACKS_HEADER=track_id,event_id,t0_ns,charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,chi2,ndf,n_hits,kind,sigma_t0_ns,sigma_pt_gev,sigma_phi_rad,sigma_tan_lambda,sigma_d0_cm,sigma_z0_cm,hit_ids
 
 find_tracks() {
     "$TRIPLETFINDER" find -q -s cpu "$@"

@@ -114,7 +114,7 @@ holds() {
             FILENAME ~ /hits/ { layer[$1] = layer_of_tube[$3]; next }
             FNR > 1 {
                 tracks++
-                for (i = split($13, hits, " "); i > 1; i--) if (layer[hits[i]] < layer[hits[i - 1]]) { print; bad = 1 }
+                for (i = split($NF, hits, " "); i > 1; i--) if (layer[hits[i]] < layer[hits[i - 1]]) { print; bad = 1 }
             }
             END { exit bad || tracks < 250 }' tubes.csv s.hits.csv tracks.csv
     done

@@ -23,12 +23,12 @@ draw_sample() {
             function insist(holds, what) { if (!holds) { print what ": " $0; bad = 1 } }
             NR == FNR { time[$1] = $3; next }
             FNR > 1 {
-                insist(NF == 13 && $0 !~ /nan|inf/, "13 finite cells")
+                insist(NF == 20 && $0 !~ /nan|inf/, "20 finite cells")
                 insist($1 == FNR - 2, "numbered from 0")
                 insist(($4 == 1 || $4 == -1) && $5 > 0, "charge and pT")
                 insist($6 >= -3.14159 && $6 <= 3.14159, "phi in (-pi, pi]")
                 insist($10 >= 0 && $11 > 0 && $11 < $12, "chi2 and ndf")
-                insist(split($13, hits, " ") == $12, "n_hits")
+                insist(split($NF, hits, " ") == $12, "n_hits")
                 for (i = 1; i <= $12; i++) {
                     insist(hits[i] in time && !used[hits[i]]++, "hit " hits[i] " exists and is used once")
                     insist(time[hits[i]] > $3 - 30 && time[hits[i]] < $3 + 380, "within a flight and a drift of t0")

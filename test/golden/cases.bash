@@ -4,7 +4,7 @@ GOLDEN_SAMPLES=(stream-20mhz stream-2mhz events-drift events-time)
 
 # Prints what is kept of a tracks file: all of a small one, which makes a readable diff, or else a checksum.
 golden_form() {
-    if [ "$(wc -c <"$1")" -le 50000 ]; then
+    if [ "$(wc -c <"$1")" -le 65000 ]; then
         cat "$1"
     else
         echo "$(($(wc -l <"$1") - 1)) tracks, sha256 $(sha256sum <"$1" | cut -d ' ' -f 1)"

@@ -21,6 +21,13 @@ static const TfTrack tracks[] = {
      .d0_cm = -0.5F,
      .z0_cm = 12,
      .chi2 = 3.456F,
+     .kind = TF_TRACK_CURLER,
+     .sigma_t0_ns = 1.5F,
+     .sigma_pt_gev = 0.01F,
+     .sigma_phi_rad = 0.002F,
+     .sigma_tan_lambda = 0.003F,
+     .sigma_d0_cm = 0.25F,
+     .sigma_z0_cm = NAN,
      .ndf = 0,
      .n_hits = 3},
     {.pt_gev = INFINITY,
@@ -54,11 +61,12 @@ static void csv_has_fixed_decimals_and_empty_cells(void)
     write_twice("tracks.csv");
     read_file("tracks.csv", text, sizeof text);
     CHECK_CONTAINS(
-        text,
-        "track_id,event_id,t0_ns,charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,chi2,ndf,n_hits,hit_ids\n"
-        "0,4,1800000000000000000.123,-1,0.25000,3.14159,0.00000,-0.5000,12.0000,3.46,0,3,7 5 9000000000\n"
-        "1,,,,,-2.28319,,,,,,1,-3\n"
-        "2,4,");
+        text, "track_id,event_id,t0_ns,charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,chi2,ndf,n_hits,kind,"
+              "sigma_t0_ns,sigma_pt_gev,sigma_phi_rad,sigma_tan_lambda,sigma_d0_cm,sigma_z0_cm,hit_ids\n"
+              "0,4,1800000000000000000.123,-1,0.25000,3.14159,0.00000,-0.5000,12.0000,3.46,0,3,curler,1.500,"
+              "0.01000,0.00200,0.00300,0.2500,,7 5 9000000000\n"
+              "1,,,,,-2.28319,,,,,,1,prompt,0.000,0.00000,0.00000,0.00000,0.0000,0.0000,-3\n"
+              "2,4,");
 }
 
 static void npy_keeps_every_bit(void)
