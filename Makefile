@@ -28,7 +28,7 @@ LDLIBS += -lm
 include io/compression.mk
 
 SOURCES := tripletfinder.c pipeline.c cpu.c \
-           $(wildcard base/*.c detector/*.c engine/*.c io/*.c simulation/*.c scoring/*.c commands/*.c)
+           $(wildcard base/*.c calibration/*.c detector/*.c engine/*.c io/*.c simulation/*.c scoring/*.c commands/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 AVX2 := -mavx2 -mfma -mbmi

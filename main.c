@@ -15,6 +15,7 @@ static const struct {
     {"find", command_find, "tracks from a hit file (the default command)"},
     {"simulate", command_simulate, "make hits, with their truth"},
     {"score", command_score, "rate tracks against the truth"},
+    {"calibrate", command_calibrate, "tube status, time offsets and the drift relation, from hits"},
     {"bench", command_bench, "time the strategies"},
     {"tune", command_tune, "find and save this machine's fastest sizes"},
     {"info", command_info, "show the cards and what they can run"},
@@ -32,7 +33,7 @@ static void print_help(FILE *file)
         "\n",
         file);
     for (int i = 0; i < COMMAND_COUNT; i++)
-        (void)fprintf(file, "  %-10s%s\n", commands[i].name, commands[i].purpose);
+        (void)fprintf(file, "  %-11s%s\n", commands[i].name, commands[i].purpose);
     (void)fputs(
         "\n"
         "  -h, --help     this text; after a command, its options\n"

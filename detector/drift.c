@@ -91,6 +91,26 @@ Drift drift_for(const TfDriftPoint *table, size_t count)
     return drift;
 }
 
+static double radius_at(const Drift *drift, double time_ns)
+{
+    double coefficients[DRIFT_TERMS];
+    for (int power = 0; power < DRIFT_TERMS; power++)
+        coefficients[power] = drift->radius_cm[power];
+    return polynomial_at(coefficients, DRIFT_TERMS, time_ns);
+}
+
+TfDriftPoint built_in_drift_at(double radius_cm)
+{
+    const float *variance = panda_drift.variance_cm2;
+    double early_ns = -LATE_NS, late_ns = panda_drift.wall_ns + LATE_NS;
+    while (late_ns - early_ns > 1e-4) {
+        double middle_ns = (early_ns + late_ns) / 2;
+        *(radius_at(&panda_drift, middle_ns) < radius_cm ? &early_ns : &late_ns) = middle_ns;
+    }
+    return (TfDriftPoint){radius_cm, early_ns,
+                          sqrt(variance[0] + radius_cm * (variance[1] + radius_cm * variance[2]))};
+}
+
 void lay_out_radii(Drift *drift)
 {
     for (int power = 0; power < DRIFT_TERMS; power++)
@@ -124,12 +144,9 @@ static bool check_rows(const TfDriftPoint *table, size_t count, TfError *error)
 static bool check_polynomial(const TfDriftPoint *table, size_t count, TfError *error)
 {
     Drift drift = drift_for(table, count);
-    double coefficients[DRIFT_TERMS];
-    for (int power = 0; power < DRIFT_TERMS; power++)
-        coefficients[power] = drift.radius_cm[power];
     for (int index = 0; index <= SAMPLES; index++) {
         TfDriftPoint point = sample(table, count, index);
-        double miss_cm = fabs(polynomial_at(coefficients, DRIFT_TERMS, point.time_ns) - point.drift_cm);
+        double miss_cm = fabs(radius_at(&drift, point.time_ns) - point.drift_cm);
         if (!(miss_cm <= fmax(MAX_MISS_CM, point.sigma_cm)))
             return fail(error,
                         "the drift table is not smooth enough: a polynomial of degree %d misses it by %.3f "

@@ -11,6 +11,8 @@ bool drift_check(const TfDriftPoint *table, size_t count, TfError *error);
 /* PandaRoot's relation for an empty table, and its resolution for a table without. */
 Drift drift_for(const TfDriftPoint *table, size_t count);
 
+TfDriftPoint built_in_drift_at(double radius_cm);
+
 /* For hits that come as radii: only the resolution stays. */
 void lay_out_radii(Drift *drift);
 

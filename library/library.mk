@@ -10,7 +10,7 @@ VERSION := $(shell sed -n 's/^.define TF_VERSION "\(.*\)"/\1/p' tripletfinder.h)
 SONAME := libtripletfinder.so.0
 SHARED_FILE := libtripletfinder.so.$(VERSION)
 LIBRARIES := $(BUILD)/libtripletfinder.a $(BUILD)/$(SHARED_FILE)
-LIBRARY_OBJECTS := $(filter-out $(foreach folder,commands display io scoring simulation,$(BUILD)/$(folder)/%),\
+LIBRARY_OBJECTS := $(filter-out $(foreach folder,calibration commands display io scoring simulation,$(BUILD)/$(folder)/%),\
                                 $(OBJECTS))
 
 # What a program needs beside the static library.
