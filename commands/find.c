@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { COVARIANCE = FIRST_OWN_OPTION, HITS_OUT };
+enum { COVARIANCE = FIRST_OWN_OPTION, HITS_OUT, EVENTS_OUT, V0_OUT };
 
 static bool take_option(void *context, int code, const char *text, TfError *error)
 {
@@ -19,6 +19,10 @@ static bool take_option(void *context, int code, const char *text, TfError *erro
     extras->details |= code == COVARIANCE;
     if (code == HITS_OUT)
         extras->hits_path = text;
+    if (code == EVENTS_OUT)
+        extras->events_path = text;
+    if (code == V0_OUT)
+        extras->v0_path = text;
     return true;
 }
 
@@ -32,13 +36,17 @@ static const FinderCommand find_command = {
         "\n"
         "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n"
         "      --covariance             add each track's covariance, and its fit without the target\n"
-        "      --hits-out FILE          a row for each hit on a track: side, radius, residual, position\n",
+        "      --hits-out FILE          a row for each hit on a track: side, radius, residual, position\n"
+        "      --events-out FILE        a row for each interaction: time, tracks, fitted primary vertex\n"
+        "      --v0-out FILE            a row for each displaced pair: vertex, masses as K0S and Lambda\n",
     .examples = "Examples:\n"
                 "  tripletfinder data/stream-20mhz.hits.csv > tracks.csv\n"
                 "  tripletfinder find -B 1 -s graph -o tracks.npy hits.npy\n"
                 "  zcat run.csv.gz | tripletfinder find -g tubes.csv --timing -o tracks.csv -\n",
     .options = {{"covariance", no_argument, NULL, COVARIANCE},
-                {"hits-out", required_argument, NULL, HITS_OUT}},
+                {"hits-out", required_argument, NULL, HITS_OUT},
+                {"events-out", required_argument, NULL, EVENTS_OUT},
+                {"v0-out", required_argument, NULL, V0_OUT}},
     .take = take_option,
 };
 
@@ -110,6 +118,8 @@ static bool open_finder(Run *run, TfError *error)
     settings.kind = hit_source_kind(run->source);
     settings.on_skip = note_skip;
     settings.track_details |= run->extras.details;
+    settings.events = run->extras.events_path;
+    settings.v0s = run->extras.v0_path;
     settings.hit_details = run->extras.hits_path;
     settings.graph_dot_path = run->graph ? output_open_path(run->graph) : NULL;
     run->skip_count = 0;

@@ -165,16 +165,8 @@ bool event_writer_write(EventWriter *writer, const TfTracks *batch, TfError *err
     return true;
 }
 
-bool event_writer_commit(EventWriter *writer, TfError *error)
-{
-    RowFile *events = writer->files[EVENT_TABLE], *v0s = writer->files[V0_TABLE];
-    *writer = (EventWriter){0};
-    return events ? row_file_commit(events, v0s, error) : !v0s || row_file_commit(v0s, NULL, error);
-}
-
 void event_writer_discard(EventWriter *writer)
 {
     for (int table = 0; table < EVENT_TABLES; table++)
         row_file_discard(writer->files[table]);
-    *writer = (EventWriter){0};
 }

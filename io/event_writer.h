@@ -6,7 +6,7 @@
 
 enum { EVENT_TABLE, V0_TABLE, EVENT_TABLES };
 
-/* Starts zeroed. A table that was not asked for has no file. */
+/* Starts zeroed. A table that was not asked for has no file. The owner commits the files. */
 typedef struct {
     RowFile *files[EVENT_TABLES];
     bool is_npy[EVENT_TABLES];
@@ -17,9 +17,6 @@ bool event_writer_open(EventWriter *writer, const char *const paths[EVENT_TABLES
                        const char *const *input_paths, int threads, TfError *error);
 bool event_writer_is_staged(const EventWriter *writer);
 bool event_writer_write(EventWriter *writer, const TfTracks *batch, TfError *error);
-
-/* Each leaves the writer zeroed. */
-bool event_writer_commit(EventWriter *writer, TfError *error);
 void event_writer_discard(EventWriter *writer);
 
 #endif

@@ -1,6 +1,7 @@
 #include "io/track_writer.h"
 
 #include "base/error.h"
+#include "io/event_writer.h"
 #include "io/hit_rows.h"
 #include "io/number_format.h"
 #include "io/row_file.h"
@@ -15,6 +16,7 @@ enum { MAX_NPY_COLUMN_BYTES = 8 /* on average */, MAX_NAME_BYTES = 64 };
 struct TrackWriter {
     RowFile *tracks, *hit_ids; /* hit_ids for .npy only */
     RowFile *hit_rows;         /* or NULL */
+    EventWriter events;
     bool has_details, hit_rows_are_npy;
     int64_t track_count, hit_id_count;
 };
@@ -257,8 +259,13 @@ static bool open_hit_rows(TrackWriter *writer, const char *path, const char *con
 TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const char *const *input_paths,
                                     int threads, TfError *error)
 {
-    if (extras.hits_path && is_standard_output(extras.hits_path) && is_standard_output(path)) {
-        fail(error, "the tracks and their hits cannot both go to standard output");
+    const char *side_paths[] = {
+        [EVENT_TABLE] = extras.events_path, [V0_TABLE] = extras.v0_path, extras.hits_path};
+    int to_standard_output = is_standard_output(path);
+    for (size_t i = 0; i < sizeof side_paths / sizeof *side_paths; i++)
+        to_standard_output += side_paths[i] && is_standard_output(side_paths[i]);
+    if (to_standard_output > 1) {
+        fail(error, "two tables cannot both go to standard output");
         return NULL;
     }
     TrackWriter *writer = allocate_zeroed(1, sizeof *writer, error);
@@ -267,7 +274,8 @@ TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const 
     writer->has_details = extras.details;
     writer->tracks = row_file_open(path, input_paths, threads, error);
     if (writer->tracks && (!path_is_npy(path) || start_npy(writer, path, input_paths, threads, error)) &&
-        (!extras.hits_path || open_hit_rows(writer, extras.hits_path, input_paths, threads, error)))
+        (!extras.hits_path || open_hit_rows(writer, extras.hits_path, input_paths, threads, error)) &&
+        event_writer_open(&writer->events, side_paths, input_paths, threads, error))
         return writer;
     track_writer_discard(writer);
     return NULL;
@@ -280,7 +288,9 @@ TrackWriter *track_writer_open(const char *path, const char *const *input_paths,
 
 bool track_writer_is_staged(const TrackWriter *writer)
 {
-    return row_file_is_staged(writer->tracks) && (!writer->hit_rows || row_file_is_staged(writer->hit_rows));
+    return row_file_is_staged(writer->tracks) &&
+           (!writer->hit_rows || row_file_is_staged(writer->hit_rows)) &&
+           event_writer_is_staged(&writer->events);
 }
 
 /* The bounds on the bytes, and first_hit in .npy, rest on this. */
@@ -296,6 +306,8 @@ static bool lists_follow_each_other(const TfTracks *batch)
 bool track_writer_write_with_ids(TrackWriter *writer, const TfTracks *batch, const int64_t *track_ids,
                                  TfError *error)
 {
+    if (!event_writer_write(&writer->events, batch, error))
+        return false;
     if (!batch->count)
         return true;
     if (!lists_follow_each_other(batch))
@@ -333,7 +345,9 @@ bool track_writer_commit(TrackWriter *writer, TfError *error)
         track_writer_discard(writer);
         return false;
     }
-    bool ok = row_file_commit_all((RowFile *[]){writer->hit_rows, writer->hit_ids, writer->tracks}, 3, error);
+    RowFile *files[] = {writer->events.files[EVENT_TABLE], writer->events.files[V0_TABLE], writer->hit_rows,
+                        writer->hit_ids, writer->tracks};
+    bool ok = row_file_commit_all(files, sizeof files / sizeof(RowFile *), error);
     free(writer);
     return ok;
 }
@@ -345,5 +359,6 @@ void track_writer_discard(TrackWriter *writer)
     row_file_discard(writer->tracks);
     row_file_discard(writer->hit_ids);
     row_file_discard(writer->hit_rows);
+    event_writer_discard(&writer->events);
     free(writer);
 }

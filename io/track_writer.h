@@ -11,8 +11,9 @@ TrackWriter *track_writer_open(const char *path, const char *const *input_paths,
 
 /* What is written besides the usual columns. Every batch must bring it. */
 typedef struct {
-    bool details;          /* TfTracks.details, as more columns */
-    const char *hits_path; /* a file for TfTracks.hit_details, CSV or .npy; or NULL */
+    bool details;                      /* TfTracks.details, as more columns */
+    const char *hits_path;             /* a file for TfTracks.hit_details, CSV or .npy; or NULL */
+    const char *events_path, *v0_path; /* the same for TfTracks.events and v0s */
 } TrackExtras;
 
 TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const char *const *input_paths,
