@@ -4,13 +4,13 @@
 #include <stdlib.h>
 
 #define NS_PER_PS (1.0f / PS_PER_NS)
-#define PRECISE_SIGMA_NS 3.0f
-#define SPLIT_CHI2 10.0f /* what a second interaction must explain */
-#define JOIN_CHI2 12.0f
+#define PRECISE_SIGMA_NS 2.0f
+#define SPLIT_CHI2 13.0f /* what a second interaction must explain */
+#define JOIN_CHI2 20.0f
 
 /* What a track's own error leaves out: above all, that its flight times are a pion's from the beam line. */
 static const float extra_sigma_ns[TF_TRACK_KINDS] = {
-    [TF_TRACK_PROMPT] = 1.4f, [TF_TRACK_DISPLACED] = 3, [TF_TRACK_CURLER] = 3, [TF_TRACK_STUB] = 15};
+    [TF_TRACK_PROMPT] = 1, [TF_TRACK_DISPLACED] = 3, [TF_TRACK_CURLER] = 3, [TF_TRACK_STUB] = 15};
 static const int32_t gap_ns[TIER_COUNT] = {12, WIDEST_GAP_NS, WIDEST_GAP_NS};
 
 typedef struct {
