@@ -85,6 +85,7 @@ $(BUILD)/%.o: %.cu $(FLAGS_FILE)
 	$(NVCC) $(ALL_NVCCFLAGS) $(if $(filter gpu/dynamic,$*),-rdc=true) -MMD -MP -c -o $@ $<
 
 include library/library.mk
+include test/fuzz/fuzz.mk
 
 .PHONY: demo test test-programs lint clean FORCE
 

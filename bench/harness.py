@@ -92,6 +92,12 @@ def gpu_strategies() -> list[str]:
     return re.findall(r"^  (\w+) +yes$", info().split("\ncard 1:")[0], re.MULTILINE)
 
 
+def device_memory_query() -> list[str]:
+    """The command that prints the first card's use, in MiB."""
+    card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    return ["nvidia-smi", "-i", card, "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+
+
 def cores() -> int:
     return int(info().split()[1])
 

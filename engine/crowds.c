@@ -86,27 +86,22 @@ static bool note_skipped(Crowds *crowds, TfSkip skip, TfError *error)
 
 typedef struct {
     struct {
-        int32_t id, hits_ahead, hot_before_ticks;
+        int32_t hits_ahead, hot_before_ticks;
     } tubes[MAX_TUBES];
     uint8_t causes[]; /* for each hit; 0 if it stays */
 } Marks;
 
-/* Returns whether there are any. */
-static bool mark_hot_hits(const Hit *hits, int32_t count, Marks *marks)
+static void mark_hot_hits(const Hit *hits, int32_t count, Marks *marks)
 {
-    bool found = false;
     for (int32_t index = 0, ahead = 0; index < count; index++) {
         int32_t tube = TUBE_OF(hits[index].place), last_ticks = hits[index].time_ticks + HOT_TICKS;
         for (; ahead < count && hits[ahead].time_ticks <= last_ticks; ahead++)
             marks->tubes[TUBE_OF(hits[ahead].place)].hits_ahead++;
         if (marks->tubes[tube].hits_ahead-- > TF_MAX_TUBE_HITS)
             marks->tubes[tube].hot_before_ticks = last_ticks + 1;
-        if (hits[index].time_ticks < marks->tubes[tube].hot_before_ticks) {
+        if (hits[index].time_ticks < marks->tubes[tube].hot_before_ticks)
             marks->causes[index] = TF_SKIP_HOT_TUBE;
-            found = true;
-        }
     }
-    return found;
 }
 
 /* A run's first hit sees the whole run. Hits of its time that come before it start a run too. */
@@ -126,14 +121,6 @@ static void mark_crowded_hits(const Hit *hits, int32_t count, int32_t window_tic
     }
 }
 
-/* Ids may lie far apart, so they are looked up only where there is a hot tube to name. */
-static void look_up_ids(const TubePlaces *places, Marks *marks)
-{
-    for (uint32_t offset = 0; offset < places->id_count; offset++)
-        if (places->places[offset] >= 0)
-            marks->tubes[TUBE_OF(places->places[offset])].id = places->first_id + (int32_t)offset;
-}
-
 bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_ticks,
                    const TubePlaces *places, Crowds *crowds, TfError *error)
 {
@@ -141,8 +128,7 @@ bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_
     Marks *marks = allocate_zeroed(1, sizeof *marks + (size_t)old.end, error);
     if (!marks)
         return false;
-    if (mark_hot_hits(hits, old.end, marks))
-        look_up_ids(places, marks);
+    mark_hot_hits(hits, old.end, marks);
     mark_crowded_hits(hits, old.end, window_ticks, marks->causes);
     bool noted = true;
     for (int32_t index = 0; noted && index < old.end; index++) {
@@ -155,7 +141,7 @@ bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_
             kept.core_end += index < old.core_end;
         } else if (index >= old.core_begin && index < old.core_end) {
             int64_t time_ns = header->origin_ns + hit.time_ticks / TICKS_PER_NS;
-            int32_t tube_id = cause == TF_SKIP_HOT_TUBE ? marks->tubes[TUBE_OF(hit.place)].id : 0;
+            int32_t tube_id = cause == TF_SKIP_HOT_TUBE ? places->ids[TUBE_OF(hit.place)] : 0;
             noted = note_skipped(crowds, (TfSkip){time_ns, time_ns, 0, 1, cause, tube_id}, error);
         }
     }

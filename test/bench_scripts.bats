@@ -56,6 +56,15 @@ plotted_if_possible() {
     [ -z "$(ls -A files)" ]
 }
 
+@test "bench/long-pipe records memory over time" {
+    run -0 "$ROOT/bench/long-pipe" "$HITS" --hits 3e5 --interval 0.01 --allowed-growth 1000 --chunk-hits 2e4 -o memory.csv
+    [[ $output == *" from 301444 hits "* ]]
+    [ "$(head -n 1 memory.csv)" = seconds,hits,host_mib,device_mib ]
+    [ "$(tail -n 1 memory.csv | cut -d , -f 3)" -gt 1 ]
+    run -1 "$ROOT/bench/long-pipe" "$HITS" --hits 3e5 --interval 0.01 --allowed-growth -100 --chunk-hits 2e4
+    [[ $output == *"host_mib grew"* ]]
+}
+
 @test "bench/cpu compares vector code and thread counts" {
     run -0 "$ROOT/bench/cpu" "$HITS" "${BRIEFLY[@]}" --scalar "$TRIPLETFINDER" --threads 1,3 --only vector --only threads
     [[ $output == *"| scalar build "*"| --vector none "*"| 1 "*"| 3 "* ]]

@@ -47,8 +47,8 @@ with_hot_tubes() {
 }
 
 skips_hot_tubes() {
-    run -3 "$TRIPLETFINDER" -q -s cpu "${@:2}" -o tracks.csv hot.csv
-    [ "$output" = "tripletfinder: skipped 100000 hits from 2000 to $1 fired more than 32 times within 490 ns" ]
+    run -3 --separate-stderr "$TRIPLETFINDER" -q -s cpu "${@:2}" -o tracks.csv hot.csv
+    [ "$stderr" = "tripletfinder: skipped 100000 hits from 2000 to $1 fired more than 32 times within 490 ns" ]
     cmp expected.csv tracks.csv
 }
 

@@ -1,0 +1,258 @@
+/* A libFuzzer target for each parser; --target=NAME picks one. Besides what the sanitizers see, a parser must
+ * give sound values, or else an error of one line. test/fuzz/run builds and runs them. */
+#include "detector/tables.h"
+#include "io/config_file.h"
+#include "io/drift_file.h"
+#include "io/hit_sort.h"
+#include "io/hit_source.h"
+#include "io/number_format.h"
+#include "io/number_parse.h"
+#include "io/status_file.h"
+#include "io/track_reader.h"
+#include "io/tube_file.h"
+#include "io/tuning_file.h"
+#include "scoring/score.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void insist(bool holds, const char *what)
+{
+    if (!holds) {
+        (void)fprintf(stderr, "does not hold: %s\n", what);
+        abort();
+    }
+}
+#define INSIST(holds) insist(holds, #holds)
+
+static TfError error;
+
+static bool worked(bool ok)
+{
+    INSIST(ok || (*error.text && !strpbrk(error.text, "\n\r\033")));
+    return ok;
+}
+
+/* In the working directory. */
+static const char *save(const char *path, Text data)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    INSIST(file >= 0 && write(file, data.begin, text_length(data)) == (ssize_t)text_length(data) &&
+           close(file) == 0);
+    return path;
+}
+
+/* For formats of several files: takes the first from the data. */
+static Text take_file(Text *data)
+{
+    static const char divider[] = "=====\n";
+    const char *end = memmem(data->begin, text_length(*data), divider, strlen(divider));
+    Text first = {data->begin, end ? end : data->end};
+    data->begin = end ? end + strlen(divider) : data->end;
+    return first;
+}
+
+static void fuzz_numbers(Text data)
+{
+    char plain[256];
+    double number = 0;
+    int64_t whole = 0, time_ns = 0, again_ns = 0;
+    uint32_t frac_as = 0, again_as = 0;
+    bool is_number = !parse_number(data, &(DecimalStyle){0}, &number);
+    if (is_number && text_length(data) < sizeof plain &&
+        !memchr(data.begin, '\xE2', text_length(data))) { /* no typeset minus */
+        for (size_t i = 0; i <= text_length(data); i++)
+            plain[i] = (char)(i == text_length(data) ? 0 : data.begin[i] == ',' ? '.' : data.begin[i]);
+        INSIST(isfinite(number) && fabs(number - strtod(plain, NULL)) <= 1e-15 * fabs(number) + 1e-300);
+    }
+    if (!parse_integer(data, &(DecimalStyle){0}, &whole))
+        INSIST(is_number && fabs((double)whole - number) <= 1e-15 * fabs(number));
+    if (parse_time(data, &(DecimalStyle){0}, &time_ns, &frac_as))
+        return;
+    INSIST(is_number && frac_as < TF_AS_PER_NS &&
+           fabs((double)time_ns + 1e-9 * frac_as - number) <= 1e-9 + 1e-15 * fabs(number));
+    Text written = {plain, format_time_exact(plain, time_ns, frac_as)};
+    INSIST(!parse_time(written, &(DecimalStyle){0}, &again_ns, &again_as) && again_ns == time_ns &&
+           again_as == frac_as);
+}
+
+/* Serves CSV and .npy, each from its own seeds. */
+static void fuzz_hits(Text data)
+{
+    HitSourceOptions options = {.reader.threads = 1, .sort_limit_bytes = 1 << 24};
+    HitBuffer hits;
+    if (!worked(hit_source_load(save("hits", data), &options, &hits, &(int64_t){0}, &error)))
+        return;
+    for (size_t i = 0; i < hits.count; i++) {
+        INSIST(hits.hits[i].tube_id >= 0 && hits.hits[i].time_frac_as < TF_AS_PER_NS);
+        INSIST(!hits.drift_cm || (isfinite(hits.drift_cm[i]) && hits.drift_cm[i] >= 0));
+        INSIST(!i || hit_key(&hits, i - 1) <= hit_key(&hits, i));
+    }
+    hit_buffer_release(&hits);
+}
+
+/* 0 for damaged data, or for more than is worth the time. */
+static uint64_t digest_of_plain_bytes(const char *path, size_t piece_bytes)
+{
+    unsigned char piece[4096];
+    uint64_t digest = 1;
+    Input *input = input_open(path, &error);
+    bool ok = worked(input);
+    for (size_t total = 0, count = 1; ok && count; total += count) {
+        ok = worked(input_read(input, piece, piece_bytes, &count, &error)) && total + count < 1 << 18;
+        for (size_t i = 0; ok && i < count; i++)
+            digest = digest * 257 + piece[i];
+    }
+    input_close(input);
+    return ok ? digest : 0;
+}
+
+static void fuzz_decoders(Text data)
+{
+    uint64_t whole = digest_of_plain_bytes(save("packed", data), 4096),
+             in_pieces = digest_of_plain_bytes("packed", 7);
+    INSIST(!whole || !in_pieces || whole == in_pieces);
+}
+
+static void fuzz_tubes(Text data)
+{
+    TubeTable table;
+    if (!worked(tubes_load(save("tubes", data), &table, &error)))
+        return;
+    Detector detector = {0};
+    TubePlaces places = {0};
+    if (worked(detector_build(table.tubes, table.count, &detector, &places, &error)))
+        for (size_t i = 0; i < table.count; i++)
+            INSIST(tube_place(&places, table.tubes[i].tube_id) >= 0);
+    detector_free(&detector, &places);
+    tubes_free(&table);
+}
+
+static void fuzz_tracks(Text data)
+{
+    save("tracks.npy", take_file(&data));
+    save("tracks.hit_ids.npy", data);
+    TrackReader *reader = track_reader_open("tracks.npy", &error);
+    if (!worked(reader))
+        return;
+    TfTracks batch;
+    for (const int64_t *ids; worked(track_reader_next(reader, &batch, &ids, &error)) && batch.count;) {
+        int64_t next = 0;
+        for (size_t i = 0; i < batch.count; next += batch.tracks[i++].n_hits)
+            INSIST(batch.tracks[i].first_hit == next && batch.tracks[i].n_hits >= 0);
+        INSIST((size_t)next == batch.hit_id_count);
+    }
+    track_reader_close(reader);
+}
+
+static void fuzz_truth(Text data)
+{
+    save("sample.particles.csv", take_file(&data));
+    save("sample.truth.csv", take_file(&data));
+    Truth truth;
+    Matching matching = {0};
+    Score score;
+    if (worked(truth_load("sample", &truth, &error) &&
+               match_tracks(&truth, save("tracks", data), &matching, &error) &&
+               score_compute(&truth, &matching, &score, &error)))
+        INSIST(score.eff_all.part <= score.eff_all.whole && score.ghosts.part <= score.ghosts.whole);
+    matching_free(&matching);
+    truth_free(&truth);
+}
+
+static void fuzz_tuning(Text data)
+{
+    TfSizes sizes[TF_STRATEGIES];
+    INSIST(setenv("TRIPLETFINDER_TUNING", save("tuning", data), 0) == 0);
+    (void)worked(tuning_load(sizes, &error));
+    for (int strategy = 0; strategy < TF_STRATEGIES; strategy++)
+        INSIST(tf_check_sizes(sizes[strategy], &error));
+}
+
+static bool ignore_tracks(void *context, const TfTracks *tracks, TfError *unused)
+{
+    (void)context, (void)tracks, (void)unused;
+    return true;
+}
+
+/* Conditions that a parser lets through must be taken or refused by the finder, and do it no harm. */
+static void try_settings(TfSettings settings)
+{
+    TfHit hits[200];
+    for (int32_t i = 0; i < 200; i++)
+        hits[i] = (TfHit){i, 0, 1 + i / 2 * 53 % 4000 + i % 2};
+    settings.strategy = TF_CPU;
+    settings.threads = 1;
+    TfFinder *finder = tf_create(&settings, ignore_tracks, NULL, &error);
+    if (worked(finder))
+        INSIST(tf_push(finder, &(TfHits){.count = 200, .hits = hits}, &error) &&
+               tf_flush(finder, NULL, &error));
+    tf_destroy(finder);
+}
+
+static void fuzz_status(Text data)
+{
+    StatusTable table = {0};
+    if (worked(status_load(save("status", data), &table, &error)))
+        for (const TfTubeStatus *row = table.rows; row != table.rows + table.count; row++)
+            INSIST(status_of(&table, row->tube_id) == row && fabs(row->time_offset_ns) <= TF_MAX_OFFSET_NS);
+    free(table.rows);
+}
+
+static void fuzz_drift(Text data)
+{
+    DriftTable table = {0};
+    TfSettings settings = tf_default_settings();
+    if (worked(drift_load(save("drift", data), &table, &error))) {
+        settings.drift = table.rows;
+        settings.drift_count = table.count;
+        try_settings(settings);
+    }
+    free(table.rows);
+}
+
+static void fuzz_config(Text data)
+{
+    CutList list = {0};
+    TfSettings settings = tf_default_settings();
+    if (!worked(config_load(save("config", data), &list, &error)) || !list.count)
+        return;
+    settings.cuts = list.cuts;
+    settings.cut_count = list.count;
+    try_settings(settings);
+}
+
+static const struct {
+    const char *name;
+    void (*fuzz)(Text data);
+} targets[] = {
+    {"numbers", fuzz_numbers}, {"hits-csv", fuzz_hits}, {"hits-npy", fuzz_hits}, {"decoders", fuzz_decoders},
+    {"tubes", fuzz_tubes},     {"tracks", fuzz_tracks}, {"truth", fuzz_truth},   {"tuning", fuzz_tuning},
+    {"status", fuzz_status},   {"drift", fuzz_drift},   {"config", fuzz_config},
+};
+static void (*fuzz)(Text data);
+
+/* Without a known target, lists them. */
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
+{
+    const char *option = "--target=", *word = *argc > 1 ? (*argv)[1] : "";
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++)
+        if (strncmp(word, option, strlen(option)) == 0 && strcmp(word + strlen(option), targets[i].name) == 0)
+            fuzz = targets[i].fuzz;
+    for (size_t i = 0; !fuzz && i < sizeof targets / sizeof *targets; i++)
+        puts(targets[i].name);
+    if (!fuzz)
+        exit(*argc > 1);
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    error.text[0] = 0;
+    fuzz((Text){(const char *)data, (const char *)data + size});
+    return 0;
+}
