@@ -95,8 +95,8 @@ bool config_load(const char *path, CutList *list, TfError *error)
     while (ok && (ok = lines_next(&lines, &line, error)) && line.begin)
         ok = read_line(line, &own, &cause) ||
              fail(error, "%s:%" PRId64 ": %s", input_name(lines.input), lines.taken, cause.text);
-    lines_release(&lines);
     input_close(lines.input);
+    lines_release(&lines);
     for (size_t i = 0; ok && i < own.count; i++)
         add_if_new(list, own.cuts[i]);
     return ok;

@@ -30,14 +30,19 @@ static struct {
     const Output *owner;
 } staged[MAX_STAGED];
 
+static void remove_staged_files(void)
+{
+    for (int slot = 0; slot < MAX_STAGED; slot++)
+        if (atomic_load(&staged[slot].exists))
+            (void)unlink(staged[slot].path);
+}
+
 static void stop_on_signal(int number)
 {
     static atomic_flag stopping = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&stopping))
         return;
-    for (int slot = 0; slot < MAX_STAGED; slot++)
-        if (atomic_load(&staged[slot].exists))
-            (void)unlink(staged[slot].path);
+    remove_staged_files();
     const char *line = number == SIGINT ? "tripletfinder: interrupted before the output was complete\n"
                                         : "tripletfinder: terminated before the output was complete\n";
     if (write(STDERR_FILENO, line, strlen(line)) < 0)
@@ -55,6 +60,9 @@ void output_catch_signals(void)
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL) /* nohup stays nohup */
             (void)sigaction(numbers[i], &action, NULL);
     }
+    static atomic_flag registered = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&registered)) /* OpenMP exits by itself if it cannot start a thread */
+        (void)atexit(remove_staged_files);
     /* A closed pipe and a file size limit then show as failed writes. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

@@ -11,7 +11,7 @@
 #include "io/track_reader.h"
 #include "io/tube_file.h"
 #include "io/tuning_file.h"
-#include "scoring/score.h"
+#include "scoring/event_score.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -153,12 +153,14 @@ static void fuzz_truth(Text data)
 {
     save("sample.particles.csv", take_file(&data));
     save("sample.truth.csv", take_file(&data));
+    save("tracks", take_file(&data));
     Truth truth;
     Matching matching = {0};
     Score score;
-    if (worked(truth_load("sample", &truth, &error) &&
-               match_tracks(&truth, save("tracks", data), &matching, &error) &&
-               score_compute(&truth, &matching, &score, &error)))
+    if (worked(truth_load("sample", &truth, &error) && match_tracks(&truth, "tracks", &matching, &error) &&
+               score_compute(&truth, &matching, &score, &error) &&
+               score_events(&truth, &matching, data.begin < data.end ? save("events", data) : NULL, &score,
+                            &error)))
         INSIST(score.eff_all.part <= score.eff_all.whole && score.ghosts.part <= score.ghosts.whole);
     matching_free(&matching);
     truth_free(&truth);
@@ -198,8 +200,9 @@ static void fuzz_status(Text data)
 {
     StatusTable table = {0};
     if (worked(status_load(save("status", data), &table, &error)))
-        for (const TfTubeStatus *row = table.rows; row != table.rows + table.count; row++)
-            INSIST(status_of(&table, row->tube_id) == row && fabs(row->time_offset_ns) <= TF_MAX_OFFSET_NS);
+        for (size_t i = 0; i < table.count; i++)
+            INSIST(status_of(&table, table.rows[i].tube_id) == &table.rows[i] &&
+                   fabs(table.rows[i].time_offset_ns) <= TF_MAX_OFFSET_NS);
     free(table.rows);
 }
 

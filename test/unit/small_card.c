@@ -30,7 +30,7 @@ static bool open_workplace(void *context, const Room *room, void **opened, TfErr
     place->size = room->chunk_hits;
     for (int list = 0; list < LIST_COUNT; list++)
         place->size += room->capacity[list];
-    if ((stand_in.used += place->size) > stand_in.memory)
+    if (atomic_fetch_add(&stand_in.used, place->size) + place->size > stand_in.memory)
         return fail(error, OUT_OF_MEMORY " on the card");
     Room with_bunches = *room;
     with_bunches.bunches = room->chunk_hits;
