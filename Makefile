@@ -84,7 +84,7 @@ $(BUILD)/%.o: %.cu $(FLAGS_FILE)
 	@mkdir -p $(@D)
 	$(NVCC) $(ALL_NVCCFLAGS) $(if $(filter gpu/dynamic,$*),-rdc=true) -MMD -MP -c -o $@ $<
 
-include library/library.mk
+include library/library.mk python/python.mk
 include test/fuzz/fuzz.mk
 
 .PHONY: demo test test-programs lint clean FORCE

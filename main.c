@@ -61,6 +61,11 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
 
+    if (strcmp(argv[1], "plot") == 0 || strcmp(argv[1], "import") == 0) {
+        note("%s comes with the Python package: pip install '.[all]' in the sources", argv[1]);
+        return EXIT_FAILED;
+    }
+
     /* Only the first word can be the program's own option; any other belongs to find. */
     static const struct option options[] = {
         {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}, {0}};

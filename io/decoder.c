@@ -152,8 +152,7 @@ bool decoder_open(Decoder *decoder, ByteRange first_bytes, const char *name, TfE
                     "7zX",
                     "xz data"},
                    {"BZh9", "bzip2 data"},
-                   {"\x89HDF", "an HDF5 file"},
-                   {"PAR1", "a Parquet file"}};
+                   {"\x89HDF", "an HDF5 file"}};
     *decoder = (Decoder){0};
     const char *first = first_bytes.next;
     if (first_bytes.left < 2)
@@ -168,6 +167,9 @@ bool decoder_open(Decoder *decoder, ByteRange first_bytes, const char *name, TfE
         return zstd_open(decoder, name, error);
     if (!first[0] != !first[1] && !first[0] == !first[2] && !first[1] == !first[3]) /* ASCII with no BOM */
         return utf16_open(decoder, !first[0], error);
+    if (memcmp(first, "PAR1", 4) == 0 || (first_bytes.left > 4 && memcmp(first, "root", 5) == 0))
+        return fail(error, "%s: is a %s file, which only the command of the Python package reads", name,
+                    *first == 'P' ? "Parquet" : "ROOT");
     for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
         if (memcmp(first, foreign[i].signature, DECODER_SIGNATURE_BYTES) == 0)
             return fail(error, "%s: is %s; give CSV or .npy, plain or packed by gzip or zstd", name,

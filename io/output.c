@@ -150,6 +150,9 @@ static bool open_file(Output *output, const char *path, const char *const *input
     bool is_standard = !path || strcmp(path, "-") == 0;
     if (!is_standard && (!*path || strlen(path) >= PATH_MAX))
         return fail(error, "the output's name is %s", *path ? "too long" : "empty");
+    const char *suffix = is_standard ? NULL : strrchr(path, '.');
+    if (suffix && (!strcasecmp(suffix, ".root") || !strcasecmp(suffix, ".parquet")))
+        return fail(error, "cannot write %s: only the command of the Python package writes %s", path, suffix);
     (void)snprintf(output->name, sizeof output->name, "%s", is_standard ? "standard output" : path);
     struct stat target, standard;
     bool exists = (is_standard ? fstat(STDOUT_FILENO, &target) : stat(path, &target)) == 0;

@@ -14,12 +14,15 @@ LIBRARY_OBJECTS := $(filter-out $(foreach folder,calibration commands display io
                                 $(OBJECTS))
 
 # What a program needs beside the static library.
-LIBRARY_LIBS := -fopenmp -pthread -lm
+LIBRARY_LIBS = -fopenmp -pthread -lm
 ifeq ($(CUDA),1)
 CUDA_FOLDERS = $(shell $(NVCC) --dryrun none.o 2>&1 | sed -n 's/.* LIBRARIES=//p' | tr -d '"' | \
                        tr ' ' '\n' | grep -v stubs)
-LIBRARY_LIBS += $(CUDA_FOLDERS) -lcudadevrt -lcudart_static -lstdc++ -ldl -lrt
-DEVICE_LINK := $(if $(filter 1,$(DYN)),$(BUILD)/device_link.o)
+LIBRARY_LIBS += $(CUDA_FOLDERS) -lcudart_static -lstdc++ -ldl -lrt
+ifeq ($(DYN),1)
+DEVICE_LINK := $(BUILD)/device_link.o
+DEVICE_LIBS = $(CUDA_FOLDERS) -lcudadevrt
+endif
 endif
 
 $(BUILD)/device_link.o: $(BUILD)/gpu/dynamic.o
@@ -27,7 +30,7 @@ $(BUILD)/device_link.o: $(BUILD)/gpu/dynamic.o
 
 # One object whose only global symbols are the interface's, so that no other name can clash with a program's.
 $(BUILD)/library.o: $(LIBRARY_OBJECTS) $(DEVICE_LINK)
-	$(LD) -r --force-group-allocation -o $@.all $^
+	$(LD) -r --force-group-allocation -o $@.all $^ $(DEVICE_LIBS)
 	$(OBJCOPY) --wildcard --keep-global-symbol='tf_*' $@.all $@ && $(RM) $@.all
 
 $(BUILD)/libtripletfinder.a: $(BUILD)/library.o

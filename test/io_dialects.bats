@@ -133,7 +133,8 @@ packed_files_are_checked() {
 
 @test "other kinds of file are refused by name" {
     refused 'PK\x03\x04abc' ": is a zip archive*"
-    refused 'root\0\0\xF3\x17\n' ": holds binary data*"
+    refused 'root\0\0\xF3\x17\n' ": is a ROOT file*"
+    refused 'data\0\0\xF3\x17\n' ": holds binary data*"
     head -c 3000000 /dev/zero | tr '\0' x >hits.csv
     refused_with ":1: the line is longer than*"
 }

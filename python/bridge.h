@@ -1,0 +1,47 @@
+/* All that the Python package calls. It reads these declarations when it starts, so it has no copy of any
+ * struct. The file readers are the command's own, and no part of the library's stable interface. */
+#ifndef PYTHON_BRIDGE_H
+#define PYTHON_BRIDGE_H
+
+#include "io/columns.h"
+#include "io/config_file.h"
+#include "io/drift_file.h"
+#include "io/hit_source.h"
+#include "io/status_file.h"
+#include "io/track_reader.h"
+#include "io/tube_file.h"
+#include "io/tuning_file.h"
+#include "tripletfinder.h"
+
+typedef enum { CELL_INTEGER, CELL_NUMBER, CELL_TIME } CellKind;
+
+typedef struct {
+    int64_t whole; /* an integer, or a time's floor */
+    double real;   /* a number, or a time's fraction; NaN for an empty cell */
+} Cell;
+
+typedef struct {
+    Cell *cells; /* row by row */
+    size_t row_count;
+    bool has_column[MAX_WANTED_COLUMNS];
+} Cells;
+
+/* Reads a whole CSV file. Only an optional column may have empty cells. Release `cells` in any case. */
+bool cells_read(const char *path, const Column *columns, const CellKind *kinds, int column_count,
+                Cells *cells, TfError *error);
+void cells_release(Cells *cells);
+
+/* The name of a track file's column, or NULL past the last. *detail_offset is its place in TfTrackDetail,
+ * or -1. */
+const char *track_column(int index, ptrdiff_t *detail_offset);
+
+/* For the rows that a reader allocated. */
+void rows_free(void *rows);
+
+/* The descriptor of a new file in memory, or -1. Not every build of Python has os.memfd_create. */
+int memory_file_open(void);
+
+/* Keeps a reader's warning in the TfError that is its context. */
+void keep_warning(void *context, const char *line);
+
+#endif

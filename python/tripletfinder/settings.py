@@ -1,0 +1,135 @@
+"""The finder's settings, from keywords to the library's TfSettings."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypedDict
+
+from .cdata import Array, call, ffi, lib, memory_file, names, view
+from .common import Error, FilePath
+from .tables import TableLike, columns_of, records, write_csv
+
+
+class Settings(TypedDict, total=False):
+    """The keywords of `find` and `Finder`. Each has the default of the command's option."""
+
+    # These decide the tracks.
+    search: str
+    field_tesla: float
+    geometry: FilePath | TableLike
+    status: FilePath | TableLike
+    drift: FilePath | TableLike
+    config: FilePath
+    cuts: Mapping[str, float]
+    target_cm: Sequence[float]  # x, y, z
+    target_size_cm: Sequence[float]  # diameter, length
+    material_x0: float
+
+    # These ask for more results.
+    covariance: bool
+    hit_details: bool
+    events: bool
+    v0s: bool
+
+    # These change only the speed.
+    strategy: str
+    threads: int
+    eval: str
+    bunching: str
+    vector: str
+    bunch_ns: int
+    bunch_hits: int
+    chunk_hits: int
+    chunks_in_flight: int
+    streams: int
+    block_threads: int
+
+
+TARGET_MEMBERS = {"target_cm": ("x_cm", "y_cm", "z_cm"), "target_size_cm": ("diameter_cm", "length_cm")}
+RENAMED = {"covariance": "track_details"}
+
+
+@contextlib.contextmanager
+def table_file(table: FilePath | TableLike, name: str) -> Iterator[bytes]:
+    if isinstance(table, str | os.PathLike):
+        yield os.fsencode(table)
+        return
+    with memory_file(name) as (file, path):
+        write_csv(file, columns_of(table))
+        yield path.encode()
+
+
+def load_tubes(geometry: FilePath | TableLike | None) -> Any:
+    tubes = ffi.gc(ffi.new("TubeTable *"), lib.tubes_free)
+    with contextlib.nullcontext(ffi.NULL) if geometry is None else table_file(geometry, "geometry") as path:
+        call(lib.tubes_load, path, tubes)
+    return tubes
+
+
+def read_tubes(path: FilePath | None = None) -> Array:
+    """A tube table as a structured array; without a path, PANDA's."""
+    tubes = load_tubes(path)
+    return records(columns_of(view(tubes.tubes, tubes.count)))
+
+
+class NativeSettings:
+    """A TfSettings, and all that it points to."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        for name in given.keys() - Settings.__annotations__.keys():
+            raise TypeError(f"there is no setting '{name}'; there are {', '.join(Settings.__annotations__)}")
+        given = {name: value for name, value in given.items() if value is not None}
+        self.struct = ffi.new("TfSettings *")
+        sizes = [ffi.sizeof(name) for name in ("TfSettings", "TfHits", "TfTrack", "TfTally")]
+        lib.tf_init_settings(self.struct, sizes)
+        try:
+            call(lib.tuning_load, self.struct.sizes)
+        except Error as error:
+            warnings.warn(f"using the default sizes: {error}", stacklevel=3)
+
+        self.tubes = load_tubes(given.pop("geometry", None))
+        self.struct.tubes, self.struct.tube_count = self.tubes.tubes, self.tubes.count
+        self.rows = [self.load_rows(name, given.pop(name)) for name in ("status", "drift") if name in given]
+        self.cuts = self.load_cuts(given.pop("config", None), given.pop("cuts", {}))
+        for name, value in given.items():
+            try:
+                self.set(name, value)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise Error(f"{name} cannot be {value!r}: {error}") from None
+
+    def load_rows(self, name: str, source: FilePath | TableLike) -> Any:
+        table = ffi.gc(ffi.new(f"{name.title()}Table *"), lambda table: lib.rows_free(table.rows))
+        with table_file(source, name) as path:
+            call(getattr(lib, f"{name}_load"), path, table)
+        setattr(self.struct, name, table.rows)
+        setattr(self.struct, f"{name}_count", table.count)
+        return table
+
+    def load_cuts(self, config: FilePath | None, values: Mapping[str, float]) -> Any:
+        cuts = ffi.new("CutList *")
+        for name, value in values.items():
+            line = f"{name} = {float(value)!r}".encode()
+            characters = ffi.new("char[]", line)
+            call(lib.config_set, cuts, (characters, characters + len(line)))
+        if config is not None:
+            call(lib.config_load, os.fsencode(config), cuts)
+        self.struct.cuts, self.struct.cut_count = cuts.cuts, cuts.count
+        return cuts
+
+    def set(self, name: str, value: Any) -> None:
+        if name in TARGET_MEMBERS:
+            if len(value) != len(TARGET_MEMBERS[name]):
+                raise ValueError(f"it takes {', '.join(TARGET_MEMBERS[name])}")
+            for member, number in zip(TARGET_MEMBERS[name], value, strict=True):
+                setattr(self.struct.target, member, number)
+        elif name in dir(self.struct.sizes[0]):
+            for sizes in self.struct.sizes:
+                setattr(sizes, name, value)
+        elif Settings.__annotations__[name] is str:
+            choices = names(getattr(lib, f"tf_{name}_names"))
+            if value not in choices:
+                raise ValueError(f"it takes one of {', '.join(choices)}")
+            setattr(self.struct, name, choices.index(value))
+        else:
+            setattr(self.struct, RENAMED.get(name, name), value)

@@ -1,0 +1,10 @@
+import os
+
+import pytest
+
+os.environ["TRIPLETFINDER_TUNING"] = ""
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,122 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tripletfinder as tf
+from support import DATA, DRIFTS, STREAM, command, compiled, hits_file, refused
+from tripletfinder import plots
+from tripletfinder.cdata import lib, names
+from tripletfinder.samples import helices
+
+
+def rating_of(stem, *words):
+    compiled(*words, hits_file(stem), "-o", "tracks.csv")
+    return tf.rate(tf.read_truth(stem), tf.read_tracks("tracks.csv"))
+
+
+def assert_agrees_with_score(rating, stem):
+    score, totals = json.loads(compiled("score", "--json", stem, "tracks.csv")), rating.totals()
+    for key in ("particles", "tracks", *rating.shares(), "pt_pct", "lambda_mrad", "t0_ns"):
+        expected = np.nan if score[key] is None else score[key]
+        rounding = 0.0501 if key in rating.shares() else 0.0052
+        assert totals[key] == pytest.approx(expected, abs=rounding, nan_ok=True), key
+
+
+@pytest.mark.parametrize("stem", [DATA / "stream-20mhz", DRIFTS, DATA / "events-time"])
+@pytest.mark.parametrize("search", names(lib.tf_search_names))
+def test_totals_are_scores(stem, search):
+    assert_agrees_with_score(rating_of(stem, "--search", search), stem)
+
+
+def test_totals_are_scores_at_epoch_times_and_after_saving_the_truth():
+    compiled("simulate", "-o", "s", "--events", 60, "--mhz", 2, "--start-ns", 1_800_000_000 * 10**9)
+    rating = rating_of("s")
+    assert rating.totals()["t0_ns"] < 5
+    rating.truth.save("copy")
+    assert_agrees_with_score(rating, "s")
+    assert_agrees_with_score(rating, "copy")
+
+
+def test_verdicts_at_the_edges_of_the_rules():
+    owners = [1] * 14 + [2] * 12 + [3] * 5 + [0] * 9
+    Path("s.truth.csv").write_text(
+        "hit_id,particle_id\n" + "".join(f"{i},{p}\n" for i, p in enumerate(owners))
+    )
+    Path("s.particles.csv").write_text("particle_id,primary,pt_gev\n1,1,0.5\n2,0,\n3,1,0.5\n")
+    lists = [
+        [*range(7), 31, 32, 33],  # exactly 70%
+        range(6),
+        range(6, 14),
+        range(14, 20),  # exactly half of its particle
+        [20, 20, 21, 22, 23, 24],  # five distinct hits
+        [*range(26, 31), 39],  # of a particle that does not count
+    ]
+    Path("tracks.csv").write_text("hit_ids\n" + "".join(" ".join(map(str, ids)) + "\n" for ids in lists))
+    rating = tf.rate(tf.read_truth("s"), tf.read_tracks("tracks.csv"))
+    assert rating.particle.tolist() == [-1, 0, 0, 1, -1, 2]
+    assert (np.flatnonzero(rating.is_ghost).tolist(), np.flatnonzero(rating.is_clone).tolist()) == ([0], [1])
+    assert rating.found.tolist() == [True, False, False]
+    assert_agrees_with_score(rating, "s")
+    tf.plot(rating).savefig("sparse.png", dpi=20)
+
+
+def test_the_drawn_points_add_up_to_the_totals():
+    rating = rating_of(DATA / "stream-20mhz", "--search", "prompt")
+    figure = tf.plot({"_a$": rating}, ["efficiency", "ghosts", "clones"])
+    for sheet, key in zip(figure.subfigs, ("eff_primary", "ghosts", "clones"), strict=True):
+        holds, over = rating.shares()[key]
+        legend = sheet.legends[0].get_texts()[0].get_text()
+        assert legend.startswith(rf"_a\$: {rating.totals()[key]:.1f}% ({holds[over].sum()} of {over.sum()} ")
+        for axes, variable in zip(sheet.axes, (plots.PT, plots.THETA, plots.PHI), strict=False):
+            percent = np.array(axes.containers[0].lines[0].get_ydata(), float)
+            whole = plots.binned_counts(rating, key, variable)[1]
+            without_value = (
+                over & (variable.bins(rating.tracks.table) < 0) if key != "eff_primary" else over & False
+            )
+            assert whole.sum() == (over & ~without_value).sum()
+            assert np.nansum(percent * whole / 100) == pytest.approx(holds[over & ~without_value].sum())
+
+
+def test_error_bars_are_wilsons():
+    np.testing.assert_allclose(
+        plots.wilson(np.array([0, 50, 3]), np.array([3, 100, 3])).T,
+        [[0, 0, 25], [45.025, 50, 54.975], [75, 100, 100]],
+        atol=1e-3,
+    )
+
+
+def test_pulls_are_residuals_over_sigmas():
+    rating = rating_of(STREAM, "--search", "prompt")
+    true, _ = rating.found_primaries()
+    rows, table = rating.best_track[rating.primary & rating.found], rating.tracks.table
+    table["phi_rad"][rows] = true["phi_rad"] + 2 * np.pi - 0.02
+    table["sigma_phi_rad"] = 0.01
+    np.testing.assert_allclose(plots.pulls_of(rating, "phi_rad"), [-2] * len(true), atol=1e-3)
+    assert rating.totals()["phi_mrad"] == pytest.approx(20, abs=0.01)
+
+
+def test_a_straight_particle_has_its_closest_approach():
+    born = {"particle_id": 1, "event_id": 0, "primary": 1, "charge": 1}
+    born |= {"vx": 10, "vy": 3, "vz": 1, "px": 2, "py": 0, "pz": 1}
+    helix = helices({name: np.array([value]) for name, value in born.items()}, 0)
+    assert [helix[name][0] for name in ("phi_rad", "d0_cm", "z0_cm")] == pytest.approx([0, 3, -4])
+
+
+def test_the_command_overlays_runs():
+    compiled(hits_file(STREAM), "-o", "a.csv")
+    compiled(hits_file(STREAM), "--search", "classic", "-o", "b.npy")
+    compiled(hits_file(DRIFTS), "-o", "c.csv")
+    command("plot", STREAM, "a.csv", "b.npy", "--versus", DRIFTS, "c.csv", "-o", "report.svg")
+    drawing = Path("report.svg").read_text()
+    for stem, path in ((STREAM, "a.csv"), (DRIFTS, "c.csv")):
+        assert f"{path}: {json.loads(compiled('score', '--json', stem, path))['eff_primary']}%" in drawing
+    assert all(words in drawing for words in ("b.npy: ", "Ghosts", "Clones", "Resolutions", "Pulls"))
+
+    command("plot", STREAM, "a.csv", "--only", "ghosts", "--labels", "mine", "-o", "ghosts.pdf")
+    assert Path("ghosts.pdf").read_bytes().startswith(b"%PDF")
+    refused("--only takes", "plot", STREAM, "a.csv", "--only", "all", "-o", "x.png", status=2)
+    refused("must end in", "plot", STREAM, "a.csv", "-o", "a.csv", status=2)
+    refused("label", "plot", STREAM, "a.csv", "--labels", "a,b", "-o", "x.png", status=2)
+    refused("not in the sample's truth", "plot", DRIFTS, "a.csv", "-o", "x.png")
