@@ -144,7 +144,6 @@ typedef struct {
     /* The target. d0's width grows with 1/pT, and z0's with that and the slope. Each variance also grows by
      * prior_tail times the value's square, so that a decay near the target still comes out whole. */
     float d0_prior_cm, d0_prior_cm_gev, z0_prior_cm, prior_tail;
-    float wide_target_cm2, long_target_cm2; /* added to the variances for a target of more than 1 mm */
 
     float hit_gain, hole_cost;             /* a hit gains this less chi2 / 2; a silent layer costs that */
     float late_start_cost, early_end_cost; /* the most that the holes before or after all hits cost */
@@ -165,6 +164,7 @@ typedef struct {
 typedef struct {
     float x_cm, y_cm, z_cm;
     float across_cm2, along_cm2; /* the variances of an interaction's place */
+    float wide_cm2, long_cm2;    /* added to the priors' variances for a target of more than 1 mm */
 } Target;
 
 typedef struct {

@@ -2,20 +2,30 @@
 #include "base/error.h"
 #include "commands/command.h"
 #include "commands/finder_options.h"
+#include "commands/run_report.h"
 #include "io/output.h"
 #include "io/track_writer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { COVARIANCE = FIRST_OWN_OPTION, HITS_OUT, EVENTS_OUT, V0_OUT };
+enum { COVARIANCE = FIRST_OWN_OPTION, HITS_OUT, EVENTS_OUT, V0_OUT, REPORT };
+
+typedef struct {
+    TrackExtras extras;
+    const char *report_path;
+} FindOptions;
 
 static bool take_option(void *context, int code, const char *text, TfError *error)
 {
     (void)error;
-    TrackExtras *extras = context;
+    FindOptions *own = context;
+    TrackExtras *extras = &own->extras;
+    if (code == REPORT)
+        own->report_path = text;
     extras->details |= code == COVARIANCE;
     if (code == HITS_OUT)
         extras->hits_path = text;
@@ -28,17 +38,18 @@ static bool take_option(void *context, int code, const char *text, TfError *erro
 
 static const FinderCommand find_command = {
     .name = "find",
-    .help =
-        "Usage: tripletfinder [find] [OPTIONS] HITS\n"
-        "\n"
-        "Finds and fits the tracks in a hit file, CSV or .npy; - is standard input. The file holds a\n"
-        "stream (tube_id, time_ns) or separate events (event_id, tube_id, and drift_cm or time_ns).\n"
-        "\n"
-        "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n"
-        "      --covariance             add each track's covariance, and its fit without the target\n"
-        "      --hits-out FILE          a row for each hit on a track: side, radius, residual, position\n"
-        "      --events-out FILE        a row for each interaction: time, tracks, fitted primary vertex\n"
-        "      --v0-out FILE            a row for each displaced pair: vertex, masses as K0S and Lambda\n",
+    .help = "Usage: tripletfinder [find] [OPTIONS] HITS\n"
+            "\n"
+            "Finds and fits the tracks in a hit file, CSV or .npy; - is standard input. The file holds a\n"
+            "stream (tube_id, time_ns) or separate events (event_id, tube_id, and drift_cm or time_ns).\n"
+            "\n"
+            "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n"
+            "      --covariance             add each track's covariance, and its fit without the target\n"
+            "      --hits-out FILE          a row for each hit on a track: side, radius, residual, position\n"
+            "      --events-out FILE        a row for each interaction: time, tracks, fitted primary vertex\n"
+            "      --v0-out FILE            a row for each displaced pair: vertex, masses as K0S and Lambda\n"
+            "      --report FILE            the version, settings, counts, skipped ranges and warnings, as "
+            "JSON\n",
     .examples = "Examples:\n"
                 "  tripletfinder data/stream-20mhz.hits.csv > tracks.csv\n"
                 "  tripletfinder find -B 1 -s graph -o tracks.npy hits.npy\n"
@@ -46,7 +57,8 @@ static const FinderCommand find_command = {
     .options = {{"covariance", no_argument, NULL, COVARIANCE},
                 {"hits-out", required_argument, NULL, HITS_OUT},
                 {"events-out", required_argument, NULL, EVENTS_OUT},
-                {"v0-out", required_argument, NULL, V0_OUT}},
+                {"v0-out", required_argument, NULL, V0_OUT},
+                {"report", required_argument, NULL, REPORT}},
     .take = take_option,
 };
 
@@ -56,6 +68,9 @@ typedef struct {
     HitSource *source;
     TrackWriter *writer;
     Output *graph; /* of --dump-graph, or NULL */
+    const char *report_path;
+    Output *report;
+    Health health;
     TfFinder *finder;
     uint64_t start_ns, progress_ns;
     bool shows_progress;
@@ -65,6 +80,7 @@ typedef struct {
 
 static bool write_tracks(void *run, const TfTracks *tracks, TfError *error)
 {
+    health_add_tracks(&((Run *)run)->health, tracks);
     return track_writer_write(((Run *)run)->writer, tracks, error);
 }
 
@@ -108,6 +124,9 @@ static bool open_writer(Run *run, TfError *error)
     const char *graph_path = options->settings.graph_dot_path;
     if (graph_path && !run->graph && !(run->graph = output_open(graph_path, options->inputs, error)))
         return false;
+    if (run->report_path && !run->report &&
+        !(run->report = output_open(run->report_path, options->inputs, error)))
+        return false;
     return (run->writer = track_writer_open_with(options->output_path, run->extras, options->inputs,
                                                  options->settings.threads, error));
 }
@@ -123,6 +142,7 @@ static bool open_finder(Run *run, TfError *error)
     settings.hit_details = run->extras.hits_path;
     settings.graph_dot_path = run->graph ? output_open_path(run->graph) : NULL;
     run->skip_count = 0;
+    run->health = (Health){0};
     return (run->finder = tf_create(&settings, write_tracks, run, error));
 }
 
@@ -149,6 +169,33 @@ static void show_progress(Run *run)
     run->shows_progress = true;
 }
 
+static double seconds_of(const Run *run)
+{
+    return 1e-9 * (double)(clock_ns() - run->start_ns);
+}
+
+static bool write_report(const Run *run, const TfTally *tally, TfError *error)
+{
+    Warnings warnings = health_warnings(&run->health, tally);
+    RunReport report = {run->options,
+                        hit_source_kind(run->source),
+                        hit_source_counts(run->source),
+                        tally,
+                        run->skips,
+                        run->skip_count,
+                        &warnings,
+                        seconds_of(run)};
+    return run_report_write(&report, run->report, error);
+}
+
+/* Takes a pointer to NULL. */
+static bool commit(Output **output, TfError *error)
+{
+    Output *own = *output;
+    *output = NULL;
+    return !own || output_commit(own, error);
+}
+
 static bool find_tracks(Run *run, TfTally *tally, TfError *error)
 {
     if (!open_writer(run, error) || !tf_can_run(run->options->settings.strategy, 0, error))
@@ -164,6 +211,8 @@ static bool find_tracks(Run *run, TfTally *tally, TfError *error)
          show_progress(run)) {
         if (step == HIT_SOURCE_FAILED || (step == HIT_SOURCE_BATCH && !tf_push(run->finder, &batch, error)))
             return false;
+        if (step == HIT_SOURCE_BATCH)
+            health_add_hits(&run->health, hit_source_kind(run->source), &batch);
         if (step == HIT_SOURCE_PAUSE &&
             !tf_catch_up(run->finder, hit_source_counts(run->source).horizon, error))
             return false;
@@ -173,21 +222,21 @@ static bool find_tracks(Run *run, TfTally *tally, TfError *error)
                 return false;
         }
     }
-    if (!tf_flush(run->finder, tally, error))
-        return false;
-    Output *graph = run->graph;
-    run->graph = NULL;
-    if (graph && !output_commit(graph, error))
+    if (!tf_flush(run->finder, tally, error) || (run->report && !write_report(run, tally, error)) ||
+        !commit(&run->graph, error))
         return false;
     TrackWriter *writer = run->writer;
     run->writer = NULL;
-    return track_writer_commit(writer, error);
+    return track_writer_commit(writer, error) && commit(&run->report, error);
 }
 
 static void summarize(const Run *run, const TfTally *tally)
 {
     HitSourceCounts counts = hit_source_counts(run->source);
-    double seconds = 1e-9 * (double)(clock_ns() - run->start_ns), hits = (double)tally->hits;
+    double seconds = seconds_of(run), hits = (double)tally->hits;
+    Warnings warnings = health_warnings(&run->health, tally);
+    for (size_t i = 0; i < warnings.count; i++)
+        note("warning: %s", warnings.lines[i].text);
     if (counts.repeats)
         note("warning: dropped %" PRId64 " exact repeats of a hit", counts.repeats);
     if (tally->chunks_short_of_memory && !run->options->quiet)
@@ -210,13 +259,22 @@ int command_find(int argc, char **argv)
 {
     FinderOptions options;
     int status = EXIT_DONE;
-    TrackExtras extras = {0};
+    FindOptions own = {0};
     FinderCommand command = find_command;
-    command.context = &extras;
+    command.context = &own;
     if (!read_finder_options(&command, argc, argv, &options, &status))
         return status;
+    if (own.report_path && strcmp(own.report_path, "-") == 0 &&
+        (!options.output_path || strcmp(options.output_path, "-") == 0)) {
+        free_finder_options(&options);
+        return report_usage("find", "the tracks and the report cannot both go to standard output");
+    }
     output_catch_signals();
-    Run run = {.options = &options, .extras = extras, .start_ns = clock_ns(), .progress_ns = clock_ns()};
+    Run run = {.options = &options,
+               .extras = own.extras,
+               .report_path = own.report_path,
+               .start_ns = clock_ns(),
+               .progress_ns = clock_ns()};
     TfTally tally;
     TfError error;
     bool found = find_tracks(&run, &tally, &error);
@@ -226,6 +284,7 @@ int command_find(int argc, char **argv)
         summarize(&run, &tally);
     drop_tracks(&run);
     output_discard(run.graph);
+    output_discard(run.report);
     hit_source_close(run.source);
     free_finder_options(&options);
     free(run.skips);

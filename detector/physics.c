@@ -191,8 +191,8 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     apply_cuts(settings->cuts, settings->cut_count, &physics);
     physics.matter = matter_for(settings, detector);
     physics.target = target_for(&settings->target);
-    physics.cuts.wide_target_cm2 = fmaxf(physics.target.across_cm2 - 1e-3f, 0);
-    physics.cuts.long_target_cm2 = fmaxf(physics.target.along_cm2 - 1e-3f, 0);
+    physics.target.wide_cm2 = fmaxf(physics.target.across_cm2 - 1e-3f, 0);
+    physics.target.long_cm2 = fmaxf(physics.target.along_cm2 - 1e-3f, 0);
     physics.track_details = settings->track_details;
     physics.hit_details = settings->hit_details;
     physics.field_sign = (settings->field_tesla > 0) - (settings->field_tesla < 0);

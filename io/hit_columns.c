@@ -104,7 +104,9 @@ bool hit_columns_has_sparse_tube(const HitColumns *columns, int64_t tube_id)
 
 const char *hit_columns_tube_fault(const HitColumns *columns)
 {
-    return columns->tube_ids ? "is not a tube of the geometry" : "is not from 0 to 2147483647";
+    return columns->tube_ids ? "is not a tube of the geometry; give the right one with -g, or list a spare "
+                               "channel as dead in --status"
+                             : "is not from 0 to 2147483647";
 }
 
 const char *drift_fault(double drift_cm)

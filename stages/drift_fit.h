@@ -106,11 +106,11 @@ INLINE NormalEquations priors(const Physics *physics, const Track *track)
     equations.matrix[PHI][PHI] = real(1e2f);
     equations.matrix[CURVATURE][CURVATURE] = real(physics->inverse_pt_per_curvature > 0 ? 1e4f : 1e16f);
     equations.matrix[D0][D0] = reciprocal(mad(cuts->prior_tail * miss.across_cm, miss.across_cm,
-                                              mad(d0_sigma_cm, d0_sigma_cm, cuts->wide_target_cm2)));
+                                              mad(d0_sigma_cm, d0_sigma_cm, physics->target.wide_cm2)));
     equations.matrix[T0][T0] = real(physics->t0_known ? 1e12f : 1e-2f);
     equations.matrix[TAN_LAMBDA][TAN_LAMBDA] = real(1.0f);
     equations.matrix[Z0][Z0] = reciprocal(mad(cuts->prior_tail * miss.along_cm, miss.along_cm,
-                                              mad(z0_sigma_cm, z0_sigma_cm, cuts->long_target_cm2)));
+                                              mad(z0_sigma_cm, z0_sigma_cm, physics->target.long_cm2)));
     equations.gradient[D0] = equations.matrix[D0][D0] * miss.across_cm;
     equations.gradient[Z0] = equations.matrix[Z0][Z0] * miss.along_cm;
     return equations;

@@ -1,0 +1,24 @@
+/* Signs that a run's hits do not match its settings. */
+#ifndef COMMANDS_HEALTH_H
+#define COMMANDS_HEALTH_H
+
+#include "tripletfinder.h"
+
+/* Starts as zeros. Hits and tracks have members of their own, so they may come on different threads. */
+typedef struct {
+    uint64_t radii, radii_beyond_wall;
+    float largest_radius_cm;
+    uint64_t hits_on_helices, long_tracks, rough_tracks;
+} Health;
+
+enum { MAX_WARNINGS = 3 };
+typedef struct {
+    TfError lines[MAX_WARNINGS];
+    size_t count;
+} Warnings;
+
+void health_add_hits(Health *health, TfHitKind kind, const TfHits *hits);
+void health_add_tracks(Health *health, const TfTracks *tracks);
+Warnings health_warnings(const Health *health, const TfTally *tally);
+
+#endif
