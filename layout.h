@@ -128,9 +128,13 @@ typedef struct {
     float road_cm;        /* from a seed's circle to the wires that it looks at */
     float start_width_cm; /* how near a trial circle must pass a drift circle to be supported by it */
 
+    float sure_radius_cm; /* further from the wire a track may miss the gas, for all that a fit can tell */
+
+    float skewlet_z_slack_cm;  /* how far beyond the tubes' ends a skewlet may lie */
     float skewlet_match_cm;    /* in u, between a skewlet and the circle */
     float skewlet_slope_range; /* how far from a skewlet's tan(lambda) skewed hits are looked for */
     float slope_width_cm;      /* as start_width_cm, for a trial slope */
+    float slope_support;       /* that a slope needs, in hits */
     /* For a circle that ends before the skewed layers, and so points at them less well: the width, the
      * support that a slope needs, and what it pays for each skewed layer that it would cross. */
     float short_slope_width_cm, short_slope_support, short_slope_hole;
@@ -152,6 +156,22 @@ typedef struct {
     float wire_speed_cm_per_ns;            /* 0: signals take no time along the wire */
 } Cuts;
 
+/* The 2014 rule: a track needs fewer axial hits the larger its circle is. */
+typedef struct {
+    float road_cm, medium_radius_cm, large_radius_cm;
+    int32_t min_triplet_hits, min_hits, min_medium_hits, min_large_hits;
+} ClassicCuts;
+
+enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
+
+/* For the host, which builds the events. detector/cuts.c says what each means. */
+typedef struct {
+    float precise_sigma_ns, split_chi2, join_chi2, extra_sigma_ns[TF_TRACK_KINDS];
+    int32_t precise_gap_ns;
+    float vertex_track_chi2, vertex_max_radius_cm;
+    float v0_max_chi2, v0_min_displaced_chi2, v0_min_cos_pointing, v0_max_gap_cm, v0_max_radius_cm;
+} EventCuts;
+
 /* One light material, measured in radiation lengths (x0): the vertex detector, and the tubes. */
 typedef struct {
     float from_radius_cm, to_radius_cm, inner_x0_per_cm;
@@ -171,6 +191,8 @@ typedef struct {
     Drift drift;
     Windows windows;
     Cuts cuts;
+    ClassicCuts classic_cuts;
+    EventCuts events;
     Matter matter;
     Target target;
     Pass passes[MAX_PASSES];

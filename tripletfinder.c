@@ -220,7 +220,8 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
         return NULL;
     }
     if (settings->kind != TF_STREAM)
-        finder->events = events_open(&finder->engine.settings, &finder->receiver, error);
+        finder->events = events_open(&finder->engine.settings, &finder->engine.plan.physics.events,
+                                     &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) &&
         load_conditions(&finder->engine, &finder->channels, error) &&
         (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))

@@ -25,6 +25,8 @@ typedef struct {
             __VA_ARGS__                                                                                      \
     }
 #define CUT(member, ...) NAMED(#member, cuts.member, __VA_ARGS__)
+#define CLASSIC_CUT(member, ...) NAMED("classic." #member, classic_cuts.member, __VA_ARGS__)
+#define EVENT_CUT(member, ...) NAMED("events." #member, events.member, __VA_ARGS__)
 #define PASS_CUT(n, member, ...) NAMED("pass" #n "." #member, passes[(n)-1].member, __VA_ARGS__)
 
 /* clang-format off */
@@ -43,10 +45,13 @@ static const NamedCut named_cuts[] = {
     CUT(max_curvature_per_cm, "1/cm", 0.001, 0.2, "of a candidate from the target"),
     CUT(road_cm, "cm", 0.1, 3, "from a candidate's circle to the wires that it looks at"),
     CUT(start_width_cm, "cm", 0.005, 1, "how near a trial circle must pass a drift circle to gain from it"),
+    CUT(sure_radius_cm, "cm", 0, 0.5, "a track that passes a wire this near is owed a hit"),
+    CUT(skewlet_z_slack_cm, "cm", 0, 200, "how far beyond the tubes' ends a skewlet may lie"),
     CUT(skewlet_match_cm, "cm", 0.05, 2, "between a skewlet and the circle"),
     CUT(skewlet_slope_range, "tan(lambda)", 0, 20, "how far from a skewlet's slope skewed hits are looked for"),
     CUT(slope_width_cm, "cm", 0.005, 1, "how near a trial slope must pass a drift circle to gain from it"),
-    CUT(short_slope_width_cm, "cm", 0.005, 1, "the same for a circle that ends before the skewed layers"),
+    CUT(slope_support, "hits", 0, 20, "that a slope needs"),
+    CUT(short_slope_width_cm, "cm", 0.005, 1, "slope_width_cm for a circle that ends before the skewed layers"),
     CUT(short_slope_support, "hits", 0, 20, "that the slope of such a circle needs"),
     CUT(short_slope_hole, "hits", 0, 10, "that it pays for each skewed layer that it would cross"),
     CUT(extra_sigma_cm, "cm", 0, 0.5, "added to every hit's resolution, in quadrature"),
@@ -68,6 +73,30 @@ static const NamedCut named_cuts[] = {
     PASS_CUTS(1),
     PASS_CUTS(2),
     PASS_CUTS(3),
+
+    CLASSIC_CUT(min_triplet_hits, "hits", 1, 7, "in a triplet, its pivot included"),
+    CLASSIC_CUT(road_cm, "cm", 0.1, 3, "from a circle to the wires of its hits"),
+    CLASSIC_CUT(min_hits, "hits", 2, MAX_TRACK_HITS, "axial ones, that any circle needs"),
+    CLASSIC_CUT(medium_radius_cm, "cm", 1, 1000, "above which a circle needs only min_medium_hits"),
+    CLASSIC_CUT(min_medium_hits, "hits", 2, MAX_TRACK_HITS, "axial ones"),
+    CLASSIC_CUT(large_radius_cm, "cm", 1, 1000, "above which a circle needs only min_large_hits"),
+    CLASSIC_CUT(min_large_hits, "hits", 2, MAX_TRACK_HITS, "axial ones"),
+
+    EVENT_CUT(precise_sigma_ns, "ns", 0, 100, "prompt tracks with a better t0 found interactions first"),
+    EVENT_CUT(precise_gap_ns, "ns", 1, WIDEST_GAP_NS, "between two of those, beyond which they are of two interactions"),
+    EVENT_CUT(split_chi2, "chi2", 1, 1000, "that a second interaction must explain"),
+    EVENT_CUT(join_chi2, "chi2", 0, 1000, "below which a track joins an interaction"),
+    NAMED("events.prompt_sigma_ns", events.extra_sigma_ns[TF_TRACK_PROMPT], "ns", 0.1, 100, "added to a prompt track's error in t0"),
+    NAMED("events.displaced_sigma_ns", events.extra_sigma_ns[TF_TRACK_DISPLACED], "ns", 0.1, 100, "the same for a displaced track"),
+    NAMED("events.curler_sigma_ns", events.extra_sigma_ns[TF_TRACK_CURLER], "ns", 0.1, 100, "the same for a curler"),
+    NAMED("events.stub_sigma_ns", events.extra_sigma_ns[TF_TRACK_STUB], "ns", 0.1, 100, "the same for a stub"),
+    EVENT_CUT(vertex_track_chi2, "chi2", 1, 1000, "of a track's two misses, above which it is not the primary vertex's"),
+    EVENT_CUT(vertex_max_radius_cm, "cm", 0.01, 100, "from the beam to a primary vertex"),
+    EVENT_CUT(v0_max_chi2, "chi2", 0.1, 1000, "of a V0's vertex fit"),
+    EVENT_CUT(v0_min_displaced_chi2, "chi2", 0, 10000, "that it would add to take both tracks from the target"),
+    EVENT_CUT(v0_min_cos_pointing, "cosine", -1, 0.9999, "between a V0's momentum and its flight"),
+    EVENT_CUT(v0_max_gap_cm, "cm", 0, 50, "between two circles that do not cross"),
+    EVENT_CUT(v0_max_radius_cm, "cm", 0.01, 100, "from the beam to a V0's decay"),
 };
 /* clang-format on */
 

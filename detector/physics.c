@@ -34,6 +34,37 @@ static const Cuts default_cuts = {
     .short_slope_width_cm = 0.2f,
     .short_slope_hole = 0.4f,
     .dead_ns = 200,
+    .sure_radius_cm = 0.44f,
+    .skewlet_z_slack_cm = 30,
+    .slope_support = 1.5f,
+};
+
+static const ClassicCuts default_classic_cuts = {
+    .road_cm = 0.6f,
+    .medium_radius_cm = 25,
+    .large_radius_cm = 50,
+    .min_triplet_hits = 3,
+    .min_hits = 16,
+    .min_medium_hits = 10,
+    .min_large_hits = 7,
+};
+
+static const EventCuts default_event_cuts = {
+    .precise_sigma_ns = 2,
+    .split_chi2 = 13,
+    .join_chi2 = 20,
+    /* What a track's own error leaves out: above all, that its flight times are a pion's from the beam line.
+     */
+    .extra_sigma_ns =
+        {[TF_TRACK_PROMPT] = 1, [TF_TRACK_DISPLACED] = 3, [TF_TRACK_CURLER] = 3, [TF_TRACK_STUB] = 15},
+    .precise_gap_ns = 12,
+    .vertex_track_chi2 = 14, /* one good track in 1,000 has more */
+    .vertex_max_radius_cm = 10,
+    .v0_max_chi2 = 9,
+    .v0_min_displaced_chi2 = 20,
+    .v0_min_cos_pointing = 0.9f,
+    .v0_max_gap_cm = 3,
+    .v0_max_radius_cm = 40,
 };
 
 enum { PANDA_INNER_LAYERS = 8, PANDA_OUTER_BEGIN = 16, PANDA_LAYERS = 26 };
@@ -50,7 +81,7 @@ typedef struct {
 
 /* The 2014 limits of 10, 25 and 45 degrees. */
 static const PassPlan classic_passes[] = {
-    {{{1, 6, 0.98480775f}, {6, 17, 0.90630779f}, {1, 17, 0.70710678f}}, {.min_triplet_hits = 3}},
+    {{{1, 6, 0.98480775f}, {6, 17, 0.90630779f}, {1, 17, 0.70710678f}}, {0}},
 };
 
 /* Long, clean tracks go first: they are the cheapest to find, and thin out the hits for the rest. */
@@ -143,7 +174,10 @@ static Target target_for(const TfTarget *target)
 
 Physics default_cuts_and_passes(void)
 {
-    Physics physics = {.cuts = default_cuts, .pass_count = sizeof prompt_passes / sizeof *prompt_passes};
+    Physics physics = {.cuts = default_cuts,
+                       .classic_cuts = default_classic_cuts,
+                       .events = default_event_cuts,
+                       .pass_count = sizeof prompt_passes / sizeof *prompt_passes};
     for (int32_t pass = 0; pass < physics.pass_count; pass++)
         physics.passes[pass] = prompt_passes[pass].pass;
     return physics;
@@ -205,7 +239,7 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     const PassPlan *plans = physics.classic ? classic_passes : prompt_passes;
     if (physics.classic) {
         physics.pass_count = 1;
-        physics.passes[0] = classic_passes->pass;
+        physics.passes[0] = (Pass){.min_triplet_hits = physics.classic_cuts.min_triplet_hits};
     }
     for (int32_t pass = 0; pass < physics.pass_count; pass++)
         physics.passes[pass] = plan_pass(physics.passes[pass], &plans[pass], detector, &physics.cuts);

@@ -147,10 +147,11 @@ static void keep_own(EventBuilder *builder, TfTrack *tracks, Stretch own, size_t
     batch->hit_details = batch->hit_details ? batch->hit_details + first_hit : NULL;
 }
 
-bool event_builder_run(EventBuilder *builder, const TfSettings *settings, int64_t origin_ns, TfTrack *tracks,
-                       TfTracks *batch, TfError *error)
+bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const EventCuts *cuts,
+                       int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error)
 {
     builder->own = (Numbering){0};
+    builder->grouping.cuts = builder->vertices.cuts = cuts;
     vertices_clear(&builder->vertices);
     if (!halo_ns(settings) || !batch->count)
         return true;

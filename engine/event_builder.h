@@ -52,8 +52,8 @@ void event_builder_widen(const EventBuilder *builder, const TfSettings *settings
 
 /* Cuts `batch`, whose tracks are `tracks`, down to the chunk's own, and adds the events and V0s that the
  * settings ask for. Tracks and events are numbered from the chunk's first. */
-bool event_builder_run(EventBuilder *builder, const TfSettings *settings, int64_t origin_ns, TfTrack *tracks,
-                       TfTracks *batch, TfError *error);
+bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const EventCuts *cuts,
+                       int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error);
 
 /* Makes the numbers go on from `before`, and moves that past the chunk. */
 void event_builder_number(EventBuilder *builder, Numbering *before);

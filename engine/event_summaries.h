@@ -6,7 +6,7 @@
 #include "engine/interactions.h"
 #include "engine/vertices.h"
 
-/* Starts zeroed. */
+/* Starts zeroed but for the cuts of its grouping and vertices. */
 typedef struct {
     Array waiting, members;
     int64_t tracks_so_far;

@@ -213,11 +213,12 @@ bool events_finish(Events *events, TfError *error)
     return finished;
 }
 
-Events *events_open(const TfSettings *settings, Receiver *receiver, TfError *error)
+Events *events_open(const TfSettings *settings, const EventCuts *cuts, Receiver *receiver, TfError *error)
 {
     Events *events = allocate_zeroed(1, sizeof *events, error);
     if (events) {
         *events = (Events){.settings = settings, .receiver = *receiver, .lock = PTHREAD_MUTEX_INITIALIZER};
+        events->summaries.grouping.cuts = events->summaries.vertices.cuts = cuts;
         *receiver =
             (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, note_progress, events};
     }

@@ -4,14 +4,6 @@
 #include <stdlib.h>
 
 #define NS_PER_PS (1.0f / PS_PER_NS)
-#define PRECISE_SIGMA_NS 2.0f
-#define SPLIT_CHI2 13.0f /* what a second interaction must explain */
-#define JOIN_CHI2 20.0f
-
-/* What a track's own error leaves out: above all, that its flight times are a pion's from the beam line. */
-static const float extra_sigma_ns[TF_TRACK_KINDS] = {
-    [TF_TRACK_PROMPT] = 1, [TF_TRACK_DISPLACED] = 3, [TF_TRACK_CURLER] = 3, [TF_TRACK_STUB] = 15};
-static const int32_t gap_ns[TIER_COUNT] = {12, WIDEST_GAP_NS, WIDEST_GAP_NS};
 
 typedef struct {
     int64_t time_ps;
@@ -34,8 +26,9 @@ bool grouping_start(Grouping *grouping, size_t track_count, TfError *error)
 
 void grouping_add(Grouping *grouping, const TfTrack *track, int64_t time_ps)
 {
-    float own_ns = track->sigma_t0_ns < 1000 ? track->sigma_t0_ns : 0, extra_ns = extra_sigma_ns[track->kind];
-    bool is_precise = track->kind == TF_TRACK_PROMPT && own_ns < PRECISE_SIGMA_NS;
+    float own_ns = track->sigma_t0_ns < 1000 ? track->sigma_t0_ns : 0,
+          extra_ns = grouping->cuts->extra_sigma_ns[track->kind];
+    bool is_precise = track->kind == TF_TRACK_PROMPT && own_ns < grouping->cuts->precise_sigma_ns;
     Array *tier = &grouping->tiers[!is_precise + (track->kind == TF_TRACK_STUB)];
     Timed *first = tier->items, *at = first + tier->count++;
     for (; at > first && at[-1].time_ps > time_ps; at--)
@@ -50,10 +43,11 @@ static float offset_ns(const Timed *track, int64_t from_ps)
 }
 
 /* The cut that lowers chi2 the most, or NULL if none is worth an interaction. */
-static const Timed *best_cut(const Timed *begin, const Timed *end, float weight, float mean_ns)
+static const Timed *best_cut(const Timed *begin, const Timed *end, float weight, float mean_ns,
+                             float least_gain)
 {
     const Timed *best = NULL;
-    float best_gain = SPLIT_CHI2, early_weight = 0, early_pull = 0;
+    float best_gain = least_gain, early_weight = 0, early_pull = 0;
     for (const Timed *track = begin; track + 1 < end; track++) {
         early_weight += track->weight_per_ns2;
         early_pull += track->weight_per_ns2 * (offset_ns(track, begin->time_ps) - mean_ns);
@@ -73,7 +67,7 @@ static void found_run(Grouping *grouping, const Timed *begin, const Timed *end)
         sum += track->weight_per_ns2 * offset_ns(track, begin->time_ps);
     }
     float mean_ns = sum / weight;
-    const Timed *cut = best_cut(begin, end, weight, mean_ns);
+    const Timed *cut = best_cut(begin, end, weight, mean_ns, grouping->cuts->split_chi2);
     if (cut) {
         found_run(grouping, begin, cut);
         found_run(grouping, cut, end);
@@ -93,7 +87,8 @@ static int64_t floor_quotient(int64_t value, int64_t divisor)
 
 static void found_interactions(Grouping *grouping, int32_t tier)
 {
-    const int64_t gap_ps = (int64_t)gap_ns[tier] * PS_PER_NS, cell_ps = (int64_t)RUN_CELL_NS * PS_PER_NS;
+    const int64_t gap_ps = (int64_t)(tier ? WIDEST_GAP_NS : grouping->cuts->precise_gap_ns) * PS_PER_NS,
+                  cell_ps = (int64_t)RUN_CELL_NS * PS_PER_NS;
     const Timed *run = grouping->tiers[tier].items, *end = run + grouping->tiers[tier].count,
                 *after_gap = run;
     grouping->founded.count = 0;
@@ -119,7 +114,7 @@ static void join_interactions(Grouping *grouping, Array *tier)
         while (oldest < end && oldest->time_ps < track->time_ps - reach_ps)
             oldest++;
         Interaction *best = NULL;
-        float best_chi2 = JOIN_CHI2, variance_ns2 = 1 / track->weight_per_ns2;
+        float best_chi2 = grouping->cuts->join_chi2, variance_ns2 = 1 / track->weight_per_ns2;
         for (Interaction *near = oldest; near < end && near->time_ps <= track->time_ps + reach_ps; near++) {
             float miss_ns = offset_ns(track, near->time_ps);
             float chi2 = miss_ns * miss_ns / (variance_ns2 + near->variance_ns2);

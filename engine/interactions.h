@@ -6,13 +6,13 @@
 #define ENGINE_INTERACTIONS_H
 
 #include "base/array.h"
+#include "layout.h"
 
 enum {
     PS_PER_NS = 1000,
     TIER_COUNT = 3,
-    WIDEST_GAP_NS = 32, /* between neighbours that found one interaction */
-    RUN_CELL_NS = 64,   /* a run without such a gap is cut after one to two of these */
-    JOIN_NS = 64,       /* from an interaction to a track that joins it */
+    RUN_CELL_NS = 64, /* a run without such a gap is cut after one to two of these */
+    JOIN_NS = 64,     /* from an interaction to a track that joins it */
     /* No track further than this from an interaction has a say in it. */
     INTERACTION_REACH_NS = TIER_COUNT * (3 * RUN_CELL_NS + 2 * WIDEST_GAP_NS + JOIN_NS)
 };
@@ -24,8 +24,9 @@ typedef struct {
     int32_t serial; /* in the order of their making */
 } Interaction;
 
-/* Starts zeroed, and can be used again and again. */
+/* Starts zeroed but for the cuts, and can be used again and again. */
 typedef struct {
+    const EventCuts *cuts;
     Array interactions; /* Interaction, in time order */
     Array labels;       /* int32_t: each track's place among those */
     Array tiers[TIER_COUNT], founded, places;

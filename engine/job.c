@@ -230,8 +230,8 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
 static bool build_events(Job *job, const Engine *engine, TfTrack *tracks, TfError *error)
 {
     uint64_t start_ns = clock_ns();
-    bool built = event_builder_run(&job->events, &engine->settings, job->header.origin_ns, tracks,
-                                   &job->tracks, error);
+    bool built = event_builder_run(&job->events, &engine->settings, &engine->plan.physics.events,
+                                   job->header.origin_ns, tracks, &job->tracks, error);
     job->events_s = 1e-9 * (double)(clock_ns() - start_ns);
     return built;
 }

@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-#define MOST_CHI2 9.0
-#define LEAST_DISPLACED_CHI2 20.0 /* what it would add to take both tracks from the target */
-#define LEAST_COS_POINTING 0.9
-#define WIDEST_GAP_CM 3.0 /* between two circles that do not cross */
-#define FURTHEST_FROM_BEAM_CM 40.0
-
 #define PION_MASS_GEV 0.13957039
 #define PROTON_MASS_GEV 0.93827209
 #define ELECTRON_MASS_GEV 0.51099895e-3
@@ -33,11 +27,11 @@ static Ring ring_of(const Trajectory *trajectory)
 }
 
 /* The crossing on one `side` (1 or -1) of the line between the centres, or where the circles nearly touch. */
-static bool cross(Ring a, Ring b, int32_t side, double point_cm[AXES])
+static bool cross(Ring a, Ring b, int32_t side, double widest_gap_cm, double point_cm[AXES])
 {
     double x = b.x_cm - a.x_cm, y = b.y_cm - a.y_cm, apart_cm = sqrt(x * x + y * y);
     double gap_cm = fmax(apart_cm - a.radius_cm - b.radius_cm, fabs(a.radius_cm - b.radius_cm) - apart_cm);
-    if (!(gap_cm < (side > 0 ? WIDEST_GAP_CM : 0)))
+    if (!(gap_cm < (side > 0 ? widest_gap_cm : 0)))
         return false;
     double along =
         0.5 + (a.radius_cm - b.radius_cm) * (a.radius_cm + b.radius_cm) / (2 * apart_cm * apart_cm);
@@ -145,17 +139,19 @@ static void describe(const TfSettings *settings, const Trajectory pair[DAUGHTERS
     v0->cos_pointing = (float)cos_pointing(&settings->target, fit->point_cm, momentum_gev);
 }
 
-bool v0_fit(const TfSettings *settings, const Trajectory *positive, const Trajectory *negative, TfV0 *v0)
+bool v0_fit(const TfSettings *settings, const EventCuts *cuts, const Trajectory *positive,
+            const Trajectory *negative, TfV0 *v0)
 {
     if (!positive->has_z || !negative->has_z)
         return false;
     const Trajectory pair[DAUGHTERS] = {*positive, *negative};
-    double most_chi2 = fmin(MOST_CHI2, chi2_from_target(&settings->target, pair) - LEAST_DISPLACED_CHI2);
+    double most_chi2 =
+        fmin(cuts->v0_max_chi2, chi2_from_target(&settings->target, pair) - cuts->v0_min_displaced_chi2);
     double best_cost = INFINITY;
     for (int32_t side = 1; side >= -1 && most_chi2 > 0; side -= 2) {
         VertexFit fit = {0};
-        if (!cross(ring_of(positive), ring_of(negative), side, fit.point_cm) ||
-            !(from_beam_cm(&settings->target, fit.point_cm) < FURTHEST_FROM_BEAM_CM))
+        if (!cross(ring_of(positive), ring_of(negative), side, cuts->v0_max_gap_cm, fit.point_cm) ||
+            !(from_beam_cm(&settings->target, fit.point_cm) < cuts->v0_max_radius_cm))
             continue;
         fit.point_cm[Z] = -pass_by(positive, fit.point_cm, (double[MISSES]){0, 0}).miss_cm[ALONG_Z];
         for (int32_t step = 0; step < FIT_STEPS; step++)
@@ -165,8 +161,9 @@ bool v0_fit(const TfSettings *settings, const Trajectory *positive, const Trajec
         TfV0 found = *v0;
         describe(settings, pair, &fit, &found);
         /* Where both crossings fit, the one that points better is likelier. */
-        double cost = fit.chi2 + MOST_CHI2 * (1 - found.cos_pointing) / (1 - LEAST_COS_POINTING);
-        if (found.cos_pointing > LEAST_COS_POINTING && cost < best_cost) {
+        double cost =
+            fit.chi2 + cuts->v0_max_chi2 * (1 - found.cos_pointing) / (1 - cuts->v0_min_cos_pointing);
+        if (found.cos_pointing > cuts->v0_min_cos_pointing && cost < best_cost) {
             *v0 = found;
             best_cost = cost;
         }

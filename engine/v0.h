@@ -3,8 +3,10 @@
 #define ENGINE_V0_H
 
 #include "engine/vertex_fit.h"
+#include "layout.h"
 
 /* Fills all but the ids, or returns false if the two tracks make no V0. */
-bool v0_fit(const TfSettings *settings, const Trajectory *positive, const Trajectory *negative, TfV0 *v0);
+bool v0_fit(const TfSettings *settings, const EventCuts *cuts, const Trajectory *positive,
+            const Trajectory *negative, TfV0 *v0);
 
 #endif

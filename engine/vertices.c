@@ -6,16 +6,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define VERTEX_TRACK_CHI2 14.0 /* of a track's two misses: one good track in 1,000 has more */
 #define START_BLUR_CM2 0.25
-#define FURTHEST_FROM_BEAM_CM 10.0
 
 enum { MOST_STARTS = 16, PAIRING_NS = 1000 };
 
 static const TfVertex no_vertex = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, -1};
 
 /* Each track proposes the place where it passes the beam, and the one that most agree with wins. */
-static VertexFit start_on_beam(const TfTarget *target, const Trajectory *trajectories, size_t count)
+static VertexFit start_on_beam(const TfTarget *target, const EventCuts *cuts, const Trajectory *trajectories,
+                               size_t count)
 {
     const double blur_cm2[MISSES] = {START_BLUR_CM2, START_BLUR_CM2};
     const VertexFit centre = {.point_cm = {target->x_cm, target->y_cm, target->z_cm}};
@@ -29,8 +28,8 @@ static VertexFit start_on_beam(const TfTarget *target, const Trajectory *traject
         start.point_cm[Z] -= pass_by(&trajectories[i], centre.point_cm, blur_cm2).miss_cm[ALONG_Z];
         double support = 0;
         for (size_t other = 0; other < count; other++)
-            support +=
-                fmax(VERTEX_TRACK_CHI2 - pass_by(&trajectories[other], start.point_cm, blur_cm2).chi2, 0);
+            support += fmax(
+                cuts->vertex_track_chi2 - pass_by(&trajectories[other], start.point_cm, blur_cm2).chi2, 0);
         best = support > best_support ? start : best;
         best_support = fmax(support, best_support);
     }
@@ -38,17 +37,17 @@ static VertexFit start_on_beam(const TfTarget *target, const Trajectory *traject
 }
 
 /* The target only says where to start. Tracks that do not belong fade out as the cut hardens. */
-static void fit_primary_vertex(const TfTarget *target, const Trajectory *trajectories, size_t count,
-                               TfEvent *event)
+static void fit_primary_vertex(const TfTarget *target, const EventCuts *cuts, const Trajectory *trajectories,
+                               size_t count, TfEvent *event)
 {
     static const double softnesses[] = {32, 8, 2, 0, 0};
     if (count < 2)
         return;
-    VertexFit fit = start_on_beam(target, trajectories, count);
+    VertexFit fit = start_on_beam(target, cuts, trajectories, count);
     for (size_t step = 0; step < sizeof softnesses / sizeof *softnesses; step++)
-        vertex_step(&fit, trajectories, count, VERTEX_TRACK_CHI2, softnesses[step]);
+        vertex_step(&fit, trajectories, count, cuts->vertex_track_chi2, softnesses[step]);
     if (fit.tracks >= 2 &&
-        hypot(fit.point_cm[X] - target->x_cm, fit.point_cm[Y] - target->y_cm) < FURTHEST_FROM_BEAM_CM) {
+        hypot(fit.point_cm[X] - target->x_cm, fit.point_cm[Y] - target->y_cm) < cuts->vertex_max_radius_cm) {
         event->n_vertex_tracks = fit.tracks;
         event->vertex = vertex_of(&fit);
     }
@@ -71,7 +70,7 @@ static bool add_v0s(Vertices *vertices, const TfSettings *settings, int64_t even
                        .positive_track_id = owners[positive].track_id,
                        .negative_track_id = owners[negative].track_id};
             if (owners[first].track->charge * owners[second].track->charge >= 0 ||
-                !v0_fit(settings, &trajectories[positive], &trajectories[negative], &v0))
+                !v0_fit(settings, vertices->cuts, &trajectories[positive], &trajectories[negative], &v0))
                 continue;
             TfV0 *added = array_extend(&vertices->v0s, 1, sizeof *added, error);
             if (!added)
@@ -104,7 +103,8 @@ bool vertices_add(Vertices *vertices, const TfSettings *settings, TfEvent event,
     if (!settings->events)
         return true;
     event.vertex = no_vertex;
-    fit_primary_vertex(&settings->target, vertices->trajectories.items, vertices->trajectories.count, &event);
+    fit_primary_vertex(&settings->target, vertices->cuts, vertices->trajectories.items,
+                       vertices->trajectories.count, &event);
     TfEvent *added = array_extend(&vertices->events, 1, sizeof *added, error);
     if (added)
         *added = event;

@@ -3,6 +3,7 @@
 #define ENGINE_VERTICES_H
 
 #include "base/array.h"
+#include "layout.h"
 
 /* A track of an event. */
 typedef struct {
@@ -21,8 +22,9 @@ static inline bool wants_vertices(const TfSettings *settings)
     return settings->events || settings->v0s;
 }
 
-/* Starts zeroed. */
+/* Starts zeroed but for the cuts. */
 typedef struct {
+    const EventCuts *cuts;
     Array events, v0s;          /* TfEvent, TfV0 */
     Array trajectories, owners; /* of one event: Trajectory, and its Member */
 } Vertices;

@@ -40,6 +40,8 @@ static bool read_cut(Text rest, TfCut *cut, TfError *error)
     Text value = take_word(&rest, "");
     if (!text_length(value))
         return fail(error, "%s has no value", info.name);
+    if (text_length(value) > 2 && *value.begin == '"' && value.end[-1] == '"')
+        value = (Text){value.begin + 1, value.end - 1};
     *cut = (TfCut){info.name, 0};
     const char *fault = parse_number(value, &(DecimalStyle){.comma_may_group = true}, &cut->value);
     if (fault)

@@ -62,7 +62,16 @@ static bool is_comment(Text line)
 {
     line = text_trim(line);
     line.begin += text_length(line) && *line.begin == '"'; /* a spreadsheet quotes a comment with commas */
-    return text_length(line) && *line.begin == '#';
+    static const char *const spreadsheet_errors[] = {"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                                     "#NUM!",   "#REF!", "#VALUE!"};
+    if (!text_length(line) || *line.begin != '#')
+        return false;
+    for (size_t i = 0; i < sizeof spreadsheet_errors / sizeof *spreadsheet_errors; i++) {
+        size_t length = strlen(spreadsheet_errors[i]);
+        if (text_length(line) >= length && memcmp(line.begin, spreadsheet_errors[i], length) == 0)
+            return false;
+    }
+    return true;
 }
 
 bool csv_holds_no_data(Text line)

@@ -9,7 +9,9 @@
 enum { RADIUS, TIME, SIGMA, COLUMN_COUNT };
 
 static const Column columns[COLUMN_COUNT] = {
-    {.name = "drift_cm"}, {.name = "time_ns"}, {.name = "sigma_cm", .optional = true}};
+    {.name = "drift_cm"},
+    {.name = "time_ns"},
+    {.name = "sigma_cm", .optional = true, .aliases = "resolution_cm"}};
 
 static bool read_row(Table *file, DriftTable *table, TfError *error)
 {

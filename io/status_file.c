@@ -11,9 +11,10 @@
 enum { TUBE_ID, STATUS, OFFSET, COLUMN_COUNT };
 enum { MAX_ROWS = 1 << 20, ROWS_AT_A_TIME = 8192 };
 
-static const Column columns[COLUMN_COUNT] = {{.name = "tube_id", .aliases = "fTubeID detID"},
-                                             {.name = "status", .optional = true},
-                                             {.name = "time_offset_ns", .optional = true}};
+static const Column columns[COLUMN_COUNT] = {
+    {.name = "tube_id", .aliases = "fTubeID detID"},
+    {.name = "status", .optional = true, .aliases = "state"},
+    {.name = "time_offset_ns", .optional = true, .aliases = "offset_ns time_offset"}};
 
 /* The first of each state is the one that is written. */
 static const struct {
@@ -84,7 +85,8 @@ bool status_load(const char *path, StatusTable *table, TfError *error)
 {
     *table = (StatusTable){0};
     Table *file = table_open(path, columns, COLUMN_COUNT, error);
-    bool ok = file != NULL;
+    bool ok =
+        file && (table_has_column(file, TUBE_ID) || fail(error, "%s is empty, without even a header", path));
     while (ok && table_next(file, &ok, error))
         ok = read_row(file, table, error);
     table_close(file);

@@ -7,12 +7,12 @@
 #include "stages/report.h"
 #include "stages/slope.h"
 
-#define CLASSIC_ROAD_CM 0.6f
-
-INLINE Mask passes_2014_rule(Int hit_count, Real curvature_per_cm)
+INLINE Mask passes_2014_rule(const ClassicCuts *cuts, Int hit_count, Real curvature_per_cm)
 {
     Real bend = magnitude(curvature_per_cm);
-    return (hit_count > 15) | ((bend < 1.0f / 25) & (hit_count > 9)) | ((bend < 1.0f / 50) & (hit_count > 6));
+    return (hit_count >= cuts->min_hits) |
+           ((bend < 1.0f / cuts->medium_radius_cm) & (hit_count >= cuts->min_medium_hits)) |
+           ((bend < 1.0f / cuts->large_radius_cm) & (hit_count >= cuts->min_large_hits));
 }
 
 INLINE void evaluate_classic(const Bunch *bunch, Step step, Int item, Mask active)
@@ -22,9 +22,9 @@ INLINE void evaluate_classic(const Bunch *bunch, Step step, Int item, Mask activ
     Track *track = &candidate.track;
     HitSlots room;
     HitList list = empty_list(&room);
-    Road road = road_through(axial_layers(detector), CLASSIC_ROAD_CM, &candidate.window);
+    Road road = road_through(axial_layers(detector), bunch->physics.classic_cuts.road_cm, &candidate.window);
     walk_road(bunch, track, &candidate.window, &road, Z_UNKNOWN, &list);
-    active &= passes_2014_rule(list.count, track->curvature_per_cm);
+    active &= passes_2014_rule(&bunch->physics.classic_cuts, list.count, track->curvature_per_cm);
     if (!any_lane(active))
         return;
 

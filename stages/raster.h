@@ -14,8 +14,6 @@
 #define MAX_SECANT 4.0f
 /* z is known to a few cm, so a tube's end is not sharp. */
 #define TUBE_END_SLACK_CM 5.0f
-/* Closer to the wall than this a track may miss the gas, for all that a fit can tell. */
-#define SURE_RADIUS_CM 0.44f
 
 typedef struct {
     Mask crosses; /* on its way out */
@@ -198,7 +196,8 @@ INLINE Entries entries_in_road(const Bunch *bunch, const Track *track, const Win
         Real scale = clamp(tube_scale(layer, crossing.sector, from_cm), 0.0f, (float)MAX_TUBES);
         Real off_wire = magnitude(scale - to_real(whole(scale + 0.5f)));
         wanted &= inside_cm > -TUBE_END_SLACK_CM;
-        sure &= (inside_cm > TUBE_END_SLACK_CM) & (off_wire < SURE_RADIUS_CM * crossing.secant);
+        sure &= (inside_cm > TUBE_END_SLACK_CM) &
+                (off_wire < bunch->physics.cuts.sure_radius_cm * crossing.secant);
     }
     half_width_cm = mad(half_width_cm, crossing.secant, layer->slack_cm);
     Stretch stretch =

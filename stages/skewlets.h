@@ -13,10 +13,6 @@
 #include "stages/double_layers.h"
 #include "stages/neighbours.h"
 
-/* The closest approach is the true z only for a track along the sector's normal. One that crosses at
- * 55 degrees moves 3 cm between the double layers, which shifts it by this much. */
-#define SKEWLET_Z_SLACK_CM 30.0f
-
 INLINE bool find_half_skewlet_wants(const Bunch *bunch, Step step, int32_t hit)
 {
     (void)step;
@@ -77,7 +73,10 @@ INLINE bool add_skewlets(const Bunch *bunch, Step step, const HalfSkewlet *inner
                          BinWalk *walk)
 {
     float inner_du_dz = lower[0].du_dz, outer_du_dz = lower[2].du_dz;
-    float least_cm = lower->z_min_cm - SKEWLET_Z_SLACK_CM, most_cm = lower->z_max_cm + SKEWLET_Z_SLACK_CM;
+    /* The closest approach is the true z only for a track along the sector's normal. One that crosses at
+     * 55 degrees moves 3 cm between the double layers, which shifts it by 30 cm. */
+    float slack_cm = bunch->physics.cuts.skewlet_z_slack_cm;
+    float least_cm = lower->z_min_cm - slack_cm, most_cm = lower->z_max_cm + slack_cm;
     int32_t outers[PARTNERS_AT_ONCE], count = 0;
     while (count < PARTNERS_AT_ONCE &&
            next_in_bins(bunch->half_skewlet_bins, inner->place + SECTORS, 1, walk))

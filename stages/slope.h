@@ -188,7 +188,7 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
      * a slope must pay for the layers that it would cross before the tubes end. */
     Crossing entrance = cross_layer(detector, track, layer);
     Mask is_short = (last_path_cm < entrance.path_cm) | (entrance.crosses == 0), has_slope = integer(0);
-    Real best = pick(is_short, cuts->short_slope_support, 1.5f), best_slope = real(0.0f);
+    Real best = pick(is_short, cuts->short_slope_support, cuts->slope_support), best_slope = real(0.0f);
     Real scale = pick(is_short, 1 / cuts->short_slope_width_cm, 1 / cuts->slope_width_cm);
     Real layer_cost = pick(is_short, cuts->short_slope_hole, 0.0f),
          layers_per_cm = reciprocal(entrance.secant);

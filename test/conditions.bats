@@ -164,6 +164,8 @@ real_detector() {
     bad 'tube_id,time_offset_ns\n1,1e5\n' 'bad.csv:2: time_offset_ns is 100000'
     bad 'tube_id,time_offset_ns\n1,inf\n' 'bad.csv:2:'
     bad 'tube_id,offset\n1,3\n' 'neither a status nor a time_offset_ns column'
+    bad 'tube_id,status\n#REF!,dead\n' "bad.csv:2: tube_id '#REF!'"
+    bad '' 'is empty'
     refused 1 missing.csv --status missing.csv "$STREAM"
     refused 1 'only one file' --status - -
 }

@@ -32,6 +32,15 @@ load detector
     [ "$(fewest --config long.cfg)" -ge 17 ]
 }
 
+@test "the cuts of the classic search and of event building act" {
+    expect_tracks_of --search classic "$STREAM"
+    find_tracks --search classic --set classic.min_large_hits=12 "$STREAM" >fewer.csv
+    [ "$(wc -l <fewer.csv)" -lt "$(wc -l <expected.csv)" ]
+    find_tracks -o t.csv --events-out usual.csv "$STREAM"
+    find_tracks -o t.csv --events-out merged.csv --set events.split_chi2=1000 --set events.precise_gap_ns=32 "$STREAM"
+    [ "$(wc -l <merged.csv)" -lt "$(wc -l <usual.csv)" ]
+}
+
 @test "a config file may be typed loosely" {
     printf '\xef\xbb\xbf# mine\r\n\r\n  ROAD_CM: 0,7 cm # wide\r\nhit_sigmas\t3e0\r\npass1.min_triplet_hits=2.0' >loose.cfg
     "$TRIPLETFINDER" --print-config --set road_cm=0.7 --set hit_sigmas=3 --set pass1.min_triplet_hits=2 >expected.cfg

@@ -42,6 +42,8 @@ int main(void)
 {
     Physics defaults = default_cuts_and_passes();
     ALL_NAMED(cuts);
+    ALL_NAMED(classic_cuts);
+    ALL_NAMED(events);
     for (size_t pass = 0; pass < (size_t)defaults.pass_count; pass++) {
         size_t begin = offsetof(Physics, passes) + pass * sizeof(Pass);
         all_named("a pass's thresholds", begin + offsetof(Pass, min_triplet_hits), begin + sizeof(Pass));

@@ -115,14 +115,15 @@ static void test_solver(int32_t size)
 
 static void test_2014_rule(void)
 {
+    const ClassicCuts cuts = default_cuts_and_passes().classic_cuts;
     const struct {
         float radius_cm;
         int32_t fewest_hits;
     } cases[] = {{15, 16}, {24.9f, 16}, {25.1f, 10}, {49.9f, 10}, {50.1f, 7}, {1e6f, 7}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         for (int32_t sign = -1; sign <= 1; sign += 2) {
-            CHECK(passes_2014_rule(cases[i].fewest_hits, (float)sign / cases[i].radius_cm));
-            CHECK(!passes_2014_rule(cases[i].fewest_hits - 1, (float)sign / cases[i].radius_cm));
+            CHECK(passes_2014_rule(&cuts, cases[i].fewest_hits, (float)sign / cases[i].radius_cm));
+            CHECK(!passes_2014_rule(&cuts, cases[i].fewest_hits - 1, (float)sign / cases[i].radius_cm));
         }
 }
 
