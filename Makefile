@@ -6,7 +6,7 @@
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy
 #
 # CUDA=0 leaves out CUDA, DYN=0 only dynamic parallelism. ARCHS lists the cards to build for; the last
-# also goes in as PTX. WERROR=1 makes warnings errors.
+# also goes in as PTX. WERROR=1 makes warnings errors. MPI=1 lets mpirun share out a run.
 BUILD ?= build
 PROGRAM ?= tripletfinder
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
@@ -50,8 +50,11 @@ endif
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c))
 
-$(PROGRAM): $(BUILD)/main.o $(OBJECTS)
-	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+.DEFAULT_GOAL := $(PROGRAM)
+include ranks/ranks.mk
+
+$(PROGRAM): $(BUILD)/main.o $(OBJECTS) $(RANK_OBJECTS)
+	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(RANK_LIBS)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/internal.a
 	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS)
@@ -72,7 +75,7 @@ $(CC) $(ALL_CFLAGS) $(1) -MMD -MP -c -o $@ $<
 endef
 
 $(BUILD)/%.o: %.c $(FLAGS_FILE)
-	$(call compile)
+	$(call compile,$(RANK_FLAGS))
 
 $(BUILD)/%.avx2.o: %.c $(FLAGS_FILE)
 	$(call compile,$(AVX2) $(if $(findstring lanes,$*),-DLANES=8,-DWITH_AVX2))
@@ -102,7 +105,7 @@ test: test-programs
 	TRIPLETFINDER=$(abspath $(PROGRAM)) UNIT_TESTS=$(abspath $(BUILD))/test/unit test/run
 
 lint:
-	CFLAGS='$(LANGUAGE)' .ci/lint
+	CFLAGS='$(LANGUAGE) $(MPI_INCLUDES)' .ci/lint
 
 clean:
 	$(RM) -r $(BUILD) $(PROGRAM)

@@ -16,6 +16,7 @@ static const struct {
     {"simulate", command_simulate, "make hits, with their truth"},
     {"score", command_score, "rate tracks against the truth"},
     {"calibrate", command_calibrate, "tube status, time offsets and the drift relation, from hits"},
+    {"merge", command_merge, "join the parts of a run"},
     {"bench", command_bench, "time the strategies"},
     {"tune", command_tune, "find and save this machine's fastest sizes"},
     {"info", command_info, "show the cards and what they can run"},

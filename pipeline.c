@@ -333,6 +333,7 @@ bool pipeline_drain(Pipeline *pipeline, TfTally *tally, TfError *error)
 {
     lock_once_idle(pipeline);
     *tally = pipeline->tally;
+    tally->interactions = (uint64_t)pipeline->numbering.events;
     pipeline->tally = (TfTally){0};
     pipeline->numbering = (Numbering){0};
     return unlock(pipeline, error);

@@ -51,8 +51,11 @@ const char *tf_version(void)
 
 static TfSettings built_in_settings(void)
 {
-    return (TfSettings){
-        .field_tesla = 2, .target = {.diameter_cm = 0.1, .length_cm = 0.1}, .material_x0 = 0.1};
+    return (TfSettings){.field_tesla = 2,
+                        .target = {.diameter_cm = 0.1, .length_cm = 0.1},
+                        .material_x0 = 0.1,
+                        .range_begin = INT64_MIN,
+                        .range_end = INT64_MAX};
 }
 
 void tf_init_settings(TfSettings *settings, TfStructBytes struct_bytes)
@@ -130,7 +133,8 @@ static bool check_settings(const TfSettings *settings, TfError *error)
     if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search > TF_SEARCH_CLASSIC ||
         (unsigned)settings->strategy >= TF_STRATEGIES || (unsigned)settings->eval > TF_EVAL_ALL ||
         (unsigned)settings->bunching > TF_BUNCHING_HOST || (unsigned)settings->vector > TF_VECTOR_AVX512 ||
-        (unsigned)settings->threads > MAX_THREADS || settings->bunch_ns < 0)
+        (unsigned)settings->threads > MAX_THREADS || settings->bunch_ns < 0 ||
+        settings->range_begin > settings->range_end)
         return fail(error, "a setting is out of range");
     if (!(fabs(settings->field_tesla) <= 100) ||
         (settings->field_tesla != 0 && fabs(settings->field_tesla) < 1e-3))
@@ -288,6 +292,11 @@ static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error
             return false;
     while (rest.count);
     return true;
+}
+
+int64_t tf_margin_ns(const TfFinder *finder)
+{
+    return finder->events ? 0 : chunk_margin_ns(&finder->engine) + 1;
 }
 
 bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error)

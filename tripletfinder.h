@@ -250,6 +250,11 @@ typedef struct {
     size_t cut_count;
     TfTarget target;
     double material_x0; /* radiation lengths between the target and the tubes, at right angles to the beam */
+    /* Only the part of the input from range_begin to before range_end gives tracks: by their seed hits' ns,
+     * less the tubes' offsets, or by event_id. INT64_MAX is no end. A stream's part needs the hits within
+     * tf_margin_ns around it. It numbers its events and tracks from its own first, so that those of the part
+     * before have negative numbers. */
+    int64_t range_begin, range_end;
 
     /* These do not. */
     bool track_details, hit_details; /* fill those arrays of TfTracks */
@@ -289,6 +294,7 @@ typedef struct {
     double latency_sum_s, latency_max_s; /* from a chunk's last hit to its tracks */
     TfStageTally stages[TF_MAX_STAGES];
     int32_t stage_count;
+    uint64_t interactions; /* that were given numbers; none for separate events */
 } TfTally;
 
 typedef struct TfFinder TfFinder;
@@ -306,6 +312,9 @@ static inline TfSettings tf_default_settings(void)
 
 /* With a NULL sink, the finder keeps the tracks for tf_pull. */
 TfFinder *tf_create(const TfSettings *settings, TfSink sink, void *context, TfError *error);
+
+/* No hit further than this from a range has a say in its results. */
+int64_t tf_margin_ns(const TfFinder *finder);
 
 /* The hits may be reused on return. After a failure the finder can only be destroyed. */
 bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error);

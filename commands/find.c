@@ -1,10 +1,11 @@
+#include "commands/find.h"
+
 #include "base/clock.h"
 #include "base/error.h"
 #include "commands/command.h"
-#include "commands/finder_options.h"
 #include "commands/run_report.h"
 #include "io/output.h"
-#include "io/track_writer.h"
+#include "ranks/ranks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,17 +13,28 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { COVARIANCE = FIRST_OWN_OPTION, HITS_OUT, EVENTS_OUT, V0_OUT, REPORT };
-
-typedef struct {
-    TrackExtras extras;
-    const char *report_path;
-} FindOptions;
+enum {
+    COVARIANCE = FIRST_OWN_OPTION,
+    HITS_OUT,
+    EVENTS_OUT,
+    V0_OUT,
+    REPORT,
+    SHARD,
+    TIME_RANGE,
+    EVENT_RANGE,
+    NO_SEEK
+};
 
 static bool take_option(void *context, int code, const char *text, TfError *error)
 {
-    (void)error;
-    FindOptions *own = context;
+    FindRequest *own = context;
+    if (code == SHARD || code == TIME_RANGE || code == EVENT_RANGE)
+        return part_take_option(&own->part,
+                                code == SHARD        ? BY_SHARD
+                                : code == TIME_RANGE ? BY_TIME
+                                                     : BY_EVENT,
+                                text, error);
+    own->part.never_seeks |= code == NO_SEEK;
     TrackExtras *extras = &own->extras;
     if (code == REPORT)
         own->report_path = text;
@@ -38,33 +50,46 @@ static bool take_option(void *context, int code, const char *text, TfError *erro
 
 static const FinderCommand find_command = {
     .name = "find",
-    .help = "Usage: tripletfinder [find] [OPTIONS] HITS\n"
-            "\n"
-            "Finds and fits the tracks in a hit file, CSV or .npy; - is standard input. The file holds a\n"
-            "stream (tube_id, time_ns) or separate events (event_id, tube_id, and drift_cm or time_ns).\n"
-            "\n"
-            "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n"
-            "      --covariance             add each track's covariance, and its fit without the target\n"
-            "      --hits-out FILE          a row for each hit on a track: side, radius, residual, position\n"
-            "      --events-out FILE        a row for each interaction: time, tracks, fitted primary vertex\n"
-            "      --v0-out FILE            a row for each displaced pair: vertex, masses as K0S and Lambda\n"
-            "      --report FILE            the version, settings, counts, skipped ranges and warnings, as "
-            "JSON\n",
+    .help =
+        "Usage: tripletfinder [find] [OPTIONS] HITS\n"
+        "\n"
+        "Finds and fits the tracks in a hit file, CSV or .npy; - is standard input. The file holds a\n"
+        "stream (tube_id, time_ns) or separate events (event_id, tube_id, and drift_cm or time_ns).\n"
+        "\n"
+        "  -o, --output FILE            CSV, or .npy by extension (default: CSV on standard output)\n"
+        "      --covariance             add each track's covariance, and its fit without the target\n"
+        "      --hits-out FILE          a row for each hit on a track: side, radius, residual, position\n"
+        "      --events-out FILE        a row for each interaction: time, tracks, fitted primary vertex\n"
+        "      --v0-out FILE            a row for each displaced pair: vertex, masses as K0S and Lambda\n"
+        "      --report FILE            the version, settings, counts, skipped ranges and warnings, as JSON\n"
+        "\n"
+        "A part of the run, for 'tripletfinder merge':\n"
+        "      --shard I/N              one of N equal shares of a file, with I from 0\n"
+        "      --time-range A:B         of a stream, from A to before B ns; either may be left out\n"
+        "      --event-range A:B        the same for separate events, by event_id\n"
+        "      --no-seek                read the whole file, if stray rows lie far out of order\n",
     .examples = "Examples:\n"
                 "  tripletfinder data/stream-20mhz.hits.csv > tracks.csv\n"
                 "  tripletfinder find -B 1 -s graph -o tracks.npy hits.npy\n"
+                "  tripletfinder find --shard 3/16 -o part3.npy hits.npy\n"
                 "  zcat run.csv.gz | tripletfinder find -g tubes.csv --timing -o tracks.csv -\n",
     .options = {{"covariance", no_argument, NULL, COVARIANCE},
                 {"hits-out", required_argument, NULL, HITS_OUT},
                 {"events-out", required_argument, NULL, EVENTS_OUT},
                 {"v0-out", required_argument, NULL, V0_OUT},
-                {"report", required_argument, NULL, REPORT}},
+                {"report", required_argument, NULL, REPORT},
+                {"shard", required_argument, NULL, SHARD},
+                {"time-range", required_argument, NULL, TIME_RANGE},
+                {"event-range", required_argument, NULL, EVENT_RANGE},
+                {"no-seek", no_argument, NULL, NO_SEEK}},
     .take = take_option,
 };
 
 typedef struct {
     const FinderOptions *options;
     TrackExtras extras;
+    Part *part;
+    bool (*must_stop)(void);
     HitSource *source;
     TrackWriter *writer;
     Output *graph; /* of --dump-graph, or NULL */
@@ -80,6 +105,9 @@ typedef struct {
 
 static bool write_tracks(void *run, const TfTracks *tracks, TfError *error)
 {
+    int64_t *rows = ((Run *)run)->part->label.rows;
+    rows[PART_EVENTS] += (int64_t)tracks->event_count;
+    rows[PART_V0S] += (int64_t)tracks->v0_count;
     health_add_tracks(&((Run *)run)->health, tracks);
     return track_writer_write(((Run *)run)->writer, tracks, error);
 }
@@ -143,7 +171,9 @@ static bool open_finder(Run *run, TfError *error)
     settings.graph_dot_path = run->graph ? output_open_path(run->graph) : NULL;
     run->skip_count = 0;
     run->health = (Health){0};
-    return (run->finder = tf_create(&settings, write_tracks, run, error));
+    memset(run->part->label.rows, 0, sizeof run->part->label.rows);
+    return part_check_kind(run->part, settings.kind, error) &&
+           (run->finder = tf_create(&settings, write_tracks, run, error));
 }
 
 static void drop_tracks(Run *run)
@@ -209,6 +239,8 @@ static bool find_tracks(Run *run, TfTally *tally, TfError *error)
     TfHits batch;
     for (HitSourceStep step; (step = hit_source_next(run->source, &batch, error)) != HIT_SOURCE_END;
          show_progress(run)) {
+        if (run->must_stop && run->must_stop())
+            return fail(error, "the run was stopped");
         if (step == HIT_SOURCE_FAILED || (step == HIT_SOURCE_BATCH && !tf_push(run->finder, &batch, error)))
             return false;
         if (step == HIT_SOURCE_BATCH)
@@ -225,6 +257,7 @@ static bool find_tracks(Run *run, TfTally *tally, TfError *error)
     if (!tf_flush(run->finder, tally, error) || (run->report && !write_report(run, tally, error)) ||
         !commit(&run->graph, error))
         return false;
+    part_finish(run->part, tally, hit_source_counts(run->source), hit_source_kind(run->source));
     TrackWriter *writer = run->writer;
     run->writer = NULL;
     return track_writer_commit(writer, error) && commit(&run->report, error);
@@ -255,29 +288,28 @@ static void summarize(const Run *run, const TfTally *tally)
              counts.sorted_in_memory ? ", sorted in memory" : "");
 }
 
-int command_find(int argc, char **argv)
+PartPaths find_paths(const FindRequest *request)
 {
-    FinderOptions options;
-    int status = EXIT_DONE;
-    FindOptions own = {0};
-    FinderCommand command = find_command;
-    command.context = &own;
-    if (!read_finder_options(&command, argc, argv, &options, &status))
-        return status;
-    if (own.report_path && strcmp(own.report_path, "-") == 0 &&
-        (!options.output_path || strcmp(options.output_path, "-") == 0)) {
-        free_finder_options(&options);
-        return report_usage("find", "the tracks and the report cannot both go to standard output");
-    }
-    output_catch_signals();
-    Run run = {.options = &options,
-               .extras = own.extras,
-               .report_path = own.report_path,
+    const char *tracks_path = request->options.output_path;
+    return (PartPaths){{[PART_EVENTS] = request->extras.events_path,
+                        [PART_V0S] = request->extras.v0_path,
+                        [PART_HITS] = request->extras.hits_path,
+                        [PART_TRACKS] = tracks_path ? tracks_path : "-"}};
+}
+
+int find_run(FindRequest *request, TfError *error)
+{
+    Run run = {.options = &request->options,
+               .extras = request->extras,
+               .part = &request->part,
+               .must_stop = request->must_stop,
+               .report_path = request->report_path,
                .start_ns = clock_ns(),
                .progress_ns = clock_ns()};
     TfTally tally;
-    TfError error;
-    bool found = find_tracks(&run, &tally, &error);
+    PartPaths paths = find_paths(request);
+    bool found = part_plan(run.part, &request->options, error) && find_tracks(&run, &tally, error) &&
+                 part_write_labels(run.part, &paths, run.options->inputs, error);
     if (run.shows_progress)
         (void)fputs("\r\033[K", stderr);
     if (found)
@@ -286,7 +318,31 @@ int command_find(int argc, char **argv)
     output_discard(run.graph);
     output_discard(run.report);
     hit_source_close(run.source);
-    free_finder_options(&options);
     free(run.skips);
-    return !found ? report_failure(&error) : run.skip_count ? EXIT_SKIPPED : EXIT_DONE;
+    return !found ? EXIT_FAILED : run.skip_count ? EXIT_SKIPPED : EXIT_DONE;
+}
+
+int find_alone(FindRequest *request)
+{
+    TfError error;
+    int status = find_run(request, &error);
+    return status == EXIT_FAILED ? report_failure(&error) : status;
+}
+
+int command_find(int argc, char **argv)
+{
+    int status = EXIT_DONE;
+    FindRequest request = {0};
+    FinderCommand command = find_command;
+    command.context = &request;
+    if (!read_finder_options(&command, argc, argv, &request.options, &status))
+        return status;
+    output_catch_signals();
+    if (request.report_path && is_standard_output(request.report_path) &&
+        is_standard_output(request.options.output_path))
+        status = report_usage("find", "the tracks and the report cannot both go to standard output");
+    else
+        status = request.part.cutting ? find_alone(&request) : find_on_ranks(&request);
+    free_finder_options(&request.options);
+    return status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "commands/command.h"
+#include "commands/device.h"
 #include "io/tube_file.h"
 #include "io/tuning_file.h"
 
@@ -26,6 +27,7 @@ static const char shared_help[] =
     "\n"
     "What changes the speed, and never a byte of the tracks:\n"
     "  -s, --strategy NAME          auto (default), cpu, graph, dyn, tblock, hstream or hthread\n"
+    "      --device N               the card, as 'tripletfinder info' numbers them (default 0)\n"
     "      --eval raster|all        look at the tubes and skewlets on a circle (default), or at all\n"
     "      --bunching device|host   where a GPU strategy orders and splits the hits (default device)\n"
     "  -j, --threads N              default: every core\n"
@@ -56,6 +58,7 @@ enum {
     TARGET_SIZE,
     MATERIAL,
     COLUMNS,
+    DEVICE,
     EVAL,
     BUNCHING,
     VECTOR,
@@ -85,6 +88,7 @@ static const struct option shared_options[] = {
     {"material", required_argument, NULL, MATERIAL},
     {"columns", required_argument, NULL, COLUMNS},
     {"strategy", required_argument, NULL, 's'},
+    {"device", required_argument, NULL, DEVICE},
     {"eval", required_argument, NULL, EVAL},
     {"bunching", required_argument, NULL, BUNCHING},
     {"threads", required_argument, NULL, 'j'},
@@ -191,6 +195,9 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
         return take_choice(settings, code, text, error);
     case 's':
         return take_strategies(options, text, command->takes_many_strategies, error);
+    case DEVICE:
+        options->has_device = true;
+        return option_integer("--device", text, 0, MAX_DEVICES - 1, &options->device, error);
     case 'B':
         return take_field(settings, text, error);
     case TARGET:
@@ -332,7 +339,9 @@ bool read_finder_options(const FinderCommand *command, int argc, char **argv, Fi
         note("warning: using the default sizes: %s", error.text);
     for (int strategy = 0; strategy < TF_STRATEGIES; strategy++)
         settings->sizes[strategy] = tf_merge_sizes(options->sizes, settings->sizes[strategy]);
-    bool loaded = load_files(options, &error);
+    bool picks_card = options->has_device && options->strategies != 1u << TF_CPU;
+    bool loaded =
+        (!picks_card || choose_device((int32_t)options->device, &error)) && load_files(options, &error);
     if (!loaded || options->print_config) {
         *status = loaded && conditions_print(&options->conditions, settings, &error) ? EXIT_DONE
                                                                                      : report_failure(&error);

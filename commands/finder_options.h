@@ -16,7 +16,8 @@ typedef struct {
     Conditions conditions;
     const char *inputs[8]; /* the files that no output may replace, ended by NULL */
     const char *hits_path, *geometry_path, *output_path;
-    bool print_config, timing, quiet;
+    int64_t device; /* if has_device */
+    bool has_device, print_config, timing, quiet;
 } FinderOptions;
 
 /* A command's own long options, whose codes start at FIRST_OWN_OPTION. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "io/hit_copies.h"
 
 #include <stdlib.h>
@@ -24,12 +25,6 @@ bool workload_load(const FinderOptions *options, int64_t copies, int64_t least_h
     load->beam_s = 1e-9 * (double)plan.period_ns * (double)copies;
     hit_buffer_release(&original);
     return loaded;
-}
-
-static uint64_t stir(uint64_t digest, uint64_t word)
-{
-    digest = (digest ^ word) * 0x9e3779b97f4a7c15u;
-    return digest ^ digest >> 29;
 }
 
 static uint64_t digest_track(const TfTrack *track, const int64_t *hit_ids)

@@ -83,9 +83,21 @@ static bool keep(Chunker *chunker, const View *rest, TfError *error)
 }
 
 /* One more, as whole ns leave the fractions out. */
-static int64_t chunk_margin_ns(const Engine *engine)
+int64_t chunk_margin_ns(const Engine *engine)
 {
     return margin_ns(&engine->plan.physics) + halo_ns(&engine->settings) + HOT_TUBE_REACH_NS + 1;
+}
+
+/* The hits from `first` on that lie in the settings' range. Separate events were chosen before. */
+static void find_range(const Engine *engine, const View *view, size_t *first, size_t *end)
+{
+    const TfSettings *settings = &engine->settings;
+    bool is_stream = settings->kind == TF_STREAM;
+    if (is_stream && settings->range_begin > INT64_MIN)
+        *first = first_after(view, *first, view->count, settings->range_begin, 0);
+    *end = is_stream && settings->range_end < INT64_MAX
+               ? first_after(view, *first, view->count, settings->range_end, 0)
+               : view->count;
 }
 
 /* Submits chunks from *core_begin on, and leaves it at the first hit that has to wait. */
@@ -93,9 +105,11 @@ static bool submit_chunks(const Engine *engine, Pipeline *pipeline, const View *
                           size_t *core_begin, TfError *error)
 {
     int64_t margin = chunk_margin_ns(engine);
+    size_t range_end = 0;
+    find_range(engine, view, core_begin, &range_end);
     size_t ready_end = horizon_ns == NO_HORIZON || horizon_ns == END_OF_INPUT
-                           ? view->count
-                           : first_after(view, *core_begin, view->count, horizon_ns, -margin);
+                           ? range_end
+                           : first_after(view, *core_begin, range_end, horizon_ns, -margin);
     while (*core_begin < ready_end) {
         size_t first = *core_begin, chunk_hits = (size_t)pipeline_chunk_hits(pipeline);
         size_t core_end = clamped(first + chunk_hits, 0, ready_end);
@@ -115,6 +129,8 @@ static bool submit_chunks(const Engine *engine, Pipeline *pipeline, const View *
             return false;
         *core_begin = core_end;
     }
+    if (*core_begin == range_end)
+        *core_begin = view->count;
     return true;
 }
 
@@ -135,6 +151,9 @@ bool chunker_push(Chunker *chunker, const Engine *engine, Pipeline *pipeline, co
     size_t begin = view.count;
     if (core_begin < view.count)
         begin = first_after(&view, 0, core_begin, time_at(&view, core_begin), -chunk_margin_ns(engine));
+    else if (view.count && horizon_ns != END_OF_INPUT && engine->settings.kind == TF_STREAM &&
+             time_at(&view, view.count - 1) < engine->settings.range_begin)
+        begin = first_after(&view, 0, core_begin, engine->settings.range_begin, -chunk_margin_ns(engine));
     chunker->core_begin = core_begin - begin;
     View rest = part_of(&view, begin, view.count);
     return keep(chunker, &rest, error);

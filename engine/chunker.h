@@ -23,4 +23,7 @@ bool chunker_push(Chunker *chunker, const Engine *engine, Pipeline *pipeline, co
                   int64_t horizon_ns, TfError *error);
 void chunker_free(Chunker *chunker);
 
+/* How far a chunk reads beyond its core. */
+int64_t chunk_margin_ns(const Engine *engine);
+
 #endif

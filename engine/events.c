@@ -98,6 +98,12 @@ static bool add_hit(Events *events, const TfHits *hits, size_t index, TfError *e
     return true;
 }
 
+static bool is_in_range(const TfSettings *settings, int64_t event_id)
+{
+    int64_t id = event_id - (event_id == INT64_MAX); /* which is no end */
+    return id >= settings->range_begin && id < settings->range_end;
+}
+
 bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error)
 {
     if (hits->count && (!hits->event_ids || (events->settings->kind == TF_EVENT_DRIFTS && !hits->drift_cm)))
@@ -110,7 +116,9 @@ bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *strea
         if (hits->event_ids[i] != events->event_id && !close_event(events, error))
             return false;
         events->event_id = hits->event_ids[i];
-        if (!add_hit(events, hits, i, error))
+        if (!is_in_range(events->settings, events->event_id))
+            events->pushed++;
+        else if (!add_hit(events, hits, i, error))
             return false;
     }
     if (last && !close_event(events, error))

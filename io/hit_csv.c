@@ -6,7 +6,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LEAST_SLICE_BYTES = 1 << 18, MAX_BLOCK_BYTES = 1 << 27, FIRST_LINE_BYTES = 16 };
+enum {
+    LEAST_SLICE_BYTES = 1 << 18,
+    MAX_BLOCK_BYTES = 1 << 27,
+    FIRST_LINE_BYTES = 16,
+    COUNTED_BLOCK_BYTES = 1 << 18
+};
 
 typedef struct {
     TfHit hit, added_time;
@@ -302,6 +307,42 @@ bool hit_csv_read(HitCsv *csv, const HitColumns *columns, size_t wanted, int thr
             return false;
     }
     return true;
+}
+
+bool hit_csv_align(HitCsv *csv, int64_t *offset, int64_t end, TfError *error)
+{
+    input_select(csv->lines.input, --*offset, end);
+    char text[256];
+    for (size_t count = 1; count; *offset += (int64_t)count) {
+        if (!input_read_fully(csv->lines.input, text, sizeof text, &count, error))
+            return false;
+        const char *line_break = memchr(text, '\n', count);
+        if (line_break) {
+            *offset += line_break + 1 - text;
+            break;
+        }
+    }
+    return true;
+}
+
+bool hit_csv_count(HitCsv *csv, int threads, int64_t *count, TfError *error)
+{
+    for (*count = 0; lines_next_block(&csv->lines, COUNTED_BLOCK_BYTES, threads, &csv->block, error);) {
+        Text block = csv->block;
+        if (!text_length(block))
+            return true;
+        unsigned char has_odd_line = !is_digit(*block.begin);
+#pragma omp simd reduction(| : has_odd_line)
+        for (size_t i = 1; i < text_length(block); i++)
+            has_odd_line |= (block.begin[i - 1] == '\n') & !is_digit(block.begin[i]);
+        *count += (int64_t)count_lines(block);
+        for (Text line = {block.begin, NULL}; has_odd_line && line.begin < block.end;
+             line.begin = line.end + 1) {
+            line.end = memchr(line.begin, '\n', (size_t)(block.end - line.begin));
+            *count -= csv_holds_no_data(line);
+        }
+    }
+    return false;
 }
 
 int64_t hit_csv_line(const HitCsv *csv, size_t index)

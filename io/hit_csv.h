@@ -24,6 +24,12 @@ void hit_csv_release(HitCsv *csv);
 bool hit_csv_read(HitCsv *csv, const HitColumns *columns, size_t wanted, int threads, HitBuffer *buffer,
                   size_t *count, TfError *error);
 
+/* Moves *offset on to the start of a line, in a plain file that ends at `end`. Moves the input too. */
+bool hit_csv_align(HitCsv *csv, int64_t *offset, int64_t end, TfError *error);
+
+/* Reads to the end, and only counts the hits. */
+bool hit_csv_count(HitCsv *csv, int threads, int64_t *count, TfError *error);
+
 /* The line of one of the hits from the latest read. */
 int64_t hit_csv_line(const HitCsv *csv, size_t index);
 

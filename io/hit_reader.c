@@ -20,6 +20,7 @@ struct HitReader {
     int64_t hits_read, hits_before_latest;
     bool has_real_times, warned_of_coarse_times;
     HitBuffer batch;
+    int64_t first_row_offset, extent;
 };
 
 bool hit_column_map_check(const char *column_map, TfError *error)
@@ -31,10 +32,24 @@ bool hit_column_map_check(const char *column_map, TfError *error)
 static bool read_header(HitReader *reader, TfError *error)
 {
     reader->hits_read = 0;
+    reader->has_real_times = false;
     if (!input_starts_with(reader->input, NPY_SIGNATURE, &reader->is_npy, error))
         return false;
     return reader->is_npy ? hit_npy_open(&reader->npy, reader->input, &reader->columns, error)
                           : hit_csv_open(&reader->csv, reader->input, &reader->columns, error);
+}
+
+static void find_extent(HitReader *reader)
+{
+    const NpyLayout *npy = &reader->npy.layout;
+    int64_t ahead = input_bytes_ahead(reader->input),
+            unread = (int64_t)lines_unread_bytes(&reader->csv.lines);
+    /* With nothing ahead, the lines may have gained a last break that the file lacks. */
+    bool can_seek = ahead > 0 && (reader->is_npy ? ahead % (int64_t)npy->row_bytes == 0 &&
+                                                       ahead / (int64_t)npy->row_bytes == npy->row_count
+                                                 : reader->csv.lines.line_break == BREAK_LF);
+    reader->first_row_offset = input_position(reader->input) - unread;
+    reader->extent = can_seek ? ahead + unread : -1;
 }
 
 HitReader *hit_reader_open(const char *path, const HitReaderOptions *options, TfError *error)
@@ -51,6 +66,7 @@ HitReader *hit_reader_open(const char *path, const HitReaderOptions *options, Tf
         return NULL;
     }
     reader->batch.kind = reader->columns.kind;
+    find_extent(reader);
     return reader;
 }
 
@@ -159,6 +175,42 @@ bool hit_reader_fail_at(const HitReader *reader, size_t index, const char *cause
     if (reader->is_npy)
         return fail(error, "%s[%" PRId64 "]: %s", name, reader->hits_before_latest + (int64_t)index, cause);
     return fail(error, "%s:%" PRId64 ": %s", name, hit_csv_line(&reader->csv, index), cause);
+}
+
+int64_t hit_reader_extent(const HitReader *reader)
+{
+    return reader->extent;
+}
+
+static bool select_csv(HitReader *reader, Stretch stretch, bool needs_ids, TfError *error)
+{
+    HitCsv *csv = &reader->csv;
+    int64_t first = reader->first_row_offset, begin = first + stretch.begin, end = first + stretch.end;
+    if (!hit_csv_align(csv, &begin, first + reader->extent, error) ||
+        !hit_csv_align(csv, &end, first + reader->extent, error))
+        return false;
+    lines_forget(&csv->lines);
+    input_select(reader->input, first, begin);
+    if (needs_ids && !reader->columns.used[HIT_ID] &&
+        !hit_csv_count(csv, reader->options.threads, &reader->hits_read, error))
+        return false;
+    input_select(reader->input, begin, end);
+    return true;
+}
+
+bool hit_reader_select(HitReader *reader, Stretch stretch, bool needs_ids, TfError *error)
+{
+    reader->hits_read = 0;
+    reader->has_real_times = true; /* a stretch is too little to tell */
+    if (!reader->is_npy)
+        return select_csv(reader, stretch, needs_ids, error);
+    HitNpy *npy = &reader->npy;
+    int64_t row_bytes = (int64_t)npy->layout.row_bytes;
+    reader->hits_read = npy->rows_read = (stretch.begin + row_bytes - 1) / row_bytes;
+    npy->layout.row_count = (stretch.end + row_bytes - 1) / row_bytes;
+    input_select(reader->input, reader->first_row_offset + npy->rows_read * row_bytes,
+                 reader->first_row_offset + npy->layout.row_count * row_bytes);
+    return true;
 }
 
 bool hit_reader_can_rewind(const HitReader *reader)

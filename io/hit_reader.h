@@ -40,6 +40,18 @@ bool hit_reader_append_all(HitReader *reader, size_t most_hits, HitBuffer *buffe
 /* Words an error with the file and line of one of the hits just read, and returns false. */
 bool hit_reader_fail_at(const HitReader *reader, size_t index, const char *cause, TfError *error);
 
+/* The rows that start within these bytes, counted from the first row. */
+typedef struct {
+    int64_t begin, end;
+} Stretch;
+
+/* The bytes of all rows; negative for a file that cannot be entered in the middle. */
+int64_t hit_reader_extent(const HitReader *reader);
+
+/* Until a rewind, the file has only these rows, and errors name wrong lines. Without `needs_ids`, so may
+ * hits have wrong ids. */
+bool hit_reader_select(HitReader *reader, Stretch stretch, bool needs_ids, TfError *error);
+
 /* As for an Input. */
 bool hit_reader_can_rewind(const HitReader *reader);
 bool hit_reader_rewind(HitReader *reader, TfError *error);

@@ -81,6 +81,8 @@ static bool post_batch(HitSource *source, Slot *slot, HitBuffer *buffer, size_t 
     if (!hit_buffer_view(buffer, begin, end, source->counts.hits, source->options.reader.threads,
                          &slot->batch, &source->error))
         return false;
+    source->counts.first_key = source->counts.hits ? source->counts.first_key : hit_key(buffer, begin);
+    source->counts.last_key = hit_key(buffer, end - 1);
     source->counts.hits += (int64_t)(end - begin);
     post_slot(source, slot, HIT_SOURCE_BATCH);
     return true;
@@ -226,8 +228,34 @@ static bool start_over(HitSource *source, bool sorts_in_memory)
     return hit_reader_rewind(source->reader, &source->error);
 }
 
+static bool stream_stretch(HitSource *source, Stretch stretch, bool delivers)
+{
+    source->counts = (HitSourceCounts){.seeked = true};
+    return hit_reader_select(source->reader, stretch, true, &source->error) &&
+           stream_file(source, delivers) == PASS_DONE;
+}
+
+/* A bad row or disorder is left to a pass through the whole file, which can name the line or sort. */
+static bool deliver_stretch(HitSource *source)
+{
+    const HitSourceOptions *options = &source->options;
+    bool is_stream = hit_reader_kind(source->reader) == TF_STREAM;
+    Stretch stretch;
+    return hit_find_stretch(source->reader,
+                            key_range_widened(options->range, is_stream ? options->margin_ns : 0),
+                            is_stream ? options->window_ns : options->window_events, &stretch) &&
+           (!options->never_restart || stream_stretch(source, stretch, false)) &&
+           stream_stretch(source, stretch, true);
+}
+
 static bool deliver(HitSource *source)
 {
+    if (source->options.seeks && hit_reader_extent(source->reader) >= 0) {
+        if (deliver_stretch(source))
+            return true;
+        if ((source->options.never_restart && source->counts.hits) || !start_over(source, false))
+            return false;
+    }
     bool checks_first = source->options.never_restart && hit_reader_can_rewind(source->reader);
     PassResult result = stream_file(source, !checks_first);
     if (result == PASS_UNORDERED)

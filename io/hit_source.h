@@ -2,7 +2,7 @@
 #ifndef IO_HIT_SOURCE_H
 #define IO_HIT_SOURCE_H
 
-#include "io/hit_reader.h"
+#include "io/hit_seek.h"
 
 enum { DEFAULT_BATCH_HITS = 1 << 22, DEFAULT_WINDOW_NS = 10000 };
 
@@ -16,6 +16,10 @@ typedef struct {
     size_t batch_hits;       /* batches start small and grow to about this; 0: DEFAULT_BATCH_HITS */
     size_t sort_limit_bytes; /* 0: half of the machine's or the container's memory */
     bool reports_pauses;     /* else there is no HIT_SOURCE_PAUSE */
+    /* Where the file allows, leaves out most hits outside the range; a stream's has this margin. */
+    bool seeks;
+    KeyRange range;
+    int64_t margin_ns;
 } HitSourceOptions;
 
 typedef enum {
@@ -29,9 +33,10 @@ typedef enum {
 /* As of the latest step. */
 typedef struct {
     int64_t hits, repeats; /* delivered, and dropped */
-    bool sorted_in_memory;
-    double progress; /* from 0 to 1; negative for a pipe */
-    int64_t horizon; /* at a pause: no hit to come has a lower time_ns or, by event, event_id */
+    bool sorted_in_memory, seeked;
+    int64_t first_key, last_key; /* of the hits delivered */
+    double progress;             /* from 0 to 1; negative for a pipe */
+    int64_t horizon;             /* at a pause: no hit to come has a lower time_ns or, by event, event_id */
 } HitSourceCounts;
 
 typedef struct HitSource HitSource;

@@ -36,6 +36,7 @@ struct Input {
     int descriptor;
     bool is_regular;
     int64_t start_offset, offset, file_bytes;
+    int64_t selected_begin, selected_end; /* the end is 0 unless there is a selection */
     atomic_bool interrupted;
     int top;
     Layer layers[MAX_LAYERS];
@@ -79,7 +80,10 @@ static bool read_file(Input *input, ByteRange *to, int64_t deadline_ms, TfError 
             return false;
         if (!ready)
             return true;
-        ssize_t count = input->is_regular ? pread(input->descriptor, to->next, to->left, input->offset)
+        size_t wanted = input->selected_end && (size_t)(input->selected_end - input->offset) < to->left
+                            ? (size_t)(input->selected_end - input->offset)
+                            : to->left;
+        ssize_t count = input->is_regular ? pread(input->descriptor, to->next, wanted, input->offset)
                                           : read(input->descriptor, to->next, to->left);
         if (count >= 0) {
             input->offset += count;
@@ -227,14 +231,21 @@ bool input_rewind(Input *input, TfError *error)
         return fail(error, "%s: a pipe cannot be read twice", input->name);
     unstack_decoders(input);
     input->offset = input->start_offset;
+    input->selected_begin = input->selected_end = 0;
     return stack_decoders(input, error);
+}
+
+static int64_t end_offset(const Input *input)
+{
+    return input->selected_end ? input->selected_end : input->file_bytes;
 }
 
 double input_progress(const Input *input)
 {
     if (!input->is_regular)
         return -1;
-    return input->offset < input->file_bytes ? (double)input->offset / (double)input->file_bytes : 1;
+    int64_t begin = input->selected_begin, end = end_offset(input);
+    return input->offset < end ? (double)(input->offset - begin) / (double)(end - begin) : 1;
 }
 
 bool input_starts_with(Input *input, const char *signature, bool *matches, TfError *error)
@@ -279,21 +290,21 @@ bool input_read_fully(Input *input, void *buffer, size_t capacity, size_t *count
     return read_some(input, buffer, capacity, true, count, error);
 }
 
-static int64_t position(const Input *input)
+int64_t input_position(const Input *input)
 {
     return input->offset - (int64_t)input->layers[0].pending.left;
 }
 
 int64_t input_bytes_ahead(const Input *input)
 {
-    return input->is_regular && input->top == 0 ? input->file_bytes - position(input) : -1;
+    return input->is_regular && input->top == 0 ? end_offset(input) - input_position(input) : -1;
 }
 
 bool input_read_ahead(const Input *input, size_t offset, void *buffer, size_t count, TfError *error)
 {
     for (size_t done = 0; done < count;) {
         ssize_t got = pread(input->descriptor, (char *)buffer + done, count - done,
-                            position(input) + (int64_t)(offset + done));
+                            input_position(input) + (int64_t)(offset + done));
         if (got == 0)
             return fail(error, "%s: the file shrank while it was being read", input->name);
         if (got < 0 && errno != EINTR)
@@ -305,8 +316,15 @@ bool input_read_ahead(const Input *input, size_t offset, void *buffer, size_t co
 
 void input_skip(Input *input, size_t count)
 {
-    input->offset = position(input) + (int64_t)count;
+    input->offset = input_position(input) + (int64_t)count;
     input->layers[0].pending.left = 0;
+}
+
+void input_select(Input *input, int64_t begin, int64_t end)
+{
+    unstack_decoders(input);
+    input->offset = input->selected_begin = begin;
+    input->selected_end = end;
 }
 
 void input_interrupt(Input *input)

@@ -36,6 +36,10 @@ int64_t input_bytes_ahead(const Input *input);
 bool input_read_ahead(const Input *input, size_t offset, void *buffer, size_t count, TfError *error);
 void input_skip(Input *input, size_t count);
 
+/* For such a file too: the offset of the next byte, and a move that also sets a new end until a rewind. */
+int64_t input_position(const Input *input);
+void input_select(Input *input, int64_t begin, int64_t end);
+
 /* From another thread: makes a read that waits on a pipe fail. */
 void input_interrupt(Input *input);
 

@@ -18,6 +18,18 @@ typedef struct {
 
 void lines_release(Lines *lines);
 
+/* The bytes that were read from the input and not yet taken. */
+static inline size_t lines_unread_bytes(const Lines *lines)
+{
+    return lines->end - lines->next;
+}
+
+/* For an input that has been moved to the start of another line. */
+static inline void lines_forget(Lines *lines)
+{
+    lines->next = lines->whole_end = lines->end = 0;
+}
+
 /* The next line without its break, valid until the next call. line->begin is NULL at the end. */
 bool lines_next(Lines *lines, Text *line, TfError *error);
 

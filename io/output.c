@@ -186,6 +186,19 @@ Output *output_open(const char *path, const char *const *input_paths, TfError *e
     return NULL;
 }
 
+bool is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+bool check_one_standard_output(const char *const *paths, size_t count, TfError *error)
+{
+    size_t standard = 0;
+    for (size_t i = 0; i < count; i++)
+        standard += paths[i] && is_standard_output(paths[i]);
+    return standard < 2 || fail(error, "two tables cannot both go to standard output");
+}
+
 const char *output_name(const Output *output)
 {
     return output->name;

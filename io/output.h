@@ -11,6 +11,11 @@ typedef struct Output Output;
  */
 Output *output_open(const char *path, const char *const *input_paths, TfError *error);
 
+bool is_standard_output(const char *path);
+
+/* Fails if two of the paths are standard output. Here a NULL is no file. */
+bool check_one_standard_output(const char *const *paths, size_t count, TfError *error);
+
 /* What messages call it. */
 const char *output_name(const Output *output);
 

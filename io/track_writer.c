@@ -4,6 +4,7 @@
 #include "io/event_writer.h"
 #include "io/hit_rows.h"
 #include "io/number_format.h"
+#include "io/output.h"
 #include "io/row_file.h"
 #include "io/track_columns.h"
 
@@ -242,11 +243,6 @@ static bool start_npy(TrackWriter *writer, const char *path, const char *const *
            row_file_start_npy(writer->hit_ids, &id_type, UNKNOWN_ROW_COUNT, error);
 }
 
-static bool is_standard_output(const char *path)
-{
-    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-}
-
 static bool open_hit_rows(TrackWriter *writer, const char *path, const char *const *input_paths, int threads,
                           TfError *error)
 {
@@ -259,15 +255,10 @@ static bool open_hit_rows(TrackWriter *writer, const char *path, const char *con
 TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const char *const *input_paths,
                                     int threads, TfError *error)
 {
-    const char *side_paths[] = {
-        [EVENT_TABLE] = extras.events_path, [V0_TABLE] = extras.v0_path, extras.hits_path};
-    int to_standard_output = is_standard_output(path);
-    for (size_t i = 0; i < sizeof side_paths / sizeof *side_paths; i++)
-        to_standard_output += side_paths[i] && is_standard_output(side_paths[i]);
-    if (to_standard_output > 1) {
-        fail(error, "two tables cannot both go to standard output");
+    const char *paths[] = {
+        [EVENT_TABLE] = extras.events_path, [V0_TABLE] = extras.v0_path, extras.hits_path, path ? path : "-"};
+    if (!check_one_standard_output(paths, sizeof paths / sizeof *paths, error))
         return NULL;
-    }
     TrackWriter *writer = allocate_zeroed(1, sizeof *writer, error);
     if (!writer)
         return NULL;
@@ -275,7 +266,7 @@ TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const 
     writer->tracks = row_file_open(path, input_paths, threads, error);
     if (writer->tracks && (!path_is_npy(path) || start_npy(writer, path, input_paths, threads, error)) &&
         (!extras.hits_path || open_hit_rows(writer, extras.hits_path, input_paths, threads, error)) &&
-        event_writer_open(&writer->events, side_paths, input_paths, threads, error))
+        event_writer_open(&writer->events, paths, input_paths, threads, error))
         return writer;
     track_writer_discard(writer);
     return NULL;

@@ -118,8 +118,11 @@ static void source_agrees_with_model(TfHitKind kind, Disorder disorder, size_t c
     bool has_ids = random_below(2);
     invent(kind, disorder, count, has_ids);
     save("hits", kind, count, has_ids, random_below(2));
-    HitSourceOptions options = {
-        {.threads = 1 + (int)random_below(4)}, WINDOW, WINDOW, random_below(2), batch_hits, 0, false};
+    HitSourceOptions options = {.reader = {.threads = 1 + (int)random_below(4)},
+                                .window_ns = WINDOW,
+                                .window_events = WINDOW,
+                                .never_restart = random_below(2),
+                                .batch_hits = batch_hits};
     TfError error;
     HitSource *source = hit_source_open("hits", &options, &error);
     require(source, &error);

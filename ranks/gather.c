@@ -1,0 +1,77 @@
+#include "ranks/gather.h"
+
+#include "base/error.h"
+#include "commands/command.h"
+
+#include <mpi.h>
+
+enum { ALARM_TAG = 1, ROWS_TAG };
+
+void raise_alarm(World world)
+{
+    for (int rank = 0; rank < world.count; rank++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, ALARM_TAG, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): agree receives it */
+    }
+}
+
+bool alarm_is_raised(void)
+{
+    int is_raised = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, &is_raised, MPI_STATUS_IGNORE);
+    return is_raised;
+}
+
+bool agree(World world, const TfError *error_or_null, bool alarmed)
+{
+    int first_failed = error_or_null ? world.rank : world.count, alarms = alarmed;
+    MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &alarms, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    while (alarms--)
+        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (error_or_null && first_failed == world.rank)
+        note("rank %d: %s", world.rank, error_or_null->text);
+    return first_failed == world.count;
+}
+
+bool share_labels(World world, const PartLabel *own, PartLabel *before, PartLabel *whole, TfError *error)
+{
+    bool same_run = true;
+    *whole = (PartLabel){0};
+    for (int rank = 0; rank < world.count; rank++) {
+        PartLabel label = *own;
+        MPI_Bcast(&label, sizeof label, MPI_BYTE, rank, MPI_COMM_WORLD);
+        if (rank == world.rank)
+            *before = *whole;
+        part_label_add(whole, &label);
+        if (same_run && (label.input != own->input || label.settings != own->settings))
+            same_run = fail(error, "rank %d has other hits or settings; all ranks share one run", rank);
+    }
+    return same_run;
+}
+
+static bool send_rows(void *context, const void *bytes, size_t count, TfError *error)
+{
+    (void)context, (void)error;
+    MPI_Send(bytes, (int)count, MPI_BYTE, 0, ROWS_TAG, MPI_COMM_WORLD);
+    return true;
+}
+
+bool gather_table(World world, PartFile *file, const PartLabel *own, const PartLabel *before, Output *output,
+                  TfError *error)
+{
+    if (world.rank) {
+        bool copied = part_file_copy(file, own, before, send_rows, NULL, error);
+        return send_rows(NULL, NULL, 0, error) && copied;
+    }
+    static char piece[MAX_PART_PIECE_BYTES];
+    bool ok = output && part_file_copy(file, own, before, part_output_write, output, error);
+    for (int rank = 1, count = 0; rank < world.count; rank += !count) {
+        MPI_Status status;
+        MPI_Recv(piece, sizeof piece, MPI_BYTE, rank, ROWS_TAG, MPI_COMM_WORLD, &status);
+        MPI_Get_count(&status, MPI_BYTE, &count);
+        ok = ok && output_write(output, piece, (size_t)count, error);
+    }
+    return ok;
+}

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# find under mpirun, on loopback. These need a program from `make MPI=1`.
+# shellcheck disable=SC2046 # `outputs` prints several words
+load common
+load finder
+load parts
+
+setup_file() {
+    export HITS=$BATS_FILE_TMPDIR/s.hits.csv
+    simulate_stream "$BATS_FILE_TMPDIR/s"
+}
+
+setup() {
+    grep -q MPI_Init_thread "$TRIPLETFINDER" || skip "the program was built without MPI=1"
+    mkdir "$BATS_TEST_TMPDIR"/{work,scratch}
+    cd "$BATS_TEST_TMPDIR/work" || return
+    export TMPDIR=$BATS_TEST_TMPDIR/scratch OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+}
+
+launch() {
+    timeout 120 mpirun --host localhost:4 --oversubscribe --bind-to none --mca plm isolated --mca pml ob1 \
+        --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 \
+        "$@" </dev/null
+}
+
+on_ranks() {
+    launch -n "$1" "$TRIPLETFINDER" find "${@:2}"
+}
+
+nothing_is_left() {
+    [ "$(ls -A)" = "$1" ]
+    [ -z "$(find "$TMPDIR" -name '*tripletfinder*')" ]
+}
+
+@test "1, 2 and 3 ranks write every table of one process, in CSV and .npy" {
+    for extension in csv npy; do
+        find_tracks $(outputs whole $extension) "$HITS"
+        for ranks in 1 2 3; do
+            on_ranks $ranks $(outputs $ranks $extension) "$HITS"
+            same_tables whole $ranks $extension
+        done
+    done
+    rm -- *.csv *.npy
+    nothing_is_left ""
+}
+
+@test "ranks share separate events, write to standard output, and recover from a stray row" {
+    expect_tracks_of "$DATA/events-drift.hits.csv"
+    on_ranks 3 "$DATA/events-drift.hits.csv" | cmp - expected.csv
+    with_row_moved "$HITS" 2000 "$(($(wc -l <"$HITS") - 2000))" >stray.csv
+    expect_tracks_of stray.csv
+    on_ranks 3 stray.csv | cmp - expected.csv
+}
+
+@test "a rank that meets a bad row fails the job with one message, and the earlier output stays" {
+    line=$(($(wc -l <"$HITS") - 50))
+    sed "${line}s/,[0-9]*,/,x,/" "$HITS" >../bad.csv
+    echo earlier >tracks.csv
+    run -1 on_ranks 3 -o tracks.csv --events-out events.csv ../bad.csv
+    [ "$(grep -c tripletfinder: <<<"$output")" = 1 ]
+    [[ $output == *"rank 2: ../bad.csv:$line: tube_id"* ]]
+    [ "$(cat tracks.csv)" = earlier ]
+    nothing_is_left tracks.csv
+}
+
+@test "a rank that is killed fails the job and leaves no output" {
+    # The limit on a file's size kills it as it writes its part.
+    # shellcheck disable=SC2016 # the inner shell expands it
+    run ! launch -n 1 "$TRIPLETFINDER" -o tracks.csv "$HITS" : \
+        -n 1 bash -c 'ulimit -c 0 -f 16; exec "$@"' - "$TRIPLETFINDER" -o tracks.csv "$HITS"
+    [ "$status" != 124 ]
+    [ -z "$(ls -A)" ]
+}
+
+@test "ranks that disagree, a full disk and a wrong path fail the job" {
+    run -1 launch -n 1 "$TRIPLETFINDER" -o tracks.csv "$STREAM" : -n 1 "$TRIPLETFINDER" -B 1 -o tracks.csv "$STREAM"
+    [[ $output == *"rank 1 has other hits or settings"* ]]
+    run -1 on_ranks 2 -o /dev/full --events-out events.csv "$HITS"
+    [[ $output == *"No space left"* ]]
+    run -1 on_ranks 2 -o nowhere/tracks.csv "$HITS"
+    [[ $output == *"cannot write to nowhere/tracks.csv"* ]]
+    nothing_is_left ""
+}
+
+@test "the scaling script times the ranks and checks their bytes" {
+    run -0 "$ROOT/bench/ranks" --ranks 1,2 --hits 4e4 --runs 1 \
+        --launcher "mpirun --oversubscribe --bind-to none --mca plm isolated --mca btl self,vader"
+    grep -qE '^\| 1 .* 100 \|' <<<"$output"
+    grep -qE '^\| 2 .* [0-9]+ \|' <<<"$output"
+}
+
+# bats test_tags=gpu
+@test "ranks on the cards write the CPU's tracks" {
+    need_gpu
+    expect_tracks_of "$HITS"
+    on_ranks 2 -s graph "$HITS" | cmp - expected.csv
+}
