@@ -22,7 +22,7 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -fopenmp -pthread -ffp-contract=off -fno-m
 ALL_CFLAGS = $(LANGUAGE) -fPIC -fno-semantic-interposition $(WARNINGS) $(CFLAGS)
 GENCODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
            -gencode arch=compute_$(lastword $(ARCHS)),code=compute_$(lastword $(ARCHS))
-ALL_NVCCFLAGS = -std=c++17 -I. -fmad=false $(GENCODE) -Xcompiler -ffp-contract=off,-fopenmp,-fPIC,-Wall \
+ALL_NVCCFLAGS = -std=c++17 -I. -fmad=false $(GENCODE) -Xcompiler -ffp-contract=off,-fopenmp,-fPIC,-fno-gnu-unique,-Wall \
                 $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
 LDLIBS += -lm
 include io/compression.mk
@@ -58,6 +58,9 @@ $(PROGRAM): $(BUILD)/main.o $(OBJECTS) $(RANK_OBJECTS)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/internal.a
 	$(LINK) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+# It stands in for the GPU code, which nvcc would link in as well.
+$(BUILD)/test/unit/small_card: LINK = $(CC) $(ALL_CFLAGS)
 
 $(BUILD)/internal.a: $(OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^

@@ -1,8 +1,9 @@
 /* All that the Python package calls. It reads these declarations when it starts, so it has no copy of any
- * struct. The file readers are the command's own, and no part of the library's stable interface. */
+ * struct. The readers and warnings are the command's own, and no part of the library's stable interface. */
 #ifndef PYTHON_BRIDGE_H
 #define PYTHON_BRIDGE_H
 
+#include "commands/health.h"
 #include "io/columns.h"
 #include "io/config_file.h"
 #include "io/drift_file.h"

@@ -2,7 +2,7 @@
 NATIVE ?= python/tripletfinder/native
 
 $(BUILD)/bridge.so: $(BUILD)/python/bridge.o $(filter $(BUILD)/io/%,$(OBJECTS)) $(LIBRARY_OBJECTS) \
-                    $(DEVICE_LINK) $(BUILD)/internal.a
+                    $(BUILD)/commands/health.o $(DEVICE_LINK) $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic -o $@ $^ $(LDLIBS) $(DEVICE_LIBS) $(LIBRARY_LIBS)
 
 # The project's declarations alone, as cffi takes them.

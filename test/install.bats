@@ -78,7 +78,7 @@ prints_the_commands_tracks() {
     ! grep -q fsanitize "$UNIT_TESTS/../compiler" || skip "a sanitizer adds variables"
     objdump -t "$INSTALLED/lib/libtripletfinder.a" | grep ' O ' >objects.txt
     # Left out: constants that need relocation, OpenMP's locks, and what nvcc and NVTX add.
-    grep -viE '\.data\.rel\.ro|\.gomp_|DW\.ref\.| _Z| __|nvtx' objects.txt >own.txt
+    grep -viE '\.data\.rel\.ro|\.gomp_|DW\.ref\.| _Z| __|nvtx|cudart' objects.txt >own.txt
     run ! grep -E ' (\.t?data|\.t?bss|\*COM\*)' own.txt
 }
 

@@ -19,6 +19,7 @@ from .common import FOREIGN, PROGRAM, Error, check_output, input_format, need, o
 
 EXIT_FAILED, EXIT_USAGE, EXIT_SKIPPED = 1, 2, 3
 TRACKML_OUT = "--trackml-out"
+WITHOUT_TABLES = {"simulate", "bench", "tune", "geometry", "calibrate", "display", "--report", "--dump-graph"}
 MORE_HELP = """
 With the Python package:
   plot      draw efficiency, ghosts, clones, resolutions and pulls
@@ -141,7 +142,9 @@ def run_program(words: list[str]) -> int:
 
 
 def is_output_option(word: str) -> bool:
-    return word in ("-o", "--output") or (word.startswith("--") and word.endswith("-out"))
+    return word in ("-o", "--output", "--report", "--dump-graph") or (
+        word.startswith("--") and word.endswith("-out")
+    )
 
 
 def split_outputs(words: list[str]) -> list[str]:
@@ -222,8 +225,8 @@ class Translation:
 
         path = self.words[place]
         need("uproot" if output_format(path) == "root" else "pyarrow")
-        if self.command in ("simulate", "bench", "tune", "geometry", "calibrate", "display"):
-            raise Error(f"cannot write {path}: {self.command} writes neither ROOT nor Parquet")
+        for word in {self.command, self.outputs[place]} & WITHOUT_TABLES:
+            raise Error(f"cannot write {path}: {word} writes neither ROOT nor Parquet")
         table = self.stand_in(place, ".npy")
         lists = Path(table).with_suffix(".hit_ids.npy")
         name = {"--events-out": "events", "--v0-out": "v0s"}.get(self.outputs[place], "hits")

@@ -2,8 +2,9 @@
 
 import contextlib
 import importlib
+import inspect
 import os
-import secrets
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,14 @@ class Error(Exception):
 
 class HitWarning(UserWarning):
     """Hits were dropped or skipped, or look wrong."""
+
+
+def warn(message: str) -> None:
+    """Blames the caller's line, so that a warning shown once for each place is shown for each of theirs."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in (__package__, "contextlib"):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, HitWarning, stacklevel=level)
 
 
 def need(module: str) -> Any:
@@ -73,7 +82,7 @@ def staged(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
         yield Path(path)
         return
     final = Path(path).resolve()
-    hidden = final.with_name(f".{secrets.token_hex(4)}.{final.name}")
+    hidden = final.with_name(f".{os.urandom(4).hex()}.{final.name}")
     try:
         yield hidden
         hidden.replace(final)

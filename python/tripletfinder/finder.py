@@ -2,13 +2,12 @@
 
 import dataclasses
 import threading
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .cdata import Array, call, ffi, lib, names, view
-from .common import Error, FilePath, HitWarning
+from .cdata import Array, call, ffi, lib, names, text, view
+from .common import Error, FilePath, warn
 from .hits import ColumnMap, ordered
 from .settings import NativeSettings, Settings
 from .tables import TableLike, columns_of, records
@@ -33,9 +32,13 @@ class Finder:
         self._lock = threading.RLock()
         self._finder: Any = None  # made by the first push, whose columns tell the kind of hits
         self._closed = False
-        self._rows = self._tracks = 0
+        self._start_input()
         self.tally: dict[str, int | float | str] = {}
         """The counts of the input that the latest flush ended."""
+
+    def _start_input(self) -> None:
+        self._rows = self._tracks = 0
+        self._health = ffi.new("Health *")
 
     def __enter__(self) -> "Self":
         return self
@@ -86,6 +89,7 @@ class Finder:
                     batch.count = min(PUSH_HITS, buffer.count - begin)
                     for name in ("hits", "hit_ids", "event_ids", "drift_cm"):
                         setattr(batch, name, getattr(buffer, name) + (begin if getattr(buffer, name) else 0))
+                    lib.health_add_hits(self._health, buffer.kind, batch)
                     self._call(lib.tf_push, batch)
                 self._rows += rows
 
@@ -107,6 +111,7 @@ class Finder:
             while self._finder is not None and (batch := lib.tf_pull(self._finder)):
                 parts.append(from_batch(batch, self._tracks + np.arange(batch.count), self._wanted))
                 self._tracks += batch.count
+                lib.health_add_tracks(self._health, batch)
             return dataclasses.replace(joined(parts), skips=self._pull_skips())
 
     def _pull_skips(self) -> Array:
@@ -117,7 +122,7 @@ class Finder:
         table = records(columns_of(view(ffi.new("TfSkip[]", [skip[0] for skip in skips]), len(skips))))
         if skips:
             message = f"skipped {table['hits'].sum()} hits in crowds or on hot tubes; see the tracks' `skips`"
-            warnings.warn(message, HitWarning, stacklevel=2)
+            warn(message)
         return table
 
     def flush(self) -> Tracks:
@@ -131,7 +136,10 @@ class Finder:
             self.tally = {name: value for name, value in members.items() if isinstance(value, int | float)}
             self.tally["strategy"] = names(lib.tf_strategy_names)[tally.strategy]
             tracks = self.pull()
-            self._rows = self._tracks = 0
+            signs = lib.health_warnings(self._health, tally)
+            self._start_input()
+            for line in signs.lines[0 : signs.count]:
+                warn(text(line.text))
             return tracks
 
 

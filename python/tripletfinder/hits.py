@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from . import parquet, rootfiles, trackml
 from .cdata import AS_PER_NS, Array, apart, call, ffi, lib, memory_file, text, view
-from .common import FOREIGN, FilePath, HitWarning, input_format
+from .common import FOREIGN, FilePath, input_format, warn
 from .tables import BATCH_ROWS, TableLike, columns_of, numbers_in, records, write_npy
 
 ColumnMap = Mapping[str, str | None] | None
@@ -48,7 +47,7 @@ def reader_options(columns: ColumnMap, settings: Any = None) -> Iterator[Any]:
         reader.tubes, reader.tube_count = settings.tubes, settings.tube_count
     yield options
     if line := text(warning.text):
-        warnings.warn("hits" + line[line.find(": ") :], HitWarning, stacklevel=2)
+        warn("hits" + line[line.find(": ") :])
 
 
 @contextlib.contextmanager
@@ -76,7 +75,7 @@ def ordered(hits: TableLike | FilePath, columns: ColumnMap, settings: Any, first
                     if not lib.hit_reader_has_id_column(reader):
                         view(buffer.hit_ids, buffer.count)[:] += first_id
         if repeats[0]:
-            warnings.warn(f"dropped {repeats[0]} exact repeats of a hit", HitWarning, stacklevel=2)
+            warn(f"dropped {repeats[0]} exact repeats of a hit")
         yield buffer, buffer.count + repeats[0]
     finally:
         lib.hit_buffer_release(buffer)

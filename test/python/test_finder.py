@@ -105,6 +105,7 @@ def test_epoch_times_are_exact():
         np.testing.assert_array_equal(late["t0_frac_ns"], early["t0_frac_ns"])
 
 
+@pytest.mark.filterwarnings("ignore::tripletfinder.HitWarning")
 def test_settings_are_the_commands_options():
     status = pd.DataFrame({"tube_id": range(1, 4000, 9), "status": "dead"})
     drift = pd.DataFrame({"drift_cm": [0, 0.25, 0.5], "time_ns": [0, 56, 222]})
@@ -197,6 +198,13 @@ def test_lost_hits_are_warned_of():
         assert tf.find(pd.concat([hits, spark])).skips[["first_ns", "hits"]].tolist() == [(10**6, 4499)]
     with pytest.warns(tf.HitWarning, match="^hits: its float32 times have lost precision"):
         tf.find(hits.assign(time_ns=(hits.time_ns + 3e6).astype("f4")))
+
+
+def test_a_run_that_looks_wrong_is_warned_of_at_the_callers_line():
+    with pytest.warns(tf.HitWarning) as caught:
+        tf.find(frame_of(DRIFTS).eval("drift_cm = 10 * drift_cm"))
+    assert "are they in mm?" in str(caught[0].message)
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(
