@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -307,6 +308,7 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
+    warnings.formatwarning = lambda message, *_, **__: f"tripletfinder: warning: {message}\n"
     try:
         sys.exit(run(sys.argv[1:]))
     except (Error, OSError, MemoryError) as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .cdata import Array
-from .common import Error
+from .common import Error, warn
 from .samples import Truth
 from .tables import look_up
 from .tracks import Tracks
@@ -110,6 +110,8 @@ def distinct_pairs(first: Array, second: Array) -> tuple[Array, Array, Array]:
 def rate(truth: Truth, tracks: Tracks) -> Rating:
     particles, track_count = truth.particles, len(tracks)
     owners = look_up(particles["particle_id"], truth.hits["particle_id"])
+    if unlisted := np.count_nonzero(truth.hits["particle_id"][owners < 0]):
+        warn(f"{unlisted} hits count as noise, since their particles are not listed")
     particle_hits = np.bincount(owners[owners >= 0], minlength=len(particles))
     hits = look_up(truth.hits["hit_id"], tracks.hit_ids)
     if (hits < 0).any():

@@ -61,6 +61,10 @@ def test_verdicts_at_the_edges_of_the_rules():
     assert_agrees_with_score(rating, "s")
     tf.plot(rating).savefig("sparse.png", dpi=20)
 
+    Path("s.particles.csv").write_text("particle_id,primary,pt_gev\n1,1,0.5\n")
+    with pytest.warns(tf.HitWarning, match="17 hits count as noise"):
+        assert_agrees_with_score(tf.rate(tf.read_truth("s"), rating.tracks), "s")
+
 
 def test_the_drawn_points_add_up_to_the_totals():
     rating = rating_of(DATA / "stream-20mhz", "--search", "prompt")
