@@ -178,6 +178,7 @@ typedef struct {
     float thins_z_cm, ends_z_cm; /* between these the vertex detector is half as dense */
     float tubes_x0_per_cm;
     float scatter_gev; /* the angle after one x0, times momentum and beta */
+    float loss_gev;    /* the least that is lost by ionisation in one x0 */
     float usual_gev;   /* the momentum that is assumed without a field */
 } Matter;
 
@@ -185,6 +186,8 @@ typedef struct {
     float x_cm, y_cm, z_cm;
     float across_cm2, along_cm2; /* the variances of an interaction's place */
     float wide_cm2, long_cm2;    /* added to the priors' variances for a target of more than 1 mm */
+    int32_t starts;              /* points along it from which slopes are looked for; an odd number */
+    float start_spacing_cm;
 } Target;
 
 typedef struct {
@@ -195,6 +198,8 @@ typedef struct {
     EventCuts events;
     Matter matter;
     Target target;
+    float t0_bias_ns;      /* what the curve of the drift relation does to a fitted t0 */
+    int32_t corrects_loss; /* report prompt tracks as they were before they lost energy */
     Pass passes[MAX_PASSES];
     int32_t pass_count;
     int32_t classic;      /* the 2014 finder: no fit and no arbitration */

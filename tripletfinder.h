@@ -112,7 +112,9 @@ typedef struct {
 
 typedef struct {
     TfFit reported; /* the TfTrack's */
-    TfFit free;     /* the same hits without the target, for vertices; only a prompt track's differs */
+    /* The same hits without the target, for vertices, and never corrected for energy loss. Only a prompt
+     * track's differs. */
+    TfFit free;
 } TfTrackDetail;
 
 /* A hit as its track's fit sees it. A float that was not measured is NaN. */
@@ -255,6 +257,8 @@ typedef struct {
      * tf_margin_ns around it. It numbers its events and tracks from its own first, so that those of the part
      * before have negative numbers. */
     int64_t range_begin, range_end;
+    /* Give prompt tracks their momentum at the target, as pions, in place of that in the tubes. */
+    bool corrects_energy_loss;
 
     /* These do not. */
     bool track_details, hit_details; /* fill those arrays of TfTracks */

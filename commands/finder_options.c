@@ -23,6 +23,7 @@ static const char shared_help[] =
     "      --target X,Y,Z           its centre in cm, within 3 cm of the beam line (default 0,0,0)\n"
     "      --target-size D,L        its diameter and length in cm (default 0.1,0.1)\n"
     "      --material X0            radiation lengths between target and tubes (default 0.1)\n"
+    "      --energy-loss            give prompt tracks their momentum at the target, not in the tubes\n"
     "      --columns NAME=COLUMN,.. where the file calls a column something else\n"
     "\n"
     "What changes the speed, and never a byte of the tracks:\n"
@@ -57,6 +58,7 @@ enum {
     TARGET,
     TARGET_SIZE,
     MATERIAL,
+    ENERGY_LOSS,
     COLUMNS,
     DEVICE,
     EVAL,
@@ -86,6 +88,7 @@ static const struct option shared_options[] = {
     {"target", required_argument, NULL, TARGET},
     {"target-size", required_argument, NULL, TARGET_SIZE},
     {"material", required_argument, NULL, MATERIAL},
+    {"energy-loss", no_argument, NULL, ENERGY_LOSS},
     {"columns", required_argument, NULL, COLUMNS},
     {"strategy", required_argument, NULL, 's'},
     {"device", required_argument, NULL, DEVICE},
@@ -203,6 +206,9 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
     case TARGET:
     case TARGET_SIZE:
         return take_target(&settings->target, code, text, error);
+    case ENERGY_LOSS:
+        settings->corrects_energy_loss = true;
+        return true;
     case MATERIAL:
         return option_number("--material", text, 0, 1, &settings->material_x0, error);
     case 'j':

@@ -159,17 +159,45 @@ static Matter matter_for(const TfSettings *settings, const Detector *detector)
         .ends_z_cm = 45,
         .tubes_x0_per_cm = 5.2e-4f,
         .scatter_gev = 0.0121f,
+        .loss_gev = 0.0516f,
         .usual_gev = 0.5f,
     };
 }
 
 static Target target_for(const TfTarget *target)
 {
-    return (Target){.x_cm = (float)target->x_cm,
+    /* Over the skewed layers, a track from 4 cm away still looks like one from a start. */
+    int32_t starts = (int32_t)ceil(target->length_cm / 8) | 1;
+    return (Target){.starts = starts,
+                    .start_spacing_cm = (float)(target->length_cm / starts),
+                    .x_cm = (float)target->x_cm,
                     .y_cm = (float)target->y_cm,
                     .z_cm = (float)target->z_cm,
                     .across_cm2 = (float)(target->diameter_cm * target->diameter_cm / 16),
                     .along_cm2 = (float)(target->length_cm * target->length_cm / 12)};
+}
+
+/* A hit that was measured too near its wire also seems to have drifted faster, and so counts for more in
+ * t0. That makes t0 early, however many hits there are. Simulation shows 0.8 of what this works out. */
+static float t0_bias_ns(const Drift *drift, const Cuts *cuts)
+{
+    enum { STEPS = 64 };
+    double pull = 0, information = 0, last_cm = 0, last_say = 0, step_ns = drift->wall_ns / STEPS;
+    for (int32_t step = 0; step <= STEPS; step++) {
+        double radius_cm = 0, speed = 0;
+        for (int32_t power = DRIFT_TERMS - 1; power >= 0; power--) {
+            speed = speed * step * step_ns + radius_cm;
+            radius_cm = radius_cm * step * step_ns + drift->radius_cm[power];
+        }
+        double variance = drift->variance_cm2[0] +
+                          radius_cm * (drift->variance_cm2[1] + radius_cm * drift->variance_cm2[2]);
+        double say = speed / (variance + cuts->extra_sigma_cm * cuts->extra_sigma_cm);
+        pull += step ? variance * (say - last_say) : 0;
+        information += step ? say * speed * (radius_cm - last_cm) : 0;
+        last_cm = radius_cm;
+        last_say = say;
+    }
+    return information > 0 ? (float)fmax(-1, fmin(0.8 * pull / information, 1)) : 0;
 }
 
 Physics default_cuts_and_passes(void)
@@ -236,6 +264,8 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     if (settings->field_tesla != 0)
         physics.inverse_pt_per_curvature = (float)(1 / (GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
     set_drift_and_windows(settings, detector, &physics);
+    physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
+    physics.corrects_loss = settings->corrects_energy_loss;
     const PassPlan *plans = physics.classic ? classic_passes : prompt_passes;
     if (physics.classic) {
         physics.pass_count = 1;

@@ -44,7 +44,7 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
     Int outer_tube = TUBE_OF(GATHER_INT(bunch->hits, candidate->partner_hit, place));
     Real inner_x = GATHER(wires, inner_tube, x_cm), inner_y = GATHER(wires, inner_tube, y_cm);
     Real outer_x = GATHER(wires, outer_tube, x_cm), outer_y = GATHER(wires, outer_tube, y_cm);
-    Track track = circle_from_origin(inner_x, inner_y, outer_x, outer_y);
+    Track track = circle_from_target(&physics->target, inner_x, inner_y, outer_x, outer_y);
     Anchor inner = anchor_at(bunch, &track, &candidate->window, candidate->seed_hit, inner_x, inner_y);
     Anchor outer = anchor_at(bunch, &track, &candidate->window, candidate->partner_hit, outer_x, outer_y);
     Real latest_ns = lesser(inner.time_ns, outer.time_ns) + 1.0f;

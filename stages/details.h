@@ -38,12 +38,13 @@ INLINE void report_hits(const Bunch *bunch, Int index, const FinalFit *fit, cons
     const Physics *physics = &bunch->physics;
     const Track *track = &fit->track;
     Gauge gauge = gauge_for(physics, track, list, 0, real(1e3f));
+    Real wiggle = wiggle_cm2(physics, track, fit->flight);
     EACH_LISTED (hit, i, list) {
         Mask listed = list->count > i;
         Residual at = residual_of(bunch, track, &gauge, &hit, HELIX_PARAMETERS);
         Real side = pick(at.point.distance_cm > 0.0f, -1.0f, 1.0f), slopes[HELIX_PARAMETERS];
         slopes_of(track, &hit, &at, -side, HELIX_PARAMETERS, slopes);
-        Real variance = hit_variance_cm2(&physics->drift, at.drift.radius_cm, wiggle_cm2(physics, track));
+        Real variance = hit_variance_cm2(&physics->drift, at.drift.radius_cm, wiggle);
         Real sigma_cm = root(variance * greater(1.0f - leverage(&fit->inverse, slopes, at.weight), 0.01f));
 
         Int own = pick_int(listed, labelled_hit(hit.label, fit->seed_hit), fit->seed_hit);
@@ -76,7 +77,7 @@ INLINE void report_hits(const Bunch *bunch, Int index, const FinalFit *fit, cons
 }
 
 /* Leaves `track` without the target's pull. */
-INLINE Covariance fit_freely(const Bunch *bunch, Track *track, Flight flight, const HitList *list)
+INLINE Covariance fit_freely(const Bunch *bunch, Track *track, Flight flight, Int ndf, const HitList *list)
 {
     const Physics *physics = &bunch->physics;
     NormalEquations equations;
@@ -85,8 +86,9 @@ INLINE Covariance fit_freely(const Bunch *bunch, Track *track, Flight flight, co
         equations = damping(physics, track);
         fit_step_with(bunch, track, list, HELIX_PARAMETERS, 0, real(1e3f), &equations);
     }
+    track->t0_ns -= physics->t0_bias_ns;
     Covariance covariance = invert(&equations, HELIX_PARAMETERS);
-    scale_covariance(&covariance, true_variance_share(physics, track));
+    scale_covariance(&covariance, true_variance_share(physics, track, flight, ndf));
     add_scattering(physics, track, flight, NULL, &covariance);
     return covariance;
 }
@@ -103,11 +105,9 @@ INLINE void detail_tracks(const Bunch *bunch, Step step, Int item, Mask active)
         report_hits(bunch, index, &fit, &list);
     if (!bunch->physics.track_details)
         return;
-    Track born = fit.born;
-    report_fits(bunch, index, false, &born, &fit.covariance);
-    Covariance covariance = fit_freely(bunch, &fit.track, fit.flight, &list);
-    born = at_birth(&bunch->physics, &fit.track, fit.flight, NULL);
-    report_fits(bunch, index, true, &born, &covariance);
+    report_fits(bunch, index, false, &fit.reported, &fit.covariance);
+    Covariance covariance = fit_freely(bunch, &fit.track, fit.flight, fit.outcome.ndf, &list);
+    report_fits(bunch, index, true, &fit.track, &covariance);
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include "stages/raster.h"
 
 typedef struct {
-    Track track; /* through the origin and the two triplets */
+    Track track; /* through the target and the two triplets */
     Int seed_hit, partner_hit;
     Int inner_layer, outer_layer;
     Int t0_from_ticks, t0_to_ticks;
@@ -17,8 +17,9 @@ INLINE Candidate load_candidate(const Bunch *bunch, const Seed *seeds, Int item)
     const Triplet *triplets = bunch->triplets;
     Int inner = GATHER_INT(seeds, item, inner), outer = GATHER_INT(seeds, item, outer);
     Candidate candidate;
-    candidate.track = circle_from_origin(GATHER(triplets, inner, x_cm), GATHER(triplets, inner, y_cm),
-                                         GATHER(triplets, outer, x_cm), GATHER(triplets, outer, y_cm));
+    candidate.track = circle_from_target(&bunch->physics.target, GATHER(triplets, inner, x_cm),
+                                         GATHER(triplets, inner, y_cm), GATHER(triplets, outer, x_cm),
+                                         GATHER(triplets, outer, y_cm));
     candidate.seed_hit = GATHER_INT(triplets, inner, pivot);
     candidate.partner_hit = GATHER_INT(triplets, outer, pivot);
     candidate.inner_layer = GATHER_INT(triplets, inner, layer);

@@ -40,18 +40,14 @@ INLINE Int load_won_hits(const Bunch *bunch, const Track *track, Int first_hit, 
     return skewed_hits;
 }
 
-/* What scattering in the tubes adds to the variance of a hit about the fitted helix. */
-INLINE Real wiggle_cm2(const Physics *physics, const Track *track)
-{
-    return square(0.4f * physics->cuts.scatter_cm_gev * inverse_pt(physics, track));
-}
-
-/* The fit weighs its hits as less precise than they are, to be robust. */
-INLINE Real true_variance_share(const Physics *physics, const Track *track)
+/* The fit's weights are not the hits' true variances. Scattering moves neighbours alike, so it counts
+ * several times over, and a track with few hits often has some on the wrong side of their wires. */
+INLINE Real true_variance_share(const Physics *physics, const Track *track, Flight flight, Int ndf)
 {
     Real radius_cm = real(0.6f * TUBE_RADIUS_CM);
-    return hit_variance_cm2(&physics->drift, radius_cm, wiggle_cm2(physics, track)) *
-           reciprocal(hit_variance_cm2(&physics->drift, radius_cm, track_variance_cm2(physics, track, 0)));
+    return hit_variance_cm2(&physics->drift, radius_cm, 2.5f * wiggle_cm2(physics, track, flight)) *
+           reciprocal(hit_variance_cm2(&physics->drift, radius_cm, track_variance_cm2(physics, track, 0))) *
+           mad(3.5f, reciprocal(to_real(ndf)), 0.95f);
 }
 
 INLINE Flight flight_of(const HitList *list)
@@ -66,7 +62,7 @@ INLINE Flight flight_of(const HitList *list)
 
 typedef struct {
     Int seed_hit;
-    Track track, born; /* in the tubes, and as reported */
+    Track track, reported; /* these differ by the energy loss, if that is corrected */
     Flight flight;
     Outcome outcome;
     Covariance inverse;    /* of the normal matrix */
@@ -83,13 +79,15 @@ INLINE void find_errors(const Physics *physics, Real d0_weight, Real z0_weight, 
         restraint.d0.by[row] = d0_weight * SYMMETRIC(fit->inverse.at, row, D0);
         restraint.z0.by[row] = z0_weight * SYMMETRIC(fit->inverse.at, row, Z0);
     }
-    Real share = true_variance_share(physics, &fit->track);
+    Real share = true_variance_share(physics, &fit->track, fit->flight, fit->outcome.ndf);
     fit->covariance = fit->inverse;
     scale_covariance(&fit->covariance, share);
     add_shift(&fit->covariance, &restraint.d0, physics->target.across_cm2 - share / d0_weight);
     add_shift(&fit->covariance, &restraint.z0, physics->target.along_cm2 - share / z0_weight);
     add_scattering(physics, &fit->track, fit->flight, &restraint, &fit->covariance);
-    fit->born = at_birth(physics, &fit->track, fit->flight, &restraint);
+    fit->reported = fit->track;
+    if (physics->corrects_loss)
+        fit->reported = at_birth(physics, &fit->track, fit->flight, &restraint);
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
         fit->outcome.variances[row] = fit->covariance.at[row][row];
@@ -110,6 +108,7 @@ INLINE FinalFit fit_finally(const Bunch *bunch, Int winner, HitList *list)
     NormalEquations equations = priors(physics, &track);
     Real d0_weight = equations.matrix[D0][D0], z0_weight = equations.matrix[Z0][Z0];
     fit.outcome.chi2 = fit_step_with(bunch, &track, list, HELIX_PARAMETERS, 0, real(1e3f), &equations).chi2;
+    track.t0_ns -= physics->t0_bias_ns;
     fit.track = track;
     fit.inverse = invert(&equations, HELIX_PARAMETERS);
     fit.flight = flight_of(list);
@@ -123,7 +122,7 @@ INLINE void finish_tracks(const Bunch *bunch, Step step, Int item, Mask active)
     HitSlots room;
     HitList list = empty_list(&room);
     FinalFit fit = fit_finally(bunch, winner, &list);
-    Int index = report_tracks(bunch, step, &fit.born, fit.seed_hit,
+    Int index = report_tracks(bunch, step, &fit.reported, fit.seed_hit,
                               GATHER_INT(bunch->fits, winner, partner_hit), &fit.outcome, &list, active);
     if (bunch->physics.track_details || bunch->physics.hit_details) {
         EACH_LANE (lane, active) {

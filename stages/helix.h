@@ -55,6 +55,24 @@ INLINE Track circle_from_origin(Real inner_x_cm, Real inner_y_cm, Real outer_x_c
     return track;
 }
 
+/* The same from the target's centre, and then described at its closest approach to the beam line. */
+INLINE Track circle_from_target(const Target *target, Real inner_x_cm, Real inner_y_cm, Real outer_x_cm,
+                                Real outer_y_cm)
+{
+    float x_cm = target->x_cm, y_cm = target->y_cm;
+    Track track =
+        circle_from_origin(inner_x_cm - x_cm, inner_y_cm - y_cm, outer_x_cm - x_cm, outer_y_cm - y_cm);
+    track.z0_cm = real(target->z_cm);
+    if (x_cm == 0 && y_cm == 0)
+        return track;
+    Real curvature = track.curvature_per_cm;
+    Real excess_cm =
+        mad(curvature, x_cm * x_cm + y_cm * y_cm, 2.0f * mad(y_cm, track.cos_phi, -x_cm * track.sin_phi));
+    track.d0_cm = excess_cm / (1.0f + root(greater(mad(curvature, excess_cm, 1.0f), 0.0f)));
+    set_direction(&track, mad(curvature, y_cm, track.cos_phi), mad(-curvature, x_cm, track.sin_phi));
+    return track;
+}
+
 /* A point as seen from the track's closest approach to the beam line. */
 typedef struct {
     Real ahead_cm, left_cm, chord2_cm2;

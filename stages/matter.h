@@ -152,11 +152,41 @@ INLINE void add_scattering(const Physics *physics, const Track *track, Flight fl
                    0.4f * rad2);
 }
 
+/* What scattering in the tubes adds to the variance of a hit about the fitted helix. */
+INLINE Real wiggle_cm2(const Physics *physics, const Track *track, Flight flight)
+{
+    Motion motion = motion_of(physics, track);
+    Slab tubes = tubes_slab(physics, &motion, flight);
+    return 4e-4f * scattering_rad2(physics, &motion, tubes.x0) * motion.secant2 *
+           square(tubes.to_cm - tubes.from_cm);
+}
+
+/* Bethe's formula, to 5% down to a beta of 0.4, as the share of its momentum that a pion loses in one x0. */
+INLINE Real lost_share_per_x0(const Physics *physics, const Motion *motion)
+{
+    Real gev = physics->matter.loss_gev * greater(mad(0.58f, motion->inverse_beta2, 0.3f), 1.0f);
+    return gev * root(motion->inverse_p2 * motion->inverse_beta2);
+}
+
 /* The helix before it lost energy on the way to the middle of its hits. */
 INLINE Track at_birth(const Physics *physics, const Track *track, Flight flight, const Restraint *restraint)
 {
-    (void)physics, (void)flight, (void)restraint;
-    return *track;
+    Motion motion = motion_of(physics, track);
+    Slab inner = inner_slab(physics, track, &motion, flight), tubes = tubes_slab(physics, &motion, flight);
+    Real x0 = mad(0.5f, tubes.x0, inner.x0);
+    Real loss = lesser(x0 * lost_share_per_x0(physics, &motion), 1.0f);
+    /* It was faster at first, and lost less then. */
+    Real easing = mad(-1.4f, reciprocal(motion.inverse_beta2), 2.8f);
+    Real bend = track->curvature_per_cm * loss * reciprocal(mad(easing, loss, 1.0f));
+    Shift shift = restrained(shift_by_bend(track, waypoint_in(track, &inner, 0.58f)), restraint);
+    Track born = *track;
+    turn(&born, -bend * shift.by[PHI]);
+    born.curvature_per_cm = mad(-bend, shift.by[CURVATURE], born.curvature_per_cm);
+    born.d0_cm = mad(-bend, shift.by[D0], born.d0_cm);
+    born.t0_ns = mad(-bend, shift.by[T0], born.t0_ns);
+    born.tan_lambda = mad(-bend, shift.by[TAN_LAMBDA], born.tan_lambda);
+    born.z0_cm = mad(-bend, shift.by[Z0], born.z0_cm);
+    return born;
 }
 
 #endif

@@ -183,8 +183,10 @@ INLINE Entries entries_in_road(const Bunch *bunch, const Track *track, const Win
                 (crossing.u_cm < by_sector(layer->full_to_cm, crossing.sector));
     Real from_cm = crossing.u_cm, to_cm = crossing.u_cm, half_width_cm = real(road->half_width_cm);
     if (z_knowledge == Z_BETWEEN_SLOPES) {
-        Real low_cm = layer->du_dz * greater(road->least_slope * crossing.path_cm, layer->z_min_cm);
-        Real high_cm = layer->du_dz * lesser(road->most_slope * crossing.path_cm, layer->z_max_cm);
+        Real low_cm =
+            layer->du_dz * greater(mad(road->least_slope, crossing.path_cm, track->z0_cm), layer->z_min_cm);
+        Real high_cm =
+            layer->du_dz * lesser(mad(road->most_slope, crossing.path_cm, track->z0_cm), layer->z_max_cm);
         from_cm -= greater(low_cm, high_cm);
         to_cm -= lesser(low_cm, high_cm);
     } else if (z_knowledge == Z_KNOWN) {

@@ -76,8 +76,12 @@ INLINE Proposals propose_slopes(const Bunch *bunch, const Track *track, const Wi
         Crossing inner = cross_plane(lower, track, sector, real(middle_n_cm(lower)));
         Crossing outer = cross_plane(upper, track, sector, real(middle_n_cm(upper)));
         Real spread_cm = lower->du_dz * inner.path_cm - upper->du_dz * outer.path_cm;
-        Traverse traverse = {sector + index * SECTORS, inner.u_cm,    outer.u_cm,
-                             1.0f / spread_cm,         t0_from_ticks, t0_to_ticks};
+        Traverse traverse = {sector + index * SECTORS,
+                             mad(-lower->du_dz, track->z0_cm, inner.u_cm),
+                             mad(-upper->du_dz, track->z0_cm, outer.u_cm),
+                             1.0f / spread_cm,
+                             t0_from_ticks,
+                             t0_to_ticks};
         Mask crosses = wanted & inner.crosses & outer.crosses;
         if (!bunch->physics.evaluate_all)
             weigh_binned_skewlets(bunch, &traverse, middle_n_cm(lower), from_slice,
@@ -100,11 +104,11 @@ typedef struct {
 INLINE SkewedHit skewed_hit_in(Slot slot)
 {
     SkewedHit hit = {high_half(slot.place) * SKEWED_STEP, low_half(slot.place) * SKEWED_STEP,
-                     to_real(slot.time_and_path) * SKEWED_STEP};
+                     high_half(slot.time_and_path) * SKEWED_STEP};
     return hit;
 }
 
-/* Puts a SkewedHit in each slot. */
+/* Puts a SkewedHit in each slot, beside its path. */
 INLINE void solve_skewed_hits(const Bunch *bunch, const Track *track, HitList *list)
 {
     const Detector *detector = &bunch->detector;
@@ -121,7 +125,7 @@ INLINE void solve_skewed_hits(const Bunch *bunch, const Track *track, HitList *l
         Real u_per_slope_cm = du_dz * path_cm_of(&hit),
              wire_u_cm = mad(straw.y_cm, normal_x, -straw.x_cm * normal_y);
         Track leaning = *track;
-        leaning.tan_lambda = clamp((crossing.u_cm - wire_u_cm) * u_per_slope_cm *
+        leaning.tan_lambda = clamp((mad(-du_dz, track->z0_cm, crossing.u_cm) - wire_u_cm) * u_per_slope_cm *
                                        reciprocal(greater(square(u_per_slope_cm), 1e-4f)),
                                    -MAX_SLOPE, MAX_SLOPE);
         Real time_ns = mad(-flight_ns_per_cm(&bunch->physics, &leaning), path_cm_of(&hit),
@@ -131,9 +135,18 @@ INLINE void solve_skewed_hits(const Bunch *bunch, const Track *track, HitList *l
         radius_cm =
             pick((list->count > i) & (radius_cm > -0.06f) & (radius_cm < 0.56f), radius_cm, NO_RADIUS_CM);
         Slot slot = {
-            steps_of(radius_cm, 1 / SKEWED_STEP),
+            halves(steps_of(radius_cm, 1 / SKEWED_STEP), hit.slot.time_and_path),
             halves(steps_of(leaning.tan_lambda, 1 / SKEWED_STEP), steps_of(cm_per_slope, 1 / SKEWED_STEP))};
         list->room->slots[i] = slot;
+    }
+}
+
+/* Makes the slopes those from a point further along the beam. */
+INLINE void move_start(Real by_cm, HitList *list)
+{
+    EACH_LISTED (hit, i, list) {
+        Real slope = mad(-by_cm, reciprocal(greater(path_cm_of(&hit), 1.0f)), skewed_hit_in(hit.slot).slope);
+        list->room->slots[i].place = halves(steps_of(slope, 1 / SKEWED_STEP), hit.slot.place);
     }
 }
 
@@ -192,35 +205,49 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     Real scale = pick(is_short, 1 / cuts->short_slope_width_cm, 1 / cuts->slope_width_cm);
     Real layer_cost = pick(is_short, cuts->short_slope_hole, 0.0f),
          layers_per_cm = reciprocal(entrance.secant);
+    /* A long target is tried at a few points, from the middle outwards: 0, 1, -1, 2, -2. */
+    const Target *target = &bunch->physics.target;
+    Real z0_cm = track->z0_cm, best_z0_cm = z0_cm;
     NO_UNROLL
-    for (int32_t first = 0; first < MAX_PROPOSING_HITS && any_lane(list->count > first);
-         first += SLOPES_AT_ONCE / 2) {
-        Real slopes[SLOPES_AT_ONCE], support[SLOPES_AT_ONCE];
-        UNROLL
-        for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) {
-            Mask listed = list->count > first + k / 2;
-            SkewedHit hit = skewed_hit_in(list->room->slots[any_lane(listed) ? first + k / 2 : first]);
-            Real slope = mad(k % 2 ? hit.radius_cm : -hit.radius_cm, reciprocal(hit.cm_per_slope), hit.slope);
-            slopes[k] = pick(listed & (hit.radius_cm > 0.5f * NO_RADIUS_CM), slope, 1e3f);
-        }
-        weigh_slopes(list, scale, slopes, support);
-        UNROLL
-        for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) {
-            Real end_path_cm = pick(slopes[k] > 0.0f, layer->z_max_cm, -layer->z_min_cm) *
-                               reciprocal(greater(magnitude(slopes[k]), 0.01f));
-            Real value =
-                mad(-layer_cost, clamp((end_path_cm - entrance.path_cm) * layers_per_cm, 0.0f, layers),
-                    support[k]);
-            Mask better = (value > best) & (end_path_cm > 0.7f * last_path_cm);
-            best = pick(better, value, best);
-            best_slope = pick(better, slopes[k], best_slope);
-            has_slope |= better;
+    for (int32_t start = 0; start < target->starts; start++) {
+        float by_cm = (float)(start % 2 ? start : -start) * target->start_spacing_cm,
+              handicap = start ? 0.3f : 0.0f;
+        if (start)
+            move_start(real(by_cm), list);
+        z0_cm += by_cm;
+        NO_UNROLL
+        for (int32_t first = 0; first < MAX_PROPOSING_HITS && any_lane(list->count > first);
+             first += SLOPES_AT_ONCE / 2) {
+            Real slopes[SLOPES_AT_ONCE], support[SLOPES_AT_ONCE];
+            UNROLL
+            for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) {
+                Mask listed = list->count > first + k / 2;
+                SkewedHit hit = skewed_hit_in(list->room->slots[any_lane(listed) ? first + k / 2 : first]);
+                Real slope =
+                    mad(k % 2 ? hit.radius_cm : -hit.radius_cm, reciprocal(hit.cm_per_slope), hit.slope);
+                slopes[k] = pick(listed & (hit.radius_cm > 0.5f * NO_RADIUS_CM), slope, 1e3f);
+            }
+            weigh_slopes(list, scale, slopes, support);
+            UNROLL
+            for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) {
+                Real end_path_cm = pick(slopes[k] > 0.0f, layer->z_max_cm - z0_cm, z0_cm - layer->z_min_cm) *
+                                   reciprocal(greater(magnitude(slopes[k]), 0.01f));
+                Real value =
+                    mad(-layer_cost, clamp((end_path_cm - entrance.path_cm) * layers_per_cm, 0.0f, layers),
+                        support[k] - handicap);
+                Mask better = (value > best) & (end_path_cm > 0.7f * last_path_cm);
+                best = pick(better, value, best);
+                best_slope = pick(better, slopes[k], best_slope);
+                best_z0_cm = pick(better, z0_cm, best_z0_cm);
+                has_slope |= better;
+            }
         }
     }
+    track->z0_cm = best_z0_cm;
 
     Real flight = flight_ns_per_cm(&bunch->physics, track);
-    track->tan_lambda =
-        pick(has_slope, best_slope, pick(is_short, layer->z_max_cm / (last_path_cm + 0.5f), 0.0f));
+    track->tan_lambda = pick(has_slope, best_slope,
+                             pick(is_short, (layer->z_max_cm - track->z0_cm) / (last_path_cm + 0.5f), 0.0f));
     /* The circle's t0 was that of a flight across the beam; its hits lie at about this path. */
     Real mean_path_cm = 0.5f * (last_path_cm + detector->layers->n_cm);
     Real t0_ns = mad(flight - flight_ns_per_cm(&bunch->physics, track), mean_path_cm, track->t0_ns);

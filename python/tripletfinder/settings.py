@@ -25,6 +25,7 @@ class Settings(TypedDict, total=False):
     target_cm: Sequence[float]  # x, y, z
     target_size_cm: Sequence[float]  # diameter, length
     material_x0: float
+    energy_loss: bool
 
     # These ask for more results.
     covariance: bool
@@ -47,7 +48,7 @@ class Settings(TypedDict, total=False):
 
 
 TARGET_MEMBERS = {"target_cm": ("x_cm", "y_cm", "z_cm"), "target_size_cm": ("diameter_cm", "length_cm")}
-RENAMED = {"covariance": "track_details"}
+RENAMED = {"covariance": "track_details", "energy_loss": "corrects_energy_loss"}
 
 
 @contextlib.contextmanager

@@ -77,6 +77,8 @@ static void floats_agree_with_the_library(void)
         double back = NAN;
         CHECK(!parse_number(whole(ours), &(DecimalStyle){0}, &back) && back == strtod(ours, NULL) &&
               (float)back == value);
+        *format_scientific(ours, value) = 0;
+        CHECK(!parse_number(whole(ours), &(DecimalStyle){0}, &back) && (float)back == value);
     }
 }
 
