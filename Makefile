@@ -28,7 +28,8 @@ LDLIBS += -lm
 include io/compression.mk
 
 SOURCES := tripletfinder.c pipeline.c cpu.c \
-           $(wildcard base/*.c calibration/*.c detector/*.c engine/*.c io/*.c simulation/*.c scoring/*.c commands/*.c)
+           $(wildcard base/*.c calibration/*.c detector/*.c display/*.c engine/*.c io/*.c simulation/*.c \
+                      scoring/*.c commands/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 AVX2 := -mavx2 -mfma -mbmi
@@ -89,6 +90,8 @@ $(BUILD)/%.avx512.o: %.c $(FLAGS_FILE)
 $(BUILD)/%.o: %.cu $(FLAGS_FILE)
 	@mkdir -p $(@D)
 	$(NVCC) $(ALL_NVCCFLAGS) $(if $(filter gpu/dynamic,$*),-rdc=true) -MMD -MP -c -o $@ $<
+
+$(BUILD)/display/picture.o: $(wildcard display/*.css display/*.html display/*.js)
 
 include library/library.mk python/python.mk
 include test/fuzz/fuzz.mk

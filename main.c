@@ -17,6 +17,7 @@ static const struct {
     {"score", command_score, "rate tracks against the truth"},
     {"calibrate", command_calibrate, "tube status, time offsets and the drift relation, from hits"},
     {"merge", command_merge, "join the parts of a run"},
+    {"display", command_display, "draw hits and tracks, as SVG or an HTML page"},
     {"bench", command_bench, "time the strategies"},
     {"tune", command_tune, "find and save this machine's fastest sizes"},
     {"info", command_info, "show the cards and what they can run"},

@@ -10,6 +10,7 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SKIPPED = 3 };
 int command_find(int argc, char **argv);
 int command_calibrate(int argc, char **argv);
 int command_merge(int argc, char **argv);
+int command_display(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_tune(int argc, char **argv);
 int command_info(int argc, char **argv);

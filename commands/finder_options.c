@@ -286,7 +286,12 @@ static int read_words(const FinderCommand *command, int argc, char **argv, Finde
     }
     if (optind == argc && !options->print_config)
         return report_usage(command->name, "no hit file was given");
-    if (optind + 1 < argc)
+    if (command->takes_tracks && optind + 2 == argc)
+        options->tracks_path = argv[optind + 1];
+    else if (command->takes_tracks && optind + 2 < argc)
+        return report_usage(command->name, "one hit file and one track file are expected, not also '%s'",
+                            argv[optind + 2]);
+    else if (optind + 1 < argc)
         return report_usage(command->name, "one hit file is expected, not both '%s' and '%s'", argv[optind],
                             argv[optind + 1]);
     options->hits_path = argv[optind];
@@ -310,8 +315,8 @@ static void warn(void *context, const char *line)
 static bool load_files(FinderOptions *options, TfError *error)
 {
     Conditions *conditions = &options->conditions;
-    const char *paths[] = {options->hits_path, options->geometry_path, conditions->status_path,
-                           conditions->drift_path, conditions->config_path};
+    const char *paths[] = {options->hits_path,      options->tracks_path,   options->geometry_path,
+                           conditions->status_path, conditions->drift_path, conditions->config_path};
     size_t count = 0, pipes = 0;
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
         if (paths[i]) {

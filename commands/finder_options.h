@@ -15,7 +15,7 @@ typedef struct {
     TubeTable tubes;
     Conditions conditions;
     const char *inputs[8]; /* the files that no output may replace, ended by NULL */
-    const char *hits_path, *geometry_path, *output_path;
+    const char *hits_path, *tracks_path, *geometry_path, *output_path;
     int64_t device; /* if has_device */
     bool has_device, print_config, timing, quiet;
 } FinderOptions;
@@ -27,7 +27,7 @@ typedef struct {
     struct option options[MAX_OWN_OPTIONS];
     bool (*take)(void *context, int code, const char *value, TfError *error);
     void *context;
-    bool takes_many_strategies;
+    bool takes_many_strategies, takes_tracks; /* the latter: a track file may follow the hit file */
 } FinderCommand;
 
 /* False if the command is over, with *status to exit with. Free the options after a success. */

@@ -303,6 +303,11 @@ TfHitKind hit_source_kind(const HitSource *source)
     return hit_reader_kind(source->reader);
 }
 
+bool hit_source_can_rewind(const HitSource *source)
+{
+    return hit_reader_can_rewind(source->reader);
+}
+
 HitSourceStep hit_source_next(HitSource *source, TfHits *batch, TfError *error)
 {
     const Slot *slot = source->current;

@@ -229,13 +229,18 @@ bool output_write(Output *output, const void *bytes, size_t count, TfError *erro
                   error);
 }
 
+bool output_vprintf(Output *output, TfError *error, const char *format, va_list arguments)
+{
+    return record(output, !output->failure && vfprintf(output->file, format, arguments) >= 0, error);
+}
+
 bool output_printf(Output *output, TfError *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    bool worked = !output->failure && vfprintf(output->file, format, arguments) >= 0;
+    bool worked = output_vprintf(output, error, format, arguments);
     va_end(arguments);
-    return record(output, worked, error);
+    return worked;
 }
 
 bool output_flush(Output *output, TfError *error)

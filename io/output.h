@@ -4,6 +4,8 @@
 
 #include "tripletfinder.h"
 
+#include <stdarg.h>
+
 typedef struct Output Output;
 
 /* NULL or "-" is standard output; that, devices and FIFOs are written directly.
@@ -26,6 +28,8 @@ bool output_is_staged(const Output *output);
 bool output_write(Output *output, const void *bytes, size_t count, TfError *error);
 bool output_printf(Output *output, TfError *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+bool output_vprintf(Output *output, TfError *error, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
 bool output_flush(Output *output, TfError *error);
 
 /* For a library that insists on opening the file itself. */

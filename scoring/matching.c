@@ -13,7 +13,7 @@ enum { HIT_IDS_COLUMN = MEASUREMENT_COLUMNS, TRACK_COLUMNS };
 /* One track's distinct hit ids, and then in their place the hits' particles. */
 typedef struct {
     int64_t *items;
-    size_t count, capacity;
+    size_t count;
 } HitList;
 
 static int compare_ids(const void *a, const void *b)
@@ -22,27 +22,14 @@ static int compare_ids(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static bool read_distinct_hits(Table *table, HitList *hits, TfError *error)
+static void keep_distinct(HitList *hits)
 {
-    const int64_t *ids = NULL;
-    size_t count = 0;
+    size_t count = hits->count;
+    qsort(hits->items, count, sizeof *hits->items, compare_ids);
     hits->count = 0;
-    if (!table_integer_list(table, HIT_IDS_COLUMN, &ids, &count, error))
-        return false;
-    if (!count)
-        return true;
-    if (count > hits->capacity) {
-        int64_t *items = reallocate(hits->items, count, sizeof *items, error);
-        if (!items)
-            return false;
-        *hits = (HitList){.items = items, .capacity = count};
-    }
-    memcpy(hits->items, ids, count * sizeof *ids);
-    qsort(hits->items, count, sizeof *ids, compare_ids);
     for (size_t i = 0; i < count; i++)
         if (!i || hits->items[i] != hits->items[hits->count - 1])
             hits->items[hits->count++] = hits->items[i];
-    return true;
 }
 
 /* Boyer and Moore's vote: the value that fills more than half of the list, if any does. */
@@ -60,20 +47,24 @@ static int64_t majority(const HitList *list, int64_t *occurrences)
     return leader;
 }
 
-static bool match_track(Table *table, const Truth *truth, HitList *hits, Matching *matching, TfError *error)
+bool match_hits(const Truth *truth, const int64_t *ids, size_t count, const Measurement *measurement,
+                Matching *matching, TrackMatch *result, TfError *error)
 {
-    Measurement measurement;
-    if (!read_distinct_hits(table, hits, error) || !measurement_read(table, &measurement, error))
+    HitList list = {array_reset(&matching->scratch, count, sizeof *ids, error), count}, *hits = &list;
+    if (!hits->items)
         return false;
-    if (hits->count < LEAST_HITS) {
+    if (count)
+        memcpy(hits->items, ids, count * sizeof *ids);
+    keep_distinct(hits);
+    *result = (TrackMatch){hits->count >= LEAST_HITS, NO_PARTICLE, 0};
+    if (!result->counts) {
         matching->short_tracks++;
         return true;
     }
     for (size_t i = 0; i < hits->count; i++) {
         uint32_t particle = NO_PARTICLE;
         if (!id_map_find(&truth->particle_of_hit, hits->items[i], &particle))
-            return table_fail(table, error, "hit %" PRId64 " is not in the sample's truth file",
-                              hits->items[i]);
+            return fail(error, "hit %" PRId64 " is not in the sample's truth file", hits->items[i]);
         hits->items[i] = particle;
     }
     matching->tracks++;
@@ -82,30 +73,47 @@ static bool match_track(Table *table, const Truth *truth, HitList *hits, Matchin
         matching->ghosts++;
         return true;
     }
+    *result = (TrackMatch){true, (uint32_t)particle, shared_hits};
     Match *match = &matching->matches[particle];
     match->tracks++;
     if (shared_hits > match->shared_hits) {
         match->shared_hits = shared_hits;
-        match->best = measurement;
+        match->best = *measurement;
     }
     return true;
+}
+
+static bool match_track(Table *table, const Truth *truth, Matching *matching, TfError *error)
+{
+    const int64_t *ids = NULL;
+    size_t count = 0;
+    Measurement measurement;
+    TfError cause;
+    return table_integer_list(table, HIT_IDS_COLUMN, &ids, &count, error) &&
+           measurement_read(table, &measurement, error) &&
+           (match_hits(truth, ids, count, &measurement, matching, &(TrackMatch){0}, &cause) ||
+            table_fail(table, error, "%s", cause.text));
+}
+
+bool matching_open(const Truth *truth, Matching *matching, TfError *error)
+{
+    *matching =
+        (Matching){.matches = allocate_zeroed(truth->particle_count, sizeof *matching->matches, error)};
+    return matching->matches;
 }
 
 bool match_tracks(const Truth *truth, const char *tracks_path, Matching *matching, TfError *error)
 {
     static const Column columns[TRACK_COLUMNS] = {MEASUREMENT_COLUMN_LIST, {.name = "hit_ids"}};
-    *matching =
-        (Matching){.matches = allocate_zeroed(truth->particle_count, sizeof *matching->matches, error)};
-    Table *table = matching->matches ? table_open(tracks_path, columns, TRACK_COLUMNS, error) : NULL;
+    Table *table =
+        matching_open(truth, matching, error) ? table_open(tracks_path, columns, TRACK_COLUMNS, error) : NULL;
     if (!table)
         return false;
-    HitList hits = {0};
     /* Not even a header is what a finder leaves when it fails. */
     bool ok =
         table_has_column(table, HIT_IDS_COLUMN) || fail(error, "the tracks file '%s' is empty", tracks_path);
     while (ok && table_next(table, &ok, error))
-        ok = match_track(table, truth, &hits, matching, error);
-    free(hits.items);
+        ok = match_track(table, truth, matching, error);
     table_close(table);
     return ok;
 }
@@ -113,5 +121,6 @@ bool match_tracks(const Truth *truth, const char *tracks_path, Matching *matchin
 void matching_free(Matching *matching)
 {
     free(matching->matches);
+    free(matching->scratch.items);
     *matching = (Matching){0};
 }

@@ -2,6 +2,7 @@
 #ifndef SCORING_MATCHING_H
 #define SCORING_MATCHING_H
 
+#include "base/array.h"
 #include "scoring/truth.h"
 
 enum { LEAST_HITS = 6 }; /* of a track that counts, and of a particle that can be found */
@@ -15,7 +16,19 @@ typedef struct {
 typedef struct {
     Match *matches; /* for each particle */
     int64_t tracks, ghosts, short_tracks;
+    Array scratch;
 } Matching;
+
+typedef struct {
+    bool counts;       /* it has enough hits */
+    uint32_t particle; /* NO_PARTICLE for a ghost */
+    int64_t shared_hits;
+} TrackMatch;
+
+/* For tracks that come one by one. The second fails with the cause alone. */
+bool matching_open(const Truth *truth, Matching *matching, TfError *error);
+bool match_hits(const Truth *truth, const int64_t *ids, size_t count, const Measurement *measurement,
+                Matching *matching, TrackMatch *result, TfError *error);
 
 /* The matching must be freed even after a failure. */
 bool match_tracks(const Truth *truth, const char *tracks_path, Matching *matching, TfError *error);

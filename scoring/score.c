@@ -13,7 +13,7 @@
 
 enum { ONE_CROSSING_HITS = 30, CURLER_HITS = 40 };
 
-static bool is_found(const TrueParticle *particle, const Match *match)
+bool is_found(const TrueParticle *particle, const Match *match)
 {
     return 2 * match->shared_hits > (particle->hits < ONE_CROSSING_HITS ? particle->hits : ONE_CROSSING_HITS);
 }

@@ -21,6 +21,7 @@ typedef struct {
 
 bool score_compute(const Truth *truth, const Matching *matching, Score *score, TfError *error);
 
+bool is_found(const TrueParticle *particle, const Match *match);
 bool is_found_primary(const TrueParticle *particle, const Match *match);
 
 /* NaN if `got` lacks a time. Clears `known` if the truth does. */

@@ -79,6 +79,7 @@ static bool read_particle(Table *table, Truth *truth, IdMap *particle_of_id, TfE
     int64_t primary = 0;
     TrueParticle particle = {0};
     if (!enter_id(table, PARTICLE_ID_COLUMN, "particle_id", particle_of_id, (uint32_t)index, error) ||
+        !table_integer(table, PARTICLE_ID_COLUMN, INT64_MIN, INT64_MAX, &particle.id, error) ||
         !table_integer(table, PRIMARY_COLUMN, 0, 1, &primary, error) ||
         !measurement_read(table, &particle.truth, error) ||
         !read_point(table, VERTEX_COLUMN, particle.vertex_cm, error))

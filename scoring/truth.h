@@ -34,6 +34,7 @@ bool read_point(Table *table, int first_column, double point_cm[3], TfError *err
 bool enter_id(Table *table, int column, const char *name, IdMap *map, uint32_t value, TfError *error);
 
 typedef struct {
+    int64_t id;
     bool primary;
     int64_t hits;
     Measurement truth;

@@ -65,11 +65,15 @@ hits_where() {
     done
 }
 
-@test "a closed pipe and a file size limit end find with one line" {
+@test "a closed pipe ends find with one line" {
     # shellcheck disable=SC2016 # the inner shell expands it
     run -1 bash -o pipefail -c '"$TRIPLETFINDER" convert --repeat 1e6 "$STREAM" - 2>/dev/null |
         "$TRIPLETFINDER" -s cpu - | head -1 >/dev/null'
     [ "$output" = "tripletfinder: cannot write to standard output: its reader closed the pipe" ]
+}
+
+# bats test_tags=size_limit
+@test "a file size limit ends find with one line" {
     # shellcheck disable=SC2016 # the inner shell expands it
     run -1 bash -c 'ulimit -f 8; "$TRIPLETFINDER" -o out/tracks.csv "$STREAM"'
     [ "$output" = "tripletfinder: cannot write to out/tracks.csv: File too large" ]

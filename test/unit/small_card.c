@@ -184,7 +184,7 @@ static void test_fault(const TfHits *hits)
 static void test_auto_moves_to_the_card(const TfHits *sample)
 {
     size_t count = TF_GPU_WORTHY_HITS + 2 * sample->count;
-    TfHit *hits = malloc(count * sizeof *hits);
+    TfHit *hits = calloc(count, sizeof *hits);
     if (!CHECK(hits))
         return;
     for (size_t i = 0; i < count; i++) {

@@ -1,0 +1,176 @@
+#!/usr/bin/env bats
+# The pictures show what the files hold, in the right places, and the page works.
+load common
+load finder
+
+CALM=$DATA/stream-2mhz.hits.csv
+# shellcheck disable=SC2016 # none of it is to be expanded
+AWKWARD='<script>alert(1)<\script><img src=x>&amp;"]]>{{script}}%s$& é'
+
+display() {
+    "$TRIPLETFINDER" display -s cpu --search prompt "$@"
+}
+
+check_picture() {
+    command -v python3 >/dev/null || skip "Python is not installed"
+    python3 "$ROOT/test/display_check.py" "$@"
+}
+
+counts() {
+    sed -n 's/.*id="counts"[^>]*>\([^<]*\)<.*/\1/p' "$@"
+}
+
+# Prints the ids of the tracks in a picture.
+drawn_tracks() {
+    sed -n '/id="across"/,/id="along"/s/.*data-track="\([0-9]*\)".*/\1/p' "$@"
+}
+
+@test "helices touch their drift circles: by event, in a stream, and in any field" {
+    display "$DATA/events-drift.hits.csv" --event 3 -o picture.svg
+    check_picture tangent picture.svg
+    for field in -1 0; do
+        simulate_sample --gun mu+,mu- --per-event 4 --events 2 --by-event time -B $field
+        display s.hits.csv -B $field --event 1 -o picture.svg
+        check_picture tangent picture.svg
+    done
+    display "$CALM" --time 1000:4000 -o picture.svg
+    check_picture tangent picture.svg
+}
+
+@test "drift circles are the fit's, with time offsets and signal speed too" {
+    awk 'BEGIN { print "tube_id,status,time_offset_ns"; for (t = 1; t <= 4542; t++) print t "," (t % 50 ? "good" : "dead") "," t % 21 - 10 }' >status.csv
+    simulate_sample --events 20 --mhz 2 --status status.csv
+    conditions=(--status status.csv --set wire_speed_cm_per_ns=25)
+    find_tracks --search prompt "${conditions[@]}" --hits-out fitted.csv -o tracks.csv s.hits.csv
+    display "${conditions[@]}" s.hits.csv tracks.csv --time 0:9000 -o picture.svg
+    check_picture radii picture.svg fitted.csv
+    grep -q 'dead or noisy tube' picture.svg
+}
+
+@test "a straight track's skewlets lie on it" {
+    for phi in 0.03 2.1 -1.03; do
+        simulate_sample --gun mu+ --pt 2 --phi $phi --tan-lambda 0.8 --events 1 --by-event drift --ideal -B 0
+        display s.hits.csv -B 0 --event 0 -o picture.svg
+        check_picture skewlets picture.svg
+    done
+}
+
+@test "ghosts, clones and missed particles are those that score counts" {
+    find_tracks --search prompt -o tracks.csv "$CALM"
+    "$TRIPLETFINDER" score "${CALM%.hits.csv}" tracks.csv | tr -d '()' >score.txt
+    expected=$(awk '$1 == "ghosts" { g = $(NF - 2) } $1 == "clones" { c = $(NF - 2) } $1 == "eff_all" { m = $NF - $(NF - 2) }
+        END { print g " ghosts, " c " clones, " m " missed particles" }' score.txt)
+    [[ $(display "$CALM" tracks.csv --time 0:1e6 | counts) == "4862 hits, "*" $(($(wc -l <tracks.csv) - 1)) tracks; $expected;"* ]]
+    [[ $(display "$CALM" tracks.csv --time 0:1e6 --no-truth | counts) == *" tracks; field 2 T" ]]
+    cp "$CALM" moved.csv
+    [[ $(display moved.csv tracks.csv --time 0:1e6 --truth "${CALM%.hits.csv}" | counts) == *"$expected"* ]]
+}
+
+@test "a time selects its hits, from A up to B, and the tracks that hold them" {
+    find_tracks --search prompt -o tracks.csv "$STREAM"
+    read -r from to < <(awk -F, 'NR == 5000 || NR == 5400 { print $3 }' "$STREAM" | xargs)
+    display "$STREAM" tracks.csv --time "$from:$to" -o picture.svg
+    awk -F, -v from="$from" -v to="$to" 'NR > 1 && $3 >= from && $3 < to { print $1 }' "$STREAM" >selected.txt
+    [[ $(counts picture.svg) == "$(wc -l <selected.txt) hits, "* ]]
+    awk -F, 'NR == FNR { wanted[$1]; next }
+        { for (i = split($NF, hits, " "); i; i--) if (hits[i] in wanted) { print $1; next } }' selected.txt tracks.csv >expected.txt
+    [ -s expected.txt ]
+    drawn_tracks picture.svg | cmp expected.txt -
+}
+
+@test "the finder, a track file in either format, a pipe and shuffled rows give the same tracks" {
+    find_tracks --search prompt -o tracks.csv "$STREAM"
+    find_tracks --search prompt -o tracks.npy "$STREAM"
+    shuffled "$STREAM" >shuffled.csv
+    for selection in --time=9000:9300 --event=40; do
+        display "$STREAM" tracks.csv $selection | drawn_tracks >expected.txt
+        [ -s expected.txt ]
+        display "$STREAM" tracks.npy $selection | drawn_tracks | cmp expected.txt -
+        display "$STREAM" $selection | drawn_tracks | cmp expected.txt -
+        display shuffled.csv $selection | drawn_tracks | cmp expected.txt -
+        display - tracks.csv $selection < <(cat "$STREAM") | drawn_tracks | cmp expected.txt -
+    done
+    awk -F, '$2 == 40 { print $1 }' tracks.csv | cmp expected.txt -
+    [[ $(display "$STREAM" --no-tracks --time 9000:9300 | counts) == *" 0 tracks; field 2 T" ]]
+}
+
+@test "a displaced track starts at its hits, a curler's helix ends with its first arc, and a stub has none" {
+    # Twelve tubes along y = 0, outwards, and four elsewhere.
+    "$TRIPLETFINDER" geometry | awk -F, 'BEGIN { print "hit_id,event_id,tube_id,drift_cm" }
+        NR > 1 && $7 == 0 && $8 == 0 && $2 < 20 && $4 > 0 && $5 > -0.3 && $5 < 0.7 && !seen[$2]++ { print $2 ",0," $1 ",0.1" }
+        NR > 1 && $2 == 0 && $4 < -10 && ++far <= 4 { print 100 + far ",0," $1 ",0.1" }' >hits.csv
+    cat >tracks.csv <<END
+kind,phi_rad,d0_cm,hit_ids
+prompt,0,0,0 1 2 3 4 5 6 7
+displaced,0,0,16 17 18 19
+displaced,3.14159,0,19 18 17 16
+curler,0,0,0 1 2 3 4 5 6 7 101 102 103 104
+stub,,,101 102 103 104
+END
+    display hits.csv tracks.csv -B 0 --event 0 -o picture.svg
+    run -0 check_picture helix_ends picture.svg
+    [ "$output" = $'0,0 24,0 0\n31,0 36,0 0\n36,0 31,0 0\n0,0 24,0 5\n4' ]
+}
+
+@test "any numbers in a track file leave the picture well formed" {
+    printf '%s\n' charge,pt_gev,phi_rad,tan_lambda,d0_cm,z0_cm,t0_ns,hit_ids 1,1e-5,1,1e30,9e3,-1e30,4e18,'1 2 3 30' \
+        -1,1e30,3,0,1e30,0,-4e18,'4 5' 1,0,0,,,,,6 ,,,,,,, >tracks.csv
+    display "$CALM" tracks.csv --time 0:9000 --no-truth -o picture.svg
+    check_picture heading picture.svg
+    run -1 grep -E '="[^"]*(nan|inf)' picture.svg
+}
+
+@test "a file's name stays text" {
+    cp "$CALM" "$AWKWARD"$'\x01\xff\xed\xa0\x80'
+    display "$AWKWARD"* --time 0:2000 -o picture.svg
+    [ "$(check_picture heading picture.svg)" = "$AWKWARD�����, 0 to 2000 ns" ]
+}
+
+@test "files that do not belong together get a warning" {
+    find_tracks --search prompt -o tracks.csv "$CALM"
+    run -0 display "$CALM" tracks.csv -B -2 --time 0:9000 -o picture.svg
+    [[ $output == *"most tracks miss their hits"* ]]
+    awk 'NR % 7' "$CALM" >fewer.csv
+    run -0 display fewer.csv tracks.csv --time 0:9000 -o picture.svg
+    [[ $output == *"that the hit file lacks"* ]]
+    run -0 display "$CALM" --time=-900:-100 -o picture.svg
+    [[ $output == *"no hits in that time" ]]
+}
+
+@test "wrong usage and wrong selections get one line, and no input is replaced" {
+    refused 2 "either --event or --time" display "$CALM"
+    refused 2 "either --event or --time" display "$CALM" --event 1 --time 1:2
+    for range in 5 9:3 4:4 nan:7; do
+        refused 2 "A before B" display "$CALM" --time $range
+    done
+    refused 2 "at most" display "$CALM" --time 0:1e9
+    refused 2 ".svg or .html" display "$CALM" --time 0:9 -o picture.png
+    refused 1 "separate events" display "$DATA/events-time.hits.csv" --time 0:9 -o picture.svg
+    refused 1 "no event 999" display "$DATA/events-time.hits.csv" --event 999 -o picture.svg
+    refused 1 "no event 999" display "$CALM" --event 999 -o picture.svg
+    refused 1 "give a track file" display - --event 1 -o picture.svg < <(cat "$CALM")
+    refused 1 "too many" display - --no-tracks --time 0:1e7 -o picture.svg < <("$TRIPLETFINDER" convert -q --repeat 6 "$STREAM" -)
+    [ ! -e picture.svg ]
+    find_tracks -o tracks "$CALM"
+    refused 1 "also an input" display "$CALM" tracks --time 0:9 -o tracks
+    refused 1 "No space left" display "$CALM" --time 0:2000 -o /dev/full
+}
+
+@test "the page zooms, slides, tells details and marks the truth, in Chromium" {
+    command -v chromium >/dev/null || skip "Chromium is not installed"
+    # At Unix-epoch times, which a script's numbers cannot hold.
+    awk 'NR > 1 { $3 = sprintf("18000000000000%09.3f", $3) } 1' FS=, OFS=, "$CALM" >"$AWKWARD"
+    display "$AWKWARD" --truth "${CALM%.hits.csv}" --time 1800000000000001470:1800000000000033000 -o page.html
+    { cat page.html && echo '<script>' && cat "$ROOT/test/display_page.js" && echo '</script>'; } >worked.html
+    # The browser gets no network, no desktop bus and a home of its own. Its sandbox does not start as root.
+    HOME=$PWD DBUS_SESSION_BUS_ADDRESS=disabled: DBUS_SYSTEM_BUS_ADDRESS=disabled: timeout 300 \
+        chromium --headless --no-sandbox --disable-gpu --user-data-dir="$PWD/profile" --no-first-run \
+        --disable-background-networking --disable-component-update --disable-sync --no-proxy-server \
+        --host-resolver-rules='MAP * ~NOTFOUND' --window-size=1500,1000 --dump-dom "file://$PWD/worked.html" 2>log 3>&- |
+        sed 's/&lt;/</g; s/&gt;/>/g; s/&amp;/\&/g' | tee seen.txt
+    grep -qx 'all done' seen.txt
+    run -1 grep FAILED seen.txt
+    grep -qxF "title: $AWKWARD, 1800000000000001470 to 1800000000000033000 ns" seen.txt
+    grep -qF "heading: $AWKWARD, " seen.txt
+    grep -qx 'range: 1800000000000001470 to 1800000000000001770 ns' seen.txt
+}
