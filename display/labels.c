@@ -26,7 +26,7 @@ static void put_particle(Output *output, const Scene *scene, uint32_t index)
     put(output, "particle %" PRId64 ": %s, %" PRId64 " hits", particle->id,
         particle->primary ? "primary" : "secondary", particle->hits);
     if (particle->truth.charge)
-        put(output, ", charge %+d", particle->truth.charge);
+        put(output, "\n    charge %+d", particle->truth.charge);
     put_known(output, ", pT ", particle->truth.pt_gev, 3, " GeV/c");
     put_known(output, ", tan λ ", particle->truth.tan_lambda, 3, "");
 }

@@ -147,8 +147,6 @@ function setUpTime()
     const start = byId("start"), width = byId("width"), origin = BigInt(picture.dataset.origin);
     const update = () => {
         const wide = clamp(Math.round(width.valueAsNumber) || span, 1, span);
-        start.max = first + span - wide;
-        start.disabled = wide === span;
         const from = start.valueAsNumber, to = from + wide;
         for (const [element, earliest, latest] of marks)
             element.classList.toggle("out", latest < from || earliest >= to);
@@ -156,7 +154,7 @@ function setUpTime()
         fillTable();
     };
     start.min = first;
-    start.max = first + span;
+    start.max = first + span - 1;
     start.value = 0; // only whole tracks reach before the origin
     width.value = span > 4 * USUAL_WIDTH_NS ? USUAL_WIDTH_NS : span;
     start.oninput = width.oninput = update;

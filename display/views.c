@@ -314,7 +314,8 @@ void draw_view(const View *view, int left, int top)
         right->pixels, up->pixels);
     draw_detector(view);
     draw_marks(view);
-    put(output, "</svg>\n<g class=\"ticks\">");
+    put(output, "</svg>\n<path class=\"border\" d=\"M0 0h%dv%dH0z\"/>\n<g class=\"ticks\">", right->pixels,
+        up->pixels);
     draw_ticks(view, right);
     draw_ticks(view, up);
     put(output, "</g>\n<text class=\"middle\" x=\"%d\" y=\"%d\">%s, cm</text>\n", right->pixels / 2,

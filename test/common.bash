@@ -18,3 +18,13 @@ setup() {
 need_shared() {
     [ -d "$SHARED/pandaroot" ] || skip "the PandaRoot samples are not in $SHARED"
 }
+
+# Signals the latest background job, which reads from descriptor 5 and has its standard error in `message`.
+stop_with() {
+    local code=0
+    kill -s "$1" $!
+    wait $! || code=$?
+    exec 5>&-
+    [ "$(kill -l "$code")" = "$1" ]
+    [[ $(cat message) == "tripletfinder: "*" before the output was complete" ]]
+}

@@ -86,12 +86,7 @@ hits_where() {
         env --default-signal=INT "$TRIPLETFINDER" -o out/tracks.npy fifo 2>message 3>&- &
         exec 5>fifo
         cat "$STREAM" >&5
-        kill -s "$signal" $!
-        status=0
-        wait $! || status=$?
-        exec 5>&-
-        [ "$(kill -l "$status")" = "$signal" ]
-        [[ $(cat message) == "tripletfinder: "*" before the output was complete" ]]
+        stop_with "$signal"
         earlier_result_stands
     done
 }

@@ -76,12 +76,7 @@ earlier_result_stands() {
             kill -0 $!
             sleep 0.02
         done
-        kill -s "$signal" $!
-        status=0
-        wait $! || status=$?
-        exec 5>&-
-        [ "$(kill -l "$status")" = "$signal" ]
-        [[ $(cat message) == "tripletfinder: "*" before the output was complete" ]]
+        stop_with "$signal"
         earlier_result_stands
     done
 }

@@ -7,6 +7,7 @@
 #include "io/hit_source.h"
 #include "io/number_format.h"
 #include "io/number_parse.h"
+#include "io/part_file.h"
 #include "io/status_file.h"
 #include "io/track_reader.h"
 #include "io/tube_file.h"
@@ -229,13 +230,36 @@ static void fuzz_config(Text data)
     try_settings(settings);
 }
 
+static bool check_piece(void *context, const void *bytes, size_t count, TfError *unused)
+{
+    static char copy[MAX_PART_PIECE_BYTES];
+    (void)context, (void)unused;
+    INSIST(count <= sizeof copy);
+    memcpy(copy, bytes, count);
+    return true;
+}
+
+/* The label stands alone, as its fingerprint of the rows would shut out every change to them. */
+static void fuzz_parts(Text data)
+{
+    PartTable table = PART_TRACKS;
+    PartLabel label, before = {0};
+    if (!worked(part_label_read(save("label", take_file(&data)), &table, &label, &error)))
+        return;
+    part_label_add(&before, &label);
+    PartFile *file = part_file_open(save("part", data), table, &error);
+    if (worked(file) && worked(part_file_copy(file, &label, &before, check_piece, NULL, &error)))
+        INSIST(text_length(part_file_header(file, label.rows[table])));
+    part_file_close(file);
+}
+
 static const struct {
     const char *name;
     void (*fuzz)(Text data);
 } targets[] = {
     {"numbers", fuzz_numbers}, {"hits-csv", fuzz_hits}, {"hits-npy", fuzz_hits}, {"decoders", fuzz_decoders},
     {"tubes", fuzz_tubes},     {"tracks", fuzz_tracks}, {"truth", fuzz_truth},   {"tuning", fuzz_tuning},
-    {"status", fuzz_status},   {"drift", fuzz_drift},   {"config", fuzz_config},
+    {"status", fuzz_status},   {"drift", fuzz_drift},   {"config", fuzz_config}, {"parts", fuzz_parts},
 };
 static void (*fuzz)(Text data);
 
