@@ -145,9 +145,9 @@ function setUpTime()
     const first = Math.floor(marks.reduce((least, mark) => Math.min(least, mark[1]), Infinity));
     const span = Math.floor(marks.reduce((most, mark) => Math.max(most, mark[2]), -Infinity)) + 1 - first;
     const start = byId("start"), width = byId("width"), origin = BigInt(picture.dataset.origin);
+    const widthNs = () => clamp(Math.round(width.valueAsNumber) || span, 1, span);
     const update = () => {
-        const wide = clamp(Math.round(width.valueAsNumber) || span, 1, span);
-        const from = start.valueAsNumber, to = from + wide;
+        const from = start.valueAsNumber, to = from + widthNs();
         for (const [element, earliest, latest] of marks)
             element.classList.toggle("out", latest < from || earliest >= to);
         byId("range").value = `${origin + BigInt(from)} to ${origin + BigInt(to)} ns`;
@@ -157,7 +157,11 @@ function setUpTime()
     start.max = first + span - 1;
     start.value = 0; // only whole tracks reach before the origin
     width.value = span > 4 * USUAL_WIDTH_NS ? USUAL_WIDTH_NS : span;
-    start.oninput = width.oninput = update;
+    start.oninput = update;
+    width.oninput = () => {
+        start.value = Math.min(start.valueAsNumber, first + span - widthNs());
+        update();
+    };
     update();
 }
 
