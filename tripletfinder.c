@@ -296,7 +296,7 @@ static bool push(TfFinder *finder, const TfHits *hits, bool last, TfError *error
 
 int64_t tf_margin_ns(const TfFinder *finder)
 {
-    return finder->events ? 0 : chunk_margin_ns(&finder->engine) + 1;
+    return finder->events ? 0 : chunk_margin_ns(&finder->engine) + 1 + finder->channels.longest_shift_ns;
 }
 
 bool tf_push(TfFinder *finder, const TfHits *hits, TfError *error)

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_TRACK_HITS = 12, LEAST_USED_HITS = 5000, SCAN_HITS = 50000, LEAST_TIMED_HITS = 10 };
+enum { LEAST_TRACK_HITS = 12, LEAST_USED_HITS = 5000, SCAN_HITS = 50000 };
 #define LEAST_PT_GEV 0.15 /* slower tracks scatter and lose energy too much */
 #define LEAST_SHARE_ON_TRACKS 0.2
 #define SETTLED_OFFSET_NS 0.15
@@ -39,6 +39,7 @@ static void time_hit(const Gas *gas, const TfHitDetail *hit, StrawSums *sums)
     double residual_cm2 = pow(hit->sigma_residual_cm, 2), pull2 = pow(hit->residual_cm, 2) / residual_cm2;
     variance_cm2 = fmax(variance_cm2, residual_cm2);
     double weight = cm_per_ns / variance_cm2 / (1 + pull2 / 9);
+    sums->used_hits++;
     sums->lateness += weight * hit->residual_cm;
     sums->information += weight * cm_per_ns * residual_cm2 / variance_cm2;
 }

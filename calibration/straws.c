@@ -166,8 +166,9 @@ double step_offsets(Straws *straws)
         if (!is_timed(straw))
             continue;
         double seen = seen_ns(straw, common_ns), noise = 1 / straw->sums.information;
-        double own_spread =
-            spread + fmax(seen * seen - 9 * (spread + noise), 0); /* one tube may be far out */
+        /* One tube may be far out, but it takes more than a stray hit to say so. */
+        bool may_stand_out = straw->sums.used_hits >= LEAST_TIMED_HITS;
+        double own_spread = spread + (may_stand_out ? fmax(seen * seen - 9 * (spread + noise), 0) : 0);
         double offset_ns = straw->first_offset_ns + seen * own_spread / (own_spread + noise);
         offset_ns = fmin(fmax(offset_ns, -TF_MAX_OFFSET_NS), TF_MAX_OFFSET_NS);
         steps_ns2 += straw->sums.information * pow(offset_ns - straw->status.time_offset_ns, 2);

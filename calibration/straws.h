@@ -4,10 +4,12 @@
 
 #include "tripletfinder.h"
 
+enum { LEAST_TIMED_HITS = 10 };
+
 /* Of one round. */
 typedef struct {
-    uint64_t hits;                /* on tracks */
-    double lateness, information; /* sums over those that are used, in 1/ns and 1/ns^2 */
+    uint64_t hits, used_hits;     /* on tracks, and on those that time them */
+    double lateness, information; /* sums over the used hits, in 1/ns and 1/ns^2 */
 } StrawSums;
 
 typedef struct {

@@ -59,8 +59,9 @@ static int64_t settings_fingerprint(const FinderOptions *options)
     const char *column_map = options->source.reader.column_map;
     uint64_t digest = stir_bytes(0, TF_VERSION, sizeof TF_VERSION);
     digest = stir_bytes(digest, column_map, column_map ? strlen(column_map) : 0);
-    digest = STIR(digest, settings->search, settings->field_tesla, settings->material_x0, target->x_cm,
-                  target->y_cm, target->z_cm, target->diameter_cm, target->length_cm);
+    digest = STIR(digest, settings->search, settings->field_tesla, settings->material_x0,
+                  settings->corrects_energy_loss, target->x_cm, target->y_cm, target->z_cm,
+                  target->diameter_cm, target->length_cm);
     for (const TfTube *tube = settings->tubes; tube != settings->tubes + settings->tube_count; tube++)
         digest = STIR(digest, tube->tube_id, tube->layer, tube->sector, tube->x_cm, tube->y_cm, tube->z_cm,
                       tube->dx, tube->dy, tube->dz, tube->half_length_cm);
@@ -85,7 +86,7 @@ static bool find_margin(Part *part, TfSettings settings, int64_t *margin_ns, TfE
     settings.kind = TF_STREAM;
     settings.strategy = TF_AUTO; /* which starts no device yet */
     TfFinder *finder = tf_create(&settings, NULL, NULL, error);
-    *margin_ns = finder ? tf_margin_ns(finder) + part->longest_delay_ns : 0;
+    *margin_ns = finder ? tf_margin_ns(finder) : 0;
     tf_destroy(finder);
     return finder;
 }

@@ -43,6 +43,11 @@ static void write_settings(Json *json, const TfSettings *settings, const char *c
     json_number(json, "length_cm", settings->target.length_cm);
     json_close(json, '}');
     json_number(json, "material_x0", settings->material_x0);
+    json_literal(json, "corrects_energy_loss", settings->corrects_energy_loss ? "true" : "false");
+    if (settings->range_begin > INT64_MIN)
+        json_integer(json, "range_begin", settings->range_begin);
+    if (settings->range_end < INT64_MAX)
+        json_integer(json, "range_end", settings->range_end);
     write_tubes(json, settings);
     json_open(json, "cuts", '{');
     TfCutInfo cut;

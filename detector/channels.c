@@ -88,6 +88,8 @@ bool channels_build(const TfSettings *settings, const TfTube *tubes, size_t tube
         channels->shifts |= channel.shift_ns || channel.shift_frac_as;
         if (channel.shift_ns < channels->least_shift_ns)
             channels->least_shift_ns = channel.shift_ns;
+        if (abs(channel.shift_ns) >= channels->longest_shift_ns)
+            channels->longest_shift_ns = abs(channel.shift_ns) + 1;
     }
     for (size_t i = 0; i < count; i++)
         if (sorted[i].state != TF_TUBE_GOOD && tube_place(&places, sorted[i].tube_id) < 0)

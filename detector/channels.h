@@ -16,7 +16,7 @@ typedef struct {
     Channel *by_number;      /* [Detector.tube_count]; NULL if no tube has anything to say */
     TfTubeStatus *strangers; /* dead or noisy tubes that the geometry lacks, by id */
     size_t stranger_count;
-    int32_t least_shift_ns;
+    int32_t least_shift_ns, longest_shift_ns; /* the second in either direction, rounded up */
     bool shifts;
 } Channels;
 

@@ -91,15 +91,20 @@ static int64_t id_of(const Screen *screen, const TfHits *hits, size_t index)
 }
 
 /* Sorting would hide these faults from the packer. */
-static void count_slice(const Screen *screen, const Channels *channels, TfHitKind kind, const TfHits *hits,
-                        Slice *slice)
+static void count_slice(const Screen *screen, const Channels *channels, const TfSettings *settings,
+                        const TfHits *hits, Slice *slice)
 {
+    TfHitKind kind = settings->kind;
     TfHit before = slice->begin     ? hits->hits[slice->begin - 1]
                    : screen->pushed ? screen->latest
                                     : (TfHit){INT64_MIN, 0, 0};
     for (size_t i = slice->begin; i < slice->end; before = hits->hits[i++]) {
         TfHit hit = hits->hits[i];
-        slice->counts[channel_of(channels, hit.tube_id).state]++;
+        TfTubeState state = channel_of(channels, hit.tube_id).state;
+        int64_t key = kind == TF_STREAM ? hit.time_ns : hits->event_ids[i];
+        /* So that the parts of a run count each hit that is left out once. */
+        slice->counts[state] +=
+            state == TF_TUBE_GOOD || (key >= settings->range_begin && key < settings->range_end);
         before.time_frac_as -= before.time_frac_as % AS_PER_TICK;
         if (kind == TF_EVENT_DRIFTS)
             continue;
@@ -173,7 +178,7 @@ static bool take_in(Screen *screen, const Channels *channels, const TfSettings *
     for (int i = 0; i < count; i++) {
         Slice slice = {.begin = slice_start(hits->count, i, count),
                        .end = slice_start(hits->count, i + 1, count)};
-        count_slice(screen, channels, kind, hits, &slice);
+        count_slice(screen, channels, settings, hits, &slice);
         slices[i] = slice;
     }
     for (Slice *slice = slices; slice < slices + count; slice++) {

@@ -122,6 +122,17 @@ real_detector() {
     gives_expected "${REAL[@]}" shuffled.csv
 }
 
+@test "shards of a real detector's run merge into its bytes, and their counts add up" {
+    real_detector
+    expect_tracks_of "${REAL[@]}" --search prompt --report whole.json s.hits.csv
+    for shard in 0 1 2; do
+        find_tracks "${REAL[@]}" --search prompt --shard $shard/3 --report "p$shard.json" -o "p$shard.csv" s.hits.csv
+    done
+    "$TRIPLETFINDER" merge p?.csv | cmp - expected.csv
+    holds noisy_tube_hits 'whole > 0 && p0 + p1 + p2 == whole' whole p0 p1 p2
+    holds hits 'p0 + p1 + p2 == whole' whole p0 p1 p2
+}
+
 # bats test_tags=gpu
 @test "every GPU strategy gives the CPU's tracks for a real detector" {
     need_gpu

@@ -88,7 +88,11 @@ static void screen_in_pieces(Screen *screen, const Channels *channels, const TfS
 static void test_screen(Fixture *fixture, double reach_ns)
 {
     draw_hits(reach_ns);
-    TfSettings settings = {.status = status, .status_count = TUBES, .threads = 3};
+    TfSettings settings = {.status = status,
+                           .status_count = TUBES,
+                           .threads = 3,
+                           .range_begin = INT64_MIN,
+                           .range_end = INT64_MAX};
     Channels channels;
     TfError error;
     require(channels_build(&settings, fixture->table.tubes, fixture->table.count, &(Drift){0},
