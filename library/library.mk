@@ -10,8 +10,8 @@ VERSION := $(shell sed -n 's/^.define TF_VERSION "\(.*\)"/\1/p' tripletfinder.h)
 SONAME := libtripletfinder.so.0
 SHARED_FILE := libtripletfinder.so.$(VERSION)
 LIBRARIES := $(BUILD)/libtripletfinder.a $(BUILD)/$(SHARED_FILE)
-LIBRARY_OBJECTS := $(filter-out $(foreach folder,calibration commands display io scoring simulation,$(BUILD)/$(folder)/%),\
-                                $(OBJECTS))
+COMMAND_FOLDERS := calibration commands display io scoring simulation
+LIBRARY_OBJECTS := $(filter-out $(foreach folder,$(COMMAND_FOLDERS),$(BUILD)/$(folder)/%),$(OBJECTS))
 
 # What a program needs beside the static library.
 LIBRARY_LIBS = -fopenmp -pthread -lm

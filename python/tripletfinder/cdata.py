@@ -22,7 +22,7 @@ NO_ID = np.iinfo(np.int64).min
 if not (NATIVE / "bridge.so").exists():
     raise ImportError("tripletfinder is not built: install it with pip, or run `make python` in its sources")
 ffi: Any = cffi.FFI()
-ffi.cdef((NATIVE / "bridge.txt").read_text())
+ffi.cdef("typedef ... va_list;" + (NATIVE / "bridge.txt").read_text())
 lib: Any = ffi.dlopen(str(NATIVE / "bridge.so"))
 
 

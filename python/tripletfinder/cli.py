@@ -21,6 +21,7 @@ from .common import FOREIGN, PROGRAM, Error, check_output, input_format, need, o
 EXIT_FAILED, EXIT_USAGE, EXIT_SKIPPED = 1, 2, 3
 TRACKML_OUT = "--trackml-out"
 WITHOUT_TABLES = {"simulate", "bench", "tune", "geometry", "calibrate", "display", "--report", "--dump-graph"}
+SMALL_TABLES = ("-g", "--geometry", "--status", "--drift", "--events")
 MORE_HELP = """
 With the Python package:
   plot      draw efficiency, ghosts, clones, resolutions and pulls
@@ -148,15 +149,15 @@ def is_output_option(word: str) -> bool:
     )
 
 
-def split_outputs(words: list[str]) -> list[str]:
-    """Makes the value of each output option a word of its own."""
+def split_options(words: list[str]) -> list[str]:
+    """Makes the value of each option that names a table a word of its own."""
     split: list[str] = []
     for word in words:
         option, equals, value = word.partition("=")
-        if equals and is_output_option(option):
+        if equals and (is_output_option(option) or option in (*SMALL_TABLES, "--truth")):
             split += [option, value]
         elif word.startswith("-qo"):
-            split += ["-q", *split_outputs([word.replace("q", "", 1)])]
+            split += ["-q", *split_options([word.replace("q", "", 1)])]
         else:
             split += ["-o", word[2:]] if word.startswith("-o") and word != "-o" else [word]
     return split
@@ -169,7 +170,7 @@ class Translation:
     """
 
     def __init__(self, words: list[str]) -> None:
-        self.words = words = split_outputs(words)
+        self.words = words = split_options(words)
         self.command = words[0] if words else ""
         self.outputs = {
             place: words[place - 1] for place in range(1, len(words)) if is_output_option(words[place - 1])
@@ -205,13 +206,16 @@ class Translation:
         return self.words[place]
 
     def translate_input(self, place: int) -> None:
-        from .hits import foreign_batches
+        from .hits import foreign_batches, read_foreign
         from .samples import read_truth
-        from .tables import write_npy
+        from .tables import write_csv, write_npy
         from .tracks import holds_tracks, read_tracks
 
         path = self.words[place]
-        if holds_tracks(path):
+        if self.words[place - 1] in SMALL_TABLES:
+            with open(self.stand_in(place, ".csv"), "wb") as file:
+                write_csv(file, read_foreign(path))
+        elif holds_tracks(path):
             read_tracks(path).save(self.stand_in(place, ".csv" if self.command == "score" else ".npy"))
         elif self.command == "score" or self.words[place - 1] == "--truth":
             read_truth(path).save(self.stand_in(place, ""))

@@ -10,14 +10,19 @@ import numpy as np
 from . import parquet, rootfiles, trackml
 from .cdata import AS_PER_NS, Array, apart, call, ffi, lib, memory_file, text, view
 from .common import FOREIGN, FilePath, input_format, warn
-from .tables import BATCH_ROWS, TableLike, columns_of, numbers_in, records, write_npy
+from .tables import BATCH_ROWS, Columns, TableLike, columns_of, concatenated, numbers_in, records, write_npy
 
 ColumnMap = Mapping[str, str | None] | None
+READERS = {"root": rootfiles.hit_batches, "parquet": parquet.batches, "trackml": trackml.hit_batches}
 
 
 def foreign_batches(path: FilePath) -> Iterator[Array]:
-    readers = {"root": rootfiles.hit_batches, "parquet": parquet.batches, "trackml": trackml.hit_batches}
-    return map(numbers_in, readers[input_format(path)](path))
+    return map(numbers_in, READERS[input_format(path)](path))
+
+
+def read_foreign(path: FilePath) -> Columns:
+    """A small table of any kind, whole."""
+    return concatenated(list(READERS[input_format(path)](path)))
 
 
 @contextlib.contextmanager

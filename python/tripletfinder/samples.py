@@ -26,23 +26,12 @@ class Truth:
     def save(self, stem: FilePath) -> None:
         """Writes STEM.truth.csv and STEM.particles.csv, as `tripletfinder score` reads them."""
         particles = columns_of(self.particles)
-        if "t0_frac_ns" in particles:
-            particles["t0_ns"] = exact_times(particles["t0_ns"], particles.pop("t0_frac_ns"))
         if "charge" in particles:
             particles["charge"] = np.nan_to_num(particles["charge"]).astype(np.int64)
         with contextlib.ExitStack() as stack:
             for part, table in (("truth", columns_of(self.hits)), ("particles", particles)):
                 with open(stack.enter_context(staged(f"{stem}.{part}.csv")), "wb") as file:
                     write_csv(file, table)
-
-
-def exact_times(floors_ns: Array, fractions_ns: Array) -> Array:
-    texts = []
-    for floor, fraction in zip(floors_ns.tolist(), fractions_ns.tolist(), strict=True):
-        count = 0 if np.isnan(fraction) else floor * 10**9 + round(fraction * 1e9)
-        digits = f"{'-' * (count < 0)}{abs(count) // 10**9}.{abs(count) % 10**9:09}"
-        texts.append("" if np.isnan(fraction) else digits)
-    return np.array(texts, str)
 
 
 def helices(born: Columns, field_tesla: float) -> Columns:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
 from .cdata import Array, call, ffi, lib, memory_file, names, view
-from .common import Error, FilePath
+from .common import Error, FilePath, input_format
+from .hits import read_foreign
 from .tables import TableLike, columns_of, records, write_csv
 
 
@@ -26,6 +27,8 @@ class Settings(TypedDict, total=False):
     target_size_cm: Sequence[float]  # diameter, length
     material_x0: float
     energy_loss: bool
+    range_begin: int  # only this part of the input gives tracks: in ns, or by event_id
+    range_end: int
 
     # These ask for more results.
     covariance: bool
@@ -54,8 +57,10 @@ RENAMED = {"covariance": "track_details", "energy_loss": "corrects_energy_loss"}
 @contextlib.contextmanager
 def table_file(table: FilePath | TableLike, name: str) -> Iterator[bytes]:
     if isinstance(table, str | os.PathLike):
-        yield os.fsencode(table)
-        return
+        if input_format(table) not in ("root", "parquet"):
+            yield os.fsencode(table)
+            return
+        name, table = os.fspath(table), read_foreign(table)
     with memory_file(name) as (file, path):
         write_csv(file, columns_of(table))
         yield path.encode()

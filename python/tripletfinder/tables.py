@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any
 
 import numpy as np
@@ -28,6 +28,10 @@ def records(columns: Mapping[str, Array]) -> Array:
     for name, column in columns.items():
         table[name] = column
     return table
+
+
+def concatenated(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def columns_of(table: TableLike) -> Columns:
@@ -110,7 +114,10 @@ def read_csv(path: FilePath, **kinds: str) -> Columns:
 
 
 def write_csv(file: IO[bytes], columns: Mapping[str, Array]) -> None:
-    """NaN, None and NO_ID become empty cells."""
+    """NaN, None and NO_ID become empty cells, and t0_ns takes in its fraction."""
+    columns = dict(columns)
+    if "t0_frac_ns" in columns:
+        columns["t0_ns"] = exact_times(columns["t0_ns"], columns.pop("t0_frac_ns"))
     lines = io.TextIOWrapper(file, encoding="utf-8", newline="")
     writer = csv.writer(lines, lineterminator="\n")
     writer.writerow(columns)
@@ -118,6 +125,15 @@ def write_csv(file: IO[bytes], columns: Mapping[str, Array]) -> None:
         parts = [column[start : start + BATCH_ROWS] for column in columns.values()]
         writer.writerows(zip(*map(cells_of, parts), strict=True))
     lines.detach().flush()
+
+
+def exact_times(floors_ns: Array, fractions_ns: Array) -> Array:
+    texts = []
+    for floor, fraction in zip(floors_ns.tolist(), fractions_ns.tolist(), strict=True):
+        count = 0 if np.isnan(fraction) else floor * 10**9 + round(fraction * 1e9)
+        digits = f"{'-' * (count < 0)}{abs(count) // 10**9}.{abs(count) % 10**9:09}"
+        texts.append("" if np.isnan(fraction) else digits)
+    return np.array(texts, str)
 
 
 def cells_of(column: Array) -> list[str]:

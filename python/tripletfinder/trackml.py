@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .common import Error, FilePath, staged
-from .tables import Columns, check_unique, look_up, read_csv, write_csv
+from .tables import Columns, check_unique, concatenated, look_up, read_csv, write_csv
 
 if TYPE_CHECKING:
     from .tracks import Tracks
@@ -107,14 +107,10 @@ def event_truth(event: int, path: Path) -> tuple[Columns, Columns]:
     )
 
 
-def joined(parts: tuple[Columns, ...]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def read_truth(folder: FilePath) -> tuple[Columns, Columns]:
     """Each straw hit's particle, and the particles as they were born."""
     hits, particles = zip(*(event_truth(*event) for event in events_in(folder)), strict=True)
-    return joined(hits), joined(particles)
+    return concatenated(hits), concatenated(particles)
 
 
 def write_trackml(path: FilePath, folder: FilePath, tracks: "Tracks") -> None:

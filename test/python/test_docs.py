@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import tripletfinder as tf
-from support import ENVIRONMENT, ROOT, checked
+from support import ENVIRONMENT, ROOT, checked, command
 
 COMMAND = f'set -e\ntripletfinder() {{ "{sys.executable}" -m tripletfinder "$@"; }}\n'
 
@@ -29,6 +29,14 @@ def test_the_pages_examples_run(page, products, monkeypatch):
             exec(code, variables)
     assert len(variables["tracks"]) > 100
     assert all(Path(name).stat().st_size > 1000 for name in products)
+
+
+@pytest.mark.parametrize("words", [["plot"], ["import"], []])
+def test_the_man_page_has_the_packages_options(words):
+    page = (ROOT / "library" / "tripletfinder.1.in").read_text().replace(r"\-", "-")
+    options = set(re.findall(r"--[a-z-]+", command(*words, "--help").stdout.split("With the Python")[-1]))
+    assert options
+    assert [word for word in [*words, *options] if word not in page] == []
 
 
 def test_the_manual_names_every_setting():

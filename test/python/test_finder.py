@@ -112,6 +112,7 @@ def test_settings_are_the_commands_options():
     tubes = pd.DataFrame(tf.read_tubes()).eval("z_cm = z_cm + 1")
     for name, frame in {"status": status, "drift": drift, "tubes": tubes}.items():
         frame.to_csv(f"{name}.csv", index=False)
+    status.to_parquet("status.parquet")
     Path("cuts.txt").write_text("road_cm = 0.4\n")
     usual = compiled(hits_file(STREAM))
     for settings, words in [
@@ -129,6 +130,7 @@ def test_settings_are_the_commands_options():
             {"target_cm": (0.2, 0, 1), "target_size_cm": (0.3, 9)},
             ["--target", "0.2,0,1", "--target-size", "0.3,9"],
         ),
+        ({"status": "status.parquet"}, ["--status", "status.csv"]),
         ({"material_x0": 0.3}, ["--material", 0.3]),
     ]:
         assert as_csv(tf.find(hits_file(STREAM), **settings)) == compiled(*words, hits_file(STREAM)) != usual
@@ -158,6 +160,13 @@ def test_pushes_and_pulls_give_the_same_and_a_flush_starts_afresh(stem):
         assert_same_tables(np.concatenate([part.events for part in parts]), whole.events)
         finder.push(hits_file(DRIFTS))
         assert_same_tracks(finder.flush(), tf.find(hits_file(DRIFTS)))
+
+
+@pytest.mark.parametrize(("stem", "middle"), [(STREAM, 15000), (DRIFTS, 20)])
+def test_ranges_share_the_tracks_out(stem, middle):
+    first, second = tf.find(hits_file(stem), range_end=middle), tf.find(hits_file(stem), range_begin=middle)
+    assert min(len(first), len(second)) > 10
+    assert [*first.hit_ids, *second.hit_ids] == [*tf.find(hits_file(stem)).hit_ids]
 
 
 def test_catching_up_yields_tracks_before_the_flush():

@@ -139,6 +139,24 @@ def test_the_command_reads_and_writes_plain_tables(suffix):
     assert Path("t.csv").read_text() == compiled("--covariance", hits_file(STREAM))
 
 
+def test_the_other_commands_take_them_too(pandaroot_pair):
+    for shard in range(2):
+        command("run_digi.root", "--shard", f"{shard}/2", "-o", f"{shard}.npy")
+    command("merge", "0.npy", "1.npy", "-o", "merged.root")
+    assert_same_tracks(tf.read_tracks("merged.root"), tf.find(hits_file(DRIFTS)))
+    drawing = command("display", "run_digi.root", "merged.root", "--truth=run_sim.root", "--event", 0).stdout
+    assert "missed" in drawing
+
+    pd.DataFrame(tf.read_tubes()).to_parquet("tubes.parquet")
+    command("-g", "tubes.parquet", hits_file(STREAM), "-o", "t.csv", "--events-out", "e.root")
+    compiled(hits_file(STREAM), "-o", "expected.csv", "--events-out", "e.csv")
+    assert Path("t.csv").read_text() == Path("expected.csv").read_text()
+    scores = [
+        command("score", "--json", STREAM, "t.csv", "--events", name).stdout for name in ("e.root", "e.csv")
+    ]
+    assert json.loads(scores[0]) == pytest.approx(json.loads(scores[1]), abs=0.011)
+
+
 @pytest.mark.parametrize("suffix", ["root", "parquet", "npy"])
 def test_tracks_come_back_as_saved(suffix, monkeypatch):
     monkeypatch.setattr(tracks, "BATCH_ROWS", 20)
