@@ -35,7 +35,7 @@ typedef struct {
 /* clang-format off */
 #define DETAIL_COLUMN(name, member) {name, TRACK_DETAIL, 0, offsetof(TfTrackDetail, member)}
 #define COVARIANCE_COLUMN(prefix, fit, row, ROW, column, COLUMN) \
-    DETAIL_COLUMN(prefix row "_" column, fit.covariance[ROW][COLUMN])
+    DETAIL_COLUMN(prefix row "_" column, fit.covariance[ROW][COLUMN]) /* NOLINT(bugprone-macro-parentheses): a member */
 #define FROM_Z0(...) COVARIANCE_COLUMN(__VA_ARGS__, "z0", TF_Z0)
 #define FROM_TAN_LAMBDA(...) COVARIANCE_COLUMN(__VA_ARGS__, "tan_lambda", TF_TAN_LAMBDA), FROM_Z0(__VA_ARGS__)
 #define FROM_T0(...) COVARIANCE_COLUMN(__VA_ARGS__, "t0", TF_T0), FROM_TAN_LAMBDA(__VA_ARGS__)

@@ -54,7 +54,7 @@ static float float_value(const TfTrack *track, const TrackColumn *column)
 static float detail_value(const Rows *rows, size_t index, const TrackColumn *column)
 {
     float value = *(const float *)((const char *)&rows->batch->details[index] + column->offset);
-    return isfinite(value) ? value : NAN;
+    return isfinite(value) ? value + 0.0F : NAN; /* and one zero */
 }
 
 static bool has_column(const TrackWriter *writer, int column)

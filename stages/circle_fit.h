@@ -1,9 +1,9 @@
 /* Stage 7, across the beam: a candidate's circle and t0 from its axial hits.
  *
  * The fit has a false minimum for nearly every wrong left/right choice, so it starts from a search.
- * Each trial t0 gives the two pivots their drift radii, and four circles from the origin touch both.
+ * Each trial t0 gives the two pivots their drift radii, and four circles from the target touch both.
  *
- *     origin <======( pivot )========( pivot )======
+ *     target <======( pivot )========( pivot )======
  */
 #ifndef STAGES_CIRCLE_FIT_H
 #define STAGES_CIRCLE_FIT_H
@@ -67,7 +67,7 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
         for (int32_t sides = 0; sides < TRIAL_SIDES; sides++)
             support[trial][sides] = real(0.0f);
     }
-    /* Moving the circle left by a * ahead + b * chord^2 keeps it on the origin. */
+    /* Moving the circle left by a * ahead + b * chord^2 keeps it on the target. */
     Real determinant =
         inner.point.ahead_cm * outer.point.chord2_cm2 - inner.point.chord2_cm2 * outer.point.ahead_cm;
     Real inverse = 1.0f / greater(determinant, 1.0f), flight = flight_ns_per_cm(physics, &track);
