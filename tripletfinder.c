@@ -28,7 +28,6 @@ const char *const tf_list_names[] = {
     "hits",     "entries",    "half-skewlets", "skewlets",         "triplets",
     "seeds",    "candidates", "circles",       "distinct-circles", "fits",
     "fit-hits", "winners",    "tracks",        "track-hits",       NULL};
-_Static_assert(sizeof tf_list_names / sizeof *tf_list_names == LIST_COUNT + 1, "a name for each list");
 _Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 3 <= TF_MAX_STAGES, "the tally has room");
 
 struct TfFinder {

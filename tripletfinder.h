@@ -2,7 +2,7 @@
  * Units are cm, ns, GeV/c, tesla and radians.
  *
  * A program built against one release runs with every later one: TfSettings, TfHits, TfTrack, TfTracks,
- * TfTally, the enums and the lists of names grow only at their ends, and the other structs never change. */
+ * TfTally and the enums grow only at their ends, and the other structs never change. */
 #ifndef TRIPLETFINDER_H
 #define TRIPLETFINDER_H
 
@@ -205,9 +205,12 @@ enum { TF_MAX_LISTS = 24, TF_MAX_STAGES = 32, TF_MAX_CHUNK_HITS = 1 << 23, TF_MA
 enum { TF_GPU_WORTHY_HITS = 1000000 };
 
 /* The names that the command line uses, each list in its enum's order and ended by NULL. */
-extern const char *const tf_strategy_names[], *const tf_search_names[], *const tf_eval_names[];
-extern const char *const tf_bunching_names[], *const tf_vector_names[], *const tf_list_names[];
-extern const char *const tf_track_kind_names[];
+enum { TF_MAX_NAMES = 32 }; /* a program's copy of an array keeps the size that it was linked with */
+extern const char *const tf_strategy_names[TF_MAX_NAMES], *const tf_search_names[TF_MAX_NAMES],
+                                                              *const tf_eval_names[TF_MAX_NAMES];
+extern const char *const tf_bunching_names[TF_MAX_NAMES], *const tf_vector_names[TF_MAX_NAMES],
+                                                              *const tf_list_names[TF_MAX_NAMES];
+extern const char *const tf_track_kind_names[TF_MAX_NAMES];
 
 /* Sizes that change the speed and never the tracks. 0 takes the strategy's default. */
 typedef struct {

@@ -37,3 +37,7 @@ pytest() {
 @test "the commands and examples of the tutorial and the Python manual run" {
     pytest test_docs.py
 }
+
+@test "no struct, constant or function of a release has changed" {
+    pytest test_abi.py
+}

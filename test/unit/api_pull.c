@@ -1,6 +1,7 @@
 /* Pulling, finders side by side, and programs built against other releases. Usage: api_pull STREAM.hits.csv
  */
 #include "io/hit_source.h"
+#include "layout.h"
 #include "test/unit/check.h"
 
 #include <pthread.h>
@@ -181,6 +182,7 @@ int main(int argc, char **argv)
         run_through(&expected[i], take);
     }
     CHECK(!agree(&expected[0], &expected[1]));
+    CHECK(tf_list_names[LIST_COUNT - 1] && !tf_list_names[LIST_COUNT]);
     test_side_by_side(expected);
     test_skips_are_pulled();
     test_earlier_program(expected, take);
