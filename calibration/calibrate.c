@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "calibration/gas.h"
 #include "calibration/straws.h"
+#include "calibration/wedges.h"
 #include "detector/drift.h"
 
 #include <inttypes.h>
@@ -20,9 +21,14 @@ enum { LEAST_TRACK_HITS = 12, LEAST_USED_HITS = 5000, SCAN_HITS = 50000 };
 static const double doubts_cm[] = {0.04, 0.03, 0.02, 0.01};
 enum { WIDE_ROUNDS = sizeof doubts_cm / sizeof *doubts_cm };
 
+/* How far apart in t0 two tracks may be and still count as one interaction's. */
+static const double reaches_ns[WIDE_ROUNDS] = {50, 35, 25, 18};
+#define LEAST_REACH_NS 12.0
+
 typedef struct {
     const TfSettings *settings;
     Straws straws;
+    Wedges wedges;
     StatusTable *status;
     Gas used;
     GasSums sums;
@@ -46,11 +52,15 @@ static void time_hit(const Gas *gas, const TfHitDetail *hit, StrawSums *sums)
 
 static bool take_tracks(void *context, const TfTracks *tracks, TfError *error)
 {
-    (void)error;
     Survey *survey = context;
     for (const TfTrack *track = tracks->tracks; track < tracks->tracks + tracks->count; track++) {
         bool is_useful =
             track->n_hits >= LEAST_TRACK_HITS && !isnan(track->tan_lambda) && !(track->pt_gev < LEAST_PT_GEV);
+        const StrawRecord *middle =
+            straw_with_id(&survey->straws, tracks->hit_details[track->first_hit + track->n_hits / 2].tube_id);
+        if (is_useful &&
+            !wedges_add_track(&survey->wedges, survey->settings->kind, track, &middle->tube, error))
+            return false;
         for (int32_t i = 0; i < track->n_hits; i++) {
             const TfHitDetail *hit = &tracks->hit_details[track->first_hit + i];
             StrawSums *sums = &straw_with_id(&survey->straws, hit->tube_id)->sums;
@@ -81,6 +91,7 @@ static bool run_finder(Survey *survey, const TfHits *hits, Gas gas, TfError *err
 {
     list_status(survey);
     survey->used = gas;
+    survey->wedges.tracks.count = 0;
     memset(&survey->sums, 0, sizeof survey->sums);
     for (size_t i = 0; i < survey->straws.count; i++)
         survey->straws.records[i].sums = (StrawSums){0};
@@ -154,8 +165,11 @@ static bool iterate(Survey *survey, const TfHits *hits, const CalibrationOptions
             continue;
         Gas next = gas_refitted(&survey->used, &survey->sums);
         result->is_too_sharp = gas_hold_resolution(&next, &first);
+        double tubes_ns = step_offsets(&survey->straws);
+        double wedges_ns = step_wedges(
+            &survey->wedges, round < WIDE_ROUNDS ? reaches_ns[round] : LEAST_REACH_NS, &survey->straws);
         CalibrationRound done = {round + 1, share_on_tracks(&survey->tally), gas_residual_cm(&survey->sums),
-                                 step_offsets(&survey->straws), gas_distance_cm(&next, gas)};
+                                 hypot(tubes_ns, wedges_ns), gas_distance_cm(&next, gas)};
         TfError cause;
         if (!drift_check(next.rows, GAS_ROWS, &cause))
             return fail(error, "the hits call for a relation that the finder cannot take: %s", cause.text);
@@ -228,6 +242,7 @@ bool calibrate(const TfSettings *settings, const TfHits *hits, const Calibration
     bool done = result->status.rows && straws_open(settings, hits, &survey->straws, error) &&
                 survey_detector(survey, hits, options, result, error);
     free(survey->straws.records);
+    free(survey->wedges.tracks.items);
     free(survey);
     return done;
 }

@@ -40,7 +40,7 @@ bool straws_open(const TfSettings *settings, const TfHits *hits, Straws *straws,
         StrawRecord *straw = straw_with_id(straws, settings->status[i].tube_id);
         if (straw) {
             straw->status = settings->status[i];
-            straw->first_offset_ns = straw->status.time_offset_ns;
+            straw->base_offset_ns = straw->status.time_offset_ns;
         }
     }
     for (size_t i = 0; i < hits->count; i++) {
@@ -123,10 +123,10 @@ static bool is_timed(const StrawRecord *straw)
     return straw->status.state == TF_TUBE_GOOD && straw->sums.information > 0;
 }
 
-/* How far the tube's own hits say that it is from its first offset. */
+/* How far the tube's own hits say that it is from its base offset. */
 static double seen_ns(const StrawRecord *straw, double common_ns)
 {
-    return straw->status.time_offset_ns - straw->first_offset_ns +
+    return straw->status.time_offset_ns - straw->base_offset_ns +
            straw->sums.lateness / straw->sums.information - common_ns;
 }
 
@@ -169,7 +169,7 @@ double step_offsets(Straws *straws)
         /* One tube may be far out, but it takes more than a stray hit to say so. */
         bool may_stand_out = straw->sums.used_hits >= LEAST_TIMED_HITS;
         double own_spread = spread + (may_stand_out ? fmax(seen * seen - 9 * (spread + noise), 0) : 0);
-        double offset_ns = straw->first_offset_ns + seen * own_spread / (own_spread + noise);
+        double offset_ns = straw->base_offset_ns + seen * own_spread / (own_spread + noise);
         offset_ns = fmin(fmax(offset_ns, -TF_MAX_OFFSET_NS), TF_MAX_OFFSET_NS);
         steps_ns2 += straw->sums.information * pow(offset_ns - straw->status.time_offset_ns, 2);
         straw->status.time_offset_ns = offset_ns;

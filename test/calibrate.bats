@@ -42,6 +42,15 @@ offset_error() {
     holds t0_ns 'found < 1.1 * known && raw > 2 * known' known found raw
 }
 
+@test "it finds the delay of a whole sector, which residuals cannot show" {
+    "$TRIPLETFINDER" geometry |
+        awk -F, 'NR == 1 { print "tube_id,status,time_offset_ns"; next } { print $1 ",good," ($3 == 2 ? 10 : -2) }' >status.csv
+    simulate_sample --events 2000 --mhz 20 --seed 27 --status status.csv
+    calibrate s.hits.csv
+    offset_error status.csv
+    awk "BEGIN { exit !($(offset_error status.csv) < 1) }"
+}
+
 @test "it names dead and noisy tubes, a dead block too, and no others" {
     status_file 0.02 0.01 0 | awk -F, -v OFS=, '$1 >= 200 && $1 < 216 { $2 = "dead" } 1' >status.csv
     simulate_sample --events 5000 --mhz 2 --seed 23 --status status.csv --noisy-khz 500
