@@ -45,6 +45,17 @@ refused() {
     [[ $stderr == "tripletfinder: "*$2* ]]
 }
 
+# within_bounds JSON BOUND..., each as 'ghosts < 5'
+within_bounds() {
+    local bound value
+    for bound in "${@:2}"; do
+        [[ $1 =~ \"${bound%% *}\":\ ([0-9.]+) ]]
+        value=${BASH_REMATCH[1]}
+        echo "$bound: got $value"
+        awk "BEGIN { exit !($value ${bound#* }) }"
+    done
+}
+
 work_lists() {
     "$TRIPLETFINDER" find --capacity x=1 - 2>&1 | sed -n 's/.*takes one of \(.*\), not .*/\1/p' | tr -d , | grep .
 }

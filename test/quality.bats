@@ -5,15 +5,8 @@ load finder
 
 # scores SAMPLE SEARCH BOUND..., each as 'ghosts < 5'
 scores() {
-    local json bound value
     find_tracks --search "$2" -o tracks.csv "$DATA/$1.hits.csv"
-    json=$("$TRIPLETFINDER" score --json "$DATA/$1" tracks.csv)
-    for bound in "${@:3}"; do
-        [[ $json =~ \"${bound%% *}\":\ ([0-9.]+) ]]
-        value=${BASH_REMATCH[1]}
-        echo "$bound: got $value"
-        awk "BEGIN { exit !($value ${bound#* }) }"
-    done
+    within_bounds "$("$TRIPLETFINDER" score --json "$DATA/$1" tracks.csv)" "${@:3}"
 }
 
 FITTED=('clones_plain < 7' 'completeness > 90' 'charge_right > 95' 'pt_pct < 5' 'lambda_mrad < 19')

@@ -1,0 +1,223 @@
+/* Grouping, vertices and V0s, on tracks made by hand. */
+#include "detector/physics.h"
+#include "engine/interactions.h"
+#include "engine/v0.h"
+#include "engine/vertices.h"
+#include "test/unit/check.h"
+
+#include <stdlib.h>
+
+enum { MOST_TRACKS = 4000 };
+
+static TfSettings settings;
+static EventCuts cuts;
+static TfError error;
+
+typedef struct {
+    double t0_ns;
+    float sigma_ns;
+    TfTrackKind kind;
+} Arrival;
+
+/* Valid until the next call. */
+static const Grouping *grouped(const Arrival *arrivals, size_t count)
+{
+    static Grouping grouping = {.cuts = &cuts};
+    CHECK(grouping_start(&grouping, count, &error));
+    for (size_t i = 0; i < count; i++)
+        grouping_add(&grouping,
+                     &(TfTrack){.sigma_t0_ns = arrivals[i].sigma_ns, .kind = (uint8_t)arrivals[i].kind},
+                     llround(arrivals[i].t0_ns * PS_PER_NS));
+    CHECK(grouping_finish(&grouping, &error));
+    return &grouping;
+}
+
+static const Interaction *interaction_of(const Grouping *grouping, size_t track)
+{
+    return (const Interaction *)grouping->interactions.items +
+           ((const int32_t *)grouping->labels.items)[track];
+}
+
+static void rough_tracks_join_and_never_bridge(void)
+{
+    const Arrival arrivals[] = {
+        {110, 1, TF_TRACK_PROMPT},     {100, 1, TF_TRACK_PROMPT},    {101, 1, TF_TRACK_PROMPT},
+        {111, 1, TF_TRACK_PROMPT},     {103, 2, TF_TRACK_DISPLACED}, {105, 2, TF_TRACK_CURLER},
+        {107, 2, TF_TRACK_DISPLACED},  {140, NAN, TF_TRACK_STUB},    {-500, 2, TF_TRACK_DISPLACED},
+        {-496, 2, TF_TRACK_DISPLACED}, {900, NAN, TF_TRACK_STUB}};
+    const int32_t wanted[] = {2, 1, 1, 2, 1, 1, 2, 2, 0, 0, 3};
+    const Grouping *grouping = grouped(arrivals, sizeof wanted / sizeof *wanted);
+    for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
+        CHECK(((const int32_t *)grouping->labels.items)[i] == wanted[i]);
+    CHECK(interaction_of(grouping, 1)->time_ps == 100500 && interaction_of(grouping, 1)->track_count == 4);
+    TfEvent event = {0};
+    time_event(&event, &(Interaction){.time_ps = -250, .variance_ns2 = 4}, 1000);
+    CHECK(event.t0_ns == 999 && event.t0_frac_as == 750000000 && event.sigma_t0_ns == 2);
+}
+
+/* Even where no gap is wide, tracks beyond the reach change nothing. */
+static void membership_depends_on_a_bounded_time(void)
+{
+    static Arrival arrivals[MOST_TRACKS];
+    static Interaction whole[MOST_TRACKS];
+    unsigned short seed[3] = {1, 2, 3};
+    for (int spacing_ns = 1; spacing_ns <= 16; spacing_ns *= 2) {
+        for (size_t i = 0; i < MOST_TRACKS; i++)
+            arrivals[i] =
+                (Arrival){(i ? arrivals[i - 1].t0_ns : -3000) + 2 * spacing_ns * erand48(seed),
+                          (float)(4 * erand48(seed)), (TfTrackKind)(nrand48(seed) % TF_TRACK_KINDS)};
+        const Grouping *grouping = grouped(arrivals, MOST_TRACKS);
+        for (size_t i = 0; i < MOST_TRACKS; i++)
+            whole[i] = *interaction_of(grouping, i);
+        size_t begin = 500, end = MOST_TRACKS - 500, compared = 0, same = 0;
+        grouping = grouped(arrivals + begin, end - begin);
+        for (size_t i = begin; i < end; i++) {
+            const Interaction *own = interaction_of(grouping, i - begin);
+            if (arrivals[i].t0_ns - arrivals[begin].t0_ns < INTERACTION_REACH_NS + JOIN_NS ||
+                arrivals[end - 1].t0_ns - arrivals[i].t0_ns < INTERACTION_REACH_NS + JOIN_NS)
+                continue;
+            compared++;
+            same += own->time_ps == whole[i].time_ps && own->track_count == whole[i].track_count;
+        }
+        CHECK(compared > 500 && same == compared);
+    }
+}
+
+typedef struct {
+    TfTrack track;
+    TfFit fit;
+} Made;
+
+/* The helix of a particle that is born at a point, from the centre of its circle. */
+static Made born_at(const double at_cm[AXES], int charge, double px_gev, double py_gev, double pz_gev)
+{
+    static const float sigmas[TF_PARAMETERS] = {0.004f, 1e-4f, 0.05f, 1, 0.01f, 0.3f};
+    double pt_gev = hypot(px_gev, py_gev),
+           radius_cm = -charge * pt_gev / (TF_GEV_PER_TESLA_CM * settings.field_tesla);
+    double x_cm = at_cm[X] - radius_cm * py_gev / pt_gev, y_cm = at_cm[Y] + radius_cm * px_gev / pt_gev;
+    double phi_rad = atan2(-x_cm / radius_cm, y_cm / radius_cm);
+    double path_cm = remainder(atan2(py_gev, px_gev) - phi_rad, 2 * M_PI) * radius_cm;
+    Made made = {.track = {.charge = (int8_t)charge},
+                 .fit.values = {(float)phi_rad, (float)(1 / radius_cm),
+                                (float)(copysign(hypot(x_cm, y_cm), radius_cm) - radius_cm), 0,
+                                (float)(pz_gev / pt_gev), (float)(at_cm[Z] - path_cm * pz_gev / pt_gev)}};
+    for (int i = 0; i < TF_PARAMETERS; i++)
+        made.fit.covariance[i][i] = sigmas[i] * sigmas[i];
+    return made;
+}
+
+static void slopes_match_differences(void)
+{
+    const double point_cm[AXES] = {14, 9, 20}, no_blur[MISSES] = {0, 0}, step = 1e-7;
+    Made made = born_at(point_cm, -1, 0.1, 0.15, 0.3);
+    Trajectory trajectory;
+    CHECK(trajectory_from(&made.fit, &trajectory));
+    Passing at = pass_by(&trajectory, point_cm, no_blur);
+    for (int miss = 0; miss < MISSES; miss++) {
+        CHECK_NEAR(at.miss_cm[miss], 0, 1e-4);
+        for (int parameter = 0; parameter < TF_PARAMETERS; parameter++) {
+            Trajectory moved = trajectory;
+            moved.values[parameter] += step;
+            moved.cos_phi = cos(moved.values[TF_PHI]);
+            moved.sin_phi = sin(moved.values[TF_PHI]);
+            CHECK_NEAR((pass_by(&moved, point_cm, no_blur).miss_cm[miss] - at.miss_cm[miss]) / step,
+                       at.by_track[miss][parameter], 0.02);
+        }
+        for (int axis = 0; axis < AXES; axis++) {
+            double moved_cm[AXES] = {point_cm[X], point_cm[Y], point_cm[Z]};
+            moved_cm[axis] += step;
+            CHECK_NEAR((pass_by(&trajectory, moved_cm, no_blur).miss_cm[miss] - at.miss_cm[miss]) / step,
+                       at.by_point[miss][axis], 1e-4);
+        }
+    }
+}
+
+/* Valid until the next call. */
+static const Vertices *vertices_of(const Made *made, int32_t count)
+{
+    static Vertices vertices = {.cuts = &cuts};
+    Member members[8];
+    for (int32_t i = 0; i < count; i++)
+        members[i] = (Member){&made[i].track, &made[i].fit, 100 + i};
+    vertices_clear(&vertices);
+    CHECK(vertices_add(&vertices, &settings, (TfEvent){.event_id = 7, .n_tracks = count}, members, &error));
+    return &vertices;
+}
+
+static void check_point(TfVertex vertex, const double wanted_cm[AXES])
+{
+    CHECK_NEAR(vertex.x_cm, wanted_cm[X], 0.002);
+    CHECK_NEAR(vertex.y_cm, wanted_cm[Y], 0.002);
+    CHECK_NEAR(vertex.z_cm, wanted_cm[Z], 0.002);
+    CHECK_NEAR(vertex.chi2, 0, 0.01);
+}
+
+static void a_vertex_off_the_target_is_found_despite_strangers(void)
+{
+    const double at_cm[AXES] = {0.6, -0.4, 8}, elsewhere_cm[AXES] = {0, 0, 0}, far_cm[AXES] = {6, 3, 9};
+    Made made[] = {born_at(elsewhere_cm, 1, 0.3, 0.1, 0.2), born_at(at_cm, 1, 0.4, 0.1, 0.3),
+                   born_at(at_cm, -1, -0.2, 0.3, 0.5),      born_at(far_cm, -1, -0.1, 0.3, 0.1),
+                   born_at(at_cm, 1, -0.1, -0.5, -0.1),     born_at(at_cm, -1, 0.2, -0.2, 0.4)};
+    made[5].fit.values[TF_TAN_LAMBDA] = made[5].fit.values[TF_Z0] = NAN;
+    const TfEvent *event = vertices_of(made, 6)->events.items;
+    check_point(event->vertex, at_cm);
+    CHECK(event->n_tracks == 6 && event->n_vertex_tracks == 4 && event->vertex.ndf == 4);
+    CHECK_NEAR(event->vertex.sigma_z_cm, 0.3 / sqrt(3), 0.01);
+
+    event = vertices_of(made, 1)->events.items;
+    CHECK(event->n_vertex_tracks == 0 && isnan(event->vertex.x_cm) && event->vertex.ndf == -1);
+    made[4].fit.values[TF_TAN_LAMBDA] = made[4].fit.values[TF_Z0] = NAN;
+    event = vertices_of(made + 4, 2)->events.items;
+    CHECK_NEAR(event->vertex.x_cm, at_cm[X], 0.002);
+    CHECK(isnan(event->vertex.z_cm) && isnan(event->vertex.sigma_z_cm));
+}
+
+/* Both daughters fly 0.5 GeV/c along x and 0.25 along z, and apart by `apart_gev` along y. */
+static const Vertices *decay_at(const double at_cm[AXES], double apart_gev, int second_charge)
+{
+    const Made made[] = {born_at(at_cm, second_charge, 0.5, -apart_gev, 0.25),
+                         born_at(at_cm, 1, 0.5, apart_gev, 0.25)};
+    return vertices_of(made, 2);
+}
+
+static void a_decay_gives_its_place_and_masses(void)
+{
+    const double at_cm[AXES] = {8, 0, 4}, pion_gev = 0.13957039, apart_gev = 0.206;
+    double pion_energy_gev = sqrt(0.3125 + apart_gev * apart_gev + pion_gev * pion_gev);
+    double proton_energy_gev = sqrt(0.3125 + apart_gev * apart_gev + 0.93827209 * 0.93827209);
+    for (int side = -1; side <= 1; side += 2) { /* the tracks bend apart, or cross again */
+        const Vertices *vertices = decay_at(at_cm, side * apart_gev, -1);
+        const TfV0 *v0 = vertices->v0s.items;
+        if (!CHECK(vertices->v0s.count == 1))
+            return;
+        check_point(v0->vertex, at_cm);
+        CHECK(v0->event_id == 7 && v0->positive_track_id == 101 && v0->negative_track_id == 100);
+        CHECK_NEAR(v0->mass_k0s_gev, 2 * hypot(apart_gev, pion_gev), 1e-4);
+        CHECK_NEAR(v0->mass_lambda_gev, sqrt(pow(pion_energy_gev + proton_energy_gev, 2) - 1.25), 1e-4);
+        CHECK_NEAR(v0->px_gev, 1, 1e-3);
+        CHECK_NEAR(v0->cos_pointing, 1, 1e-5);
+    }
+    CHECK(decay_at(at_cm, apart_gev, 1)->v0s.count == 0);
+    CHECK(decay_at((double[]){0, 0, 0}, apart_gev, -1)->v0s.count == 0);
+    CHECK(decay_at((double[]){0, 8, 4}, apart_gev, -1)->v0s.count == 0); /* it does not point back */
+
+    /* Half of 0.1 X0 is ahead, where a fast pion loses about 3 MeV. */
+    settings.material_x0 = 0.1;
+    const Vertices *vertices = decay_at(at_cm, apart_gev, -1);
+    if (CHECK(vertices->v0s.count == 1))
+        CHECK_NEAR(((const TfV0 *)vertices->v0s.items)->px_gev, 1.006, 0.002);
+}
+
+int main(void)
+{
+    settings = tf_default_settings();
+    settings.events = settings.v0s = true;
+    settings.material_x0 = 0;
+    cuts = default_cuts_and_passes().events;
+    rough_tracks_join_and_never_bridge();
+    membership_depends_on_a_bounded_time();
+    slopes_match_differences();
+    a_vertex_off_the_target_is_found_despite_strangers();
+    a_decay_gives_its_place_and_masses();
+    return checks_result();
+}
