@@ -306,7 +306,7 @@ int find_run(FindRequest *request, TfError *error)
                .report_path = request->report_path,
                .start_ns = clock_ns(),
                .progress_ns = clock_ns()};
-    TfTally tally;
+    TfTally tally = {0};
     PartPaths paths = find_paths(request);
     bool found = part_plan(run.part, &request->options, error) && find_tracks(&run, &tally, error) &&
                  part_write_labels(run.part, &paths, run.options->inputs, error);

@@ -9,10 +9,11 @@ enum { ALARM_TAG = 1, ROWS_TAG };
 
 void raise_alarm(World world)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): nobody waits, as agree receives it */
     for (int rank = 0; rank < world.count; rank++) {
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Isend(NULL, 0, MPI_BYTE, rank, ALARM_TAG, MPI_COMM_WORLD, &request);
-        MPI_Request_free(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): agree receives it */
+        MPI_Request_free(&request);
     }
 }
 

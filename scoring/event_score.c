@@ -87,7 +87,7 @@ static size_t run_length(const Primary *first, const Primary *end, int (*compare
 static void mark_mixed(Primary *primaries, size_t count)
 {
     qsort(primaries, count, sizeof *primaries, by_found_event);
-    for (Primary *first = primaries, *end = first; first < primaries + count; first = end) {
+    for (Primary *first = primaries, *end; first < primaries + count; first = end) {
         end = first + run_length(first, primaries + count, by_found_event);
         bool is_mixed = first + run_length(first, end, by_true_event) < end;
         for (Primary *primary = first; primary < end; primary++)
@@ -139,7 +139,7 @@ static bool rate(const EventFile *file, Primary *primaries, size_t count, double
     Errors errors[ERROR_LISTS] = {{room, 0}, {room + count, 0}, {room + 2 * count, 0}};
     mark_mixed(primaries, count);
     qsort(primaries, count, sizeof *primaries, by_both_events);
-    for (const Primary *first = primaries, *end = first; first < primaries + count; first = end) {
+    for (const Primary *first = primaries, *end; first < primaries + count; first = end) {
         end = first + run_length(first, primaries + count, by_true_event);
         if (end - first < 2)
             continue;

@@ -74,3 +74,8 @@ plotted_if_possible() {
     run -1 "$ROOT/bench/sanitize"
     [[ $output == "no GPU strategy can run here"* ]]
 }
+
+@test "bench/v0-peaks measures both peaks" {
+    run -0 "$ROOT/bench/v0-peaks" --events 400
+    [ "$(grep -cE '^[|] (K0S|Lambda) .* [+-][0-9][.][0-9] [|]' <<<"$output")" = 2 ]
+}

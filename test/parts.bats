@@ -69,10 +69,10 @@ all_tables_merge() {
 }
 
 @test "a shard does not read what lies far from it, and names the true line of a bad row" {
-    lines=$(wc -l <"$HITS")
-    sed "$((lines - 50))s/,[0-9]*,/,x,/" "$HITS" >bad.csv
+    line=$(($(wc -l <"$HITS") - 50))
+    sed "${line}s/,[0-9]*,/,x,/" "$HITS" >bad.csv
     find_tracks --shard 0/4 -o p0.csv bad.csv
-    refused 1 "bad.csv:$((lines - 50)): tube_id" --shard 3/4 -o p3.csv bad.csv
+    refused 1 "bad.csv:${line}: tube_id" --shard 3/4 -o p3.csv bad.csv
     [ ! -e p3.csv ] && [ ! -e p3.csv.part ]
 }
 
@@ -180,4 +180,18 @@ all_tables_merge() {
         find_tracks -s graph --device $((shard % cards)) --shard $shard/3 -o p$shard.csv "$HITS"
     done
     "$TRIPLETFINDER" merge -q p*.csv | cmp - expected.csv
+}
+
+@test "the manual's job array gives one run" {
+    mkdir parts bin
+    ln -s "$TRIPLETFINDER" bin/tripletfinder
+    "$TRIPLETFINDER" convert -q "$STREAM" hits.npy
+    sed -n '/^# find.sbatch/,/^```/p' "$ROOT/docs/clusters.md" | sed '$d' >find.sbatch
+    for task in {0..15}; do
+        PATH=$PWD/bin:$PATH SLURM_ARRAY_TASK_ID=$task bash find.sbatch
+    done
+    PATH=$PWD/bin:$PATH bash -c "$(sed -n "s/.*--wrap '\(.*\)'/\1/p" "$ROOT/docs/clusters.md")"
+    find_tracks -o whole.npy --events-out whole.events.npy hits.npy
+    cmp whole.npy tracks.npy
+    cmp whole.events.npy events.npy
 }
