@@ -206,10 +206,12 @@ enum { TF_GPU_WORTHY_HITS = 1000000 };
 
 /* The names that the command line uses, each list in its enum's order and ended by NULL. */
 enum { TF_MAX_NAMES = 32 }; /* a program's copy of an array keeps the size that it was linked with */
-extern const char *const tf_strategy_names[TF_MAX_NAMES], *const tf_search_names[TF_MAX_NAMES],
-                                                              *const tf_eval_names[TF_MAX_NAMES];
-extern const char *const tf_bunching_names[TF_MAX_NAMES], *const tf_vector_names[TF_MAX_NAMES],
-                                                              *const tf_list_names[TF_MAX_NAMES];
+extern const char *const tf_strategy_names[TF_MAX_NAMES];
+extern const char *const tf_search_names[TF_MAX_NAMES];
+extern const char *const tf_eval_names[TF_MAX_NAMES];
+extern const char *const tf_bunching_names[TF_MAX_NAMES];
+extern const char *const tf_vector_names[TF_MAX_NAMES];
+extern const char *const tf_list_names[TF_MAX_NAMES];
 extern const char *const tf_track_kind_names[TF_MAX_NAMES];
 
 /* Sizes that change the speed and never the tracks. 0 takes the strategy's default. */

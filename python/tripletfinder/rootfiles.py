@@ -145,12 +145,18 @@ def read_tracks(path: FilePath) -> tuple[Columns, Array]:
         return plain_columns(tree, 0, tree.num_entries) | {"n_hits": counts}, hit_ids
 
 
+def branch_of(column: Array) -> Any:
+    """With NumPy 1, Awkward takes no empty array of strings, and older uproots take only packed ones."""
+    awkward = need("awkward")
+    return awkward.to_packed(awkward.Array(np.resize(column, max(len(column), 1)))[: len(column)])
+
+
 def write(path: Path, name: str, parts: Iterable[tuple[Columns, Array | None]]) -> None:
     """Each part has rows and, for tracks, their hit lists end to end. There must be one."""
     awkward, tree = need("awkward"), None
     with open(path, "w+b") as stream, need("uproot").recreate(stream) as file:
         for columns, hit_ids in parts:
-            branches = {key: awkward.Array(np.ascontiguousarray(column)) for key, column in columns.items()}
+            branches = {key: branch_of(column) for key, column in columns.items()}
             if hit_ids is not None:
                 branches["hit_ids"] = awkward.unflatten(hit_ids, branches.pop("n_hits"))
             if tree is None:
