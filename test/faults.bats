@@ -27,7 +27,7 @@ hits_where() {
     hits_where skewed >skewed.csv
     [ "$(wc -l <skewed.csv)" -gt 1000 ]
     for search in prompt classic; do
-        run -0 find_tracks --search $search skewed.csv
+        run -0 --separate-stderr find_tracks --search $search skewed.csv
         [ "$output" = "$TRACKS_HEADER" ]
     done
 }
