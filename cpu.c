@@ -142,7 +142,7 @@ static __attribute__((noinline)) void run_bunch(const Context *context, const Bu
     for (int32_t index = 0; index < schedule->step_count; index++) {
         Step step = schedule->steps[index];
         start_step(bunch, index);
-        (step.stage <= STAGE_GROUP ? context->run_items : context->run_lanes)(bunch, step);
+        (HAS_LANES(step.stage) ? context->run_lanes : context->run_items)(bunch, step);
     }
     for (int32_t index = 0; index < schedule->step_count; index++)
         tally_step(bunch, schedule, index);

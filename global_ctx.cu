@@ -31,7 +31,8 @@ bool open_global_ctx(const Plan *plan, void **context, TfError *error)
     CUDA_TRY(cudaDeviceGetAttribute(&global->multiprocessors, cudaDevAttrMultiProcessorCount, 0));
     int32_t bunches_at_once = plan->sizes.chunks_in_flight * plan->sizes.streams;
     if (plan->strategy == TF_DYN &&
-        !reserve_device_launches(bunches_at_once * 2 * (plan->schedule.step_count + 2), error))
+        !(reserve_device_launches(bunches_at_once * 2 * (plan->schedule.step_count + 2), error) &&
+          reserve_device_stack(&plan->schedule, error)))
         return false;
     if (!upload(&device->wires, host->wires, host->tube_count, error) ||
         !upload(&device->surroundings, host->surroundings, host->tube_count, error) ||

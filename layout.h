@@ -15,7 +15,7 @@ enum {
     MAX_DOUBLE_LAYERS = 6,
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,
-    MAX_PASSES = 6,
+    MAX_PASSES = 7,
     MAX_PAIRS = 8,
     MAX_STEPS = 96,
     ARBITRATION_ROUNDS = 2,
@@ -83,6 +83,7 @@ typedef struct {
     int32_t tube_count, layer_count, edge_count, dead_count;
     int32_t skewed_begin, skewed_end; /* the skewed block of layers, in pairs */
     int32_t table_stride;             /* tube_count + 2, rounded up to 8 */
+    float outer_radius_cm;            /* of the outermost tube's centre */
     float step_cm, steps_per_cm;      /* 16 bits of these span the detector */
     float normal_x[2], normal_y[2];   /* of the first two sectors */
 } Detector;
@@ -109,12 +110,21 @@ typedef struct {
     float max_turns;    /* the same limit, with room to spare, for choosing bins */
 } PivotPair;
 
+/* The bits of Bunch.taken. A track from the target that may go on is only lent its hits: they are free
+ * again from the first pass that follows tracks. */
+enum { HIT_LENT = 1, HIT_KEPT = 2, HIT_TAKEN = HIT_LENT | HIT_KEPT };
+
+typedef enum { PASS_FROM_TARGET, PASS_FOLLOWING, PASS_STUBS } PassKind;
+
 /* One round of seeding, fitting and arbitration over the hits that earlier passes left. */
 typedef struct {
+    int32_t kind;                        /* a PassKind */
+    int32_t seeding_mask, claiming_mask; /* the bits of Bunch.taken that keep a hit out */
+
     uint32_t pivot_layers, outer_pivot_layers; /* a bit for each */
     PivotPair pairs[MAX_PAIRS];
     int32_t pair_count;
-    int32_t min_triplet_hits;
+    int32_t min_triplet_hits;  /* or in a chain */
     int32_t merges_rivals;     /* of two pivots side by side, only one seeds */
     int32_t max_empty_layers;  /* without a free hit in time */
     int32_t max_silent_layers; /* without even a hit that could have blinded the tube */
@@ -172,6 +182,24 @@ typedef struct {
     float v0_max_chi2, v0_min_displaced_chi2, v0_min_cos_pointing, v0_max_gap_cm, v0_max_radius_cm;
 } EventCuts;
 
+/* For the passes of the search `all` that do without the target. detector/cuts.c says what each means. */
+typedef struct {
+    int32_t whole_hits;
+    float whole_radius_cm;
+    int32_t chain_stones;
+    float min_chord_cm, start_span_ns, start_lag, bend_cost_cm, max_bend_cost;
+    float extra_sigma_cm, hit_sigmas, one_side_cm, hit_gain, sure_gain;
+    float free_silence_cm, silence_cost_per_cm, skewed_liveliness, end_cost, reentry_cost;
+    float branch_lag, give_up_cost, give_up_cm, min_gap_score, min_first_score, lost_cm, max_road_cm,
+        excursion_cm, stop_at_target_cm;
+    float mass_gev, max_slowness2, electron_pt_gev, search_matter, outside_x0_per_cm;
+    float loss_doubt_gev, time_doubt_ns, kink_rad;
+    int32_t min_overlap_hits;
+    float overlap_turn_rad;
+    float target_gain, target_odds, prompt_chi2, max_chi2_per_hit;
+    float stub_before_ns, stub_contact_gain, stub_foreign_cost;
+} FollowCuts;
+
 /* One light material, measured in radiation lengths (x0): the vertex detector, and the tubes. */
 typedef struct {
     float from_radius_cm, to_radius_cm, inner_x0_per_cm;
@@ -196,15 +224,17 @@ typedef struct {
     Cuts cuts;
     ClassicCuts classic_cuts;
     EventCuts events;
+    FollowCuts follow;
     Matter matter;
     Target target;
     float t0_bias_ns;      /* what the curve of the drift relation does to a fitted t0 */
     int32_t corrects_loss; /* report prompt tracks as they were before they lost energy */
     Pass passes[MAX_PASSES];
     int32_t pass_count;
-    int32_t classic;      /* the 2014 finder: no fit and no arbitration */
-    int32_t t0_known;     /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
-    int32_t evaluate_all; /* test every tube and skewlet, without the raster and the bins */
+    int32_t following_pass; /* the first, or 0 if there is none */
+    int32_t classic;        /* the 2014 finder: no fit and no arbitration */
+    int32_t t0_known;       /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
+    int32_t evaluate_all;   /* test every tube and skewlet, without the raster and the bins */
     int32_t track_details, hit_details; /* fill those parts of the output */
     int32_t field_sign;
     float inverse_pt_per_curvature; /* cm / (GeV/c); 0 without a field */
@@ -318,6 +348,38 @@ typedef struct {
     int32_t reported; /* of a winner, for its details: the index in ChunkOutput.found, or -1 */
 } Fit;
 
+/* A point of a track, and how a walk along it goes on from there: with the flight or against it. */
+typedef struct {
+    float x_cm, y_cm, z_cm;
+    float cos_phi, sin_phi, curvature_per_cm, tan_lambda;
+    float time_ns; /* from the seed hit */
+} Pose;
+
+/* A fit from the target, with or without a slope; a chain of hits; or a stub's cluster. */
+typedef enum { FROM_HELIX, FROM_CIRCLE, FROM_CHAIN, FROM_CLUSTER } Source;
+
+/* Where following a track begins. */
+enum { LEAD_STARTS = 4 };
+typedef struct {
+    Pose starts[LEAD_STARTS]; /* the likeliest first */
+    int32_t start_count, seed_hit, source;
+    float score;
+} Lead;
+
+/* A followed track's hit. Its Fit has one for each, as a word, behind the hits. */
+#define MARKS_PER_CM 16.0f
+typedef struct {
+    int16_t hit_and_side; /* twice the hit, counted from the seed hit, and 1 if its wire is on the left */
+    int16_t path;
+} Mark;
+
+/* What a Fit of the later passes has in place of its helix. */
+typedef struct {
+    Pose start; /* just before its first hit; the marks' paths count from here */
+    float turn_rad;
+    int32_t source;
+} Course;
+
 /* Lists are filled in no order and counted past their capacity; nothing depends on the order, and a
  * chunk whose lists overflow runs again with more room. */
 typedef enum {
@@ -330,6 +392,8 @@ typedef enum {
     LIST_CANDIDATES,
     LIST_CIRCLES,
     LIST_DISTINCT_CIRCLES,
+    LIST_LEADS,
+    LIST_DISTINCT_LEADS,
     LIST_FITS,
     LIST_FIT_HITS,
     LIST_WINNERS,
@@ -404,7 +468,7 @@ typedef struct {
 
     BunchState *state;
     Hit *hits;           /* [LIST_HITS] */
-    uint8_t *taken;      /* [LIST_HITS], by a finished track */
+    uint8_t *taken;      /* [LIST_HITS], by a track that has won them */
     uint64_t *claims;    /* [LIST_HITS] */
     int32_t *slice_ends; /* [slices], the last hit's ticks; the last slice never ends */
     Frame *frames;
@@ -417,7 +481,10 @@ typedef struct {
     Seed *seeds, *candidates; /* before and after track evaluation */
     Circle *circles;
     int32_t *distinct_circles; /* circles */
+    Lead *leads;
+    int32_t *distinct_leads; /* leads */
     Fit *fits;
+    Course *courses;   /* beside the fits */
     int32_t *fit_hits; /* hits */
     int32_t *winners;  /* fits */
 } Bunch;
@@ -425,18 +492,25 @@ typedef struct {
 /* ---- The schedule -------------------------------------------------------------------------------- */
 
 /* X(NAME, function, the list that it runs over). An ITEM stage takes one item, a SIEVED stage one of the
- * few that pass function_wants(), and a LANE stage a vector of them. */
+ * few that pass function_wants(), a LANE stage a vector of them, and a WALK stage one that takes long. */
 #define ITEM_STAGES(X)                                                                                       \
     X(LOAD, load_hit, LIST_HITS)                                                                             \
     X(SKEWLETS, find_skewlets, LIST_HALF_SKEWLETS)                                                           \
     X(REFRESH, refresh_keys, LIST_HITS)                                                                      \
     X(MERGE, merge_circles, LIST_CIRCLES)                                                                    \
+    X(MERGE_LEADS, merge_leads, LIST_LEADS)                                                                  \
+    X(RETIRE, retire_hits, LIST_FITS)                                                                        \
     X(CLAIM, claim_hits, LIST_FITS)                                                                          \
     X(AWARD, award_hits, LIST_FITS)
 #define SIEVED_STAGES(X)                                                                                     \
     X(HALF_SKEWLETS, find_half_skewlet, LIST_HITS)                                                           \
     X(TRIPLETS, find_triplet, LIST_HITS)                                                                     \
-    X(CANDIDATES, pair_triplets, LIST_TRIPLETS)
+    X(CANDIDATES, pair_triplets, LIST_TRIPLETS)                                                              \
+    X(CHAINS, find_chain, LIST_HITS)                                                                         \
+    X(CLUSTERS, find_cluster, LIST_HITS)
+#define WALK_STAGES(X)                                                                                       \
+    X(FOLLOW, follow_lead, LIST_DISTINCT_LEADS)                                                              \
+    X(REFIT, finish_followed, LIST_WINNERS)
 #define LANE_STAGES(X)                                                                                       \
     X(CLASSIC, evaluate_classic, LIST_SEEDS)                                                                 \
     X(EVALUATE, evaluate_seeds, LIST_SEEDS)                                                                  \
@@ -448,11 +522,14 @@ typedef struct {
 #define ALL_STAGES(X)                                                                                        \
     ITEM_STAGES(X)                                                                                           \
     SIEVED_STAGES(X)                                                                                         \
-    X(GROUP, group_frame, LIST_HITS) LANE_STAGES(X)
+    X(GROUP, group_frame, LIST_HITS) LANE_STAGES(X)                                                          \
+    WALK_STAGES(X)
 
 #define STAGE_NAME(NAME, function, list) STAGE_##NAME,
 typedef enum { ALL_STAGES(STAGE_NAME) STAGE_COUNT } Stage;
 #undef STAGE_NAME
+#define IS_WALK(stage) ((stage) >= STAGE_FOLLOW)
+#define HAS_LANES(stage) ((stage) > STAGE_GROUP && !IS_WALK(stage))
 
 typedef struct {
     uint8_t stage, list, pass, round, index;

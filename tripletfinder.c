@@ -19,15 +19,16 @@
 enum { MAX_THREADS = 1024 };
 
 const char *const tf_strategy_names[] = {"auto", "cpu", "dyn", "tblock", "hstream", "hthread", "graph", NULL};
-const char *const tf_search_names[] = {"prompt", "classic", NULL};
+const char *const tf_search_names[] = {"prompt", "classic", "all", NULL};
 const char *const tf_track_kind_names[] = {"prompt", "displaced", "curler", "stub", NULL};
 const char *const tf_eval_names[] = {"raster", "all", NULL};
 const char *const tf_bunching_names[] = {"device", "host", NULL};
 const char *const tf_vector_names[] = {"auto", "none", "avx2", "avx512", NULL};
 const char *const tf_list_names[] = {
-    "hits",     "entries",    "half-skewlets", "skewlets",         "triplets",
-    "seeds",    "candidates", "circles",       "distinct-circles", "fits",
-    "fit-hits", "winners",    "tracks",        "track-hits",       NULL};
+    "hits",           "entries",    "half-skewlets", "skewlets",         "triplets",
+    "seeds",          "candidates", "circles",       "distinct-circles", "leads",
+    "distinct-leads", "fits",       "fit-hits",      "winners",          "tracks",
+    "track-hits",     NULL};
 _Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 3 <= TF_MAX_STAGES, "the tally has room");
 
 struct TfFinder {
@@ -50,7 +51,8 @@ const char *tf_version(void)
 
 static TfSettings built_in_settings(void)
 {
-    return (TfSettings){.field_tesla = 2,
+    return (TfSettings){.search = TF_SEARCH_ALL,
+                        .field_tesla = 2,
                         .target = {.diameter_cm = 0.1, .length_cm = 0.1},
                         .material_x0 = 0.1,
                         .range_begin = INT64_MIN,
@@ -129,7 +131,7 @@ bool tf_check_target(TfTarget target, TfError *error)
 
 static bool check_settings(const TfSettings *settings, TfError *error)
 {
-    if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search > TF_SEARCH_CLASSIC ||
+    if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search > TF_SEARCH_ALL ||
         (unsigned)settings->strategy >= TF_STRATEGIES || (unsigned)settings->eval > TF_EVAL_ALL ||
         (unsigned)settings->bunching > TF_BUNCHING_HOST || (unsigned)settings->vector > TF_VECTOR_AVX512 ||
         (unsigned)settings->threads > MAX_THREADS || settings->bunch_ns < 0 ||

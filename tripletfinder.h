@@ -193,7 +193,7 @@ typedef enum {
     TF_GRAPH,
     TF_STRATEGIES
 } TfStrategy;
-typedef enum { TF_SEARCH_PROMPT, TF_SEARCH_CLASSIC } TfSearch;
+typedef enum { TF_SEARCH_PROMPT, TF_SEARCH_CLASSIC, TF_SEARCH_ALL } TfSearch;
 typedef enum { TF_EVAL_RASTER, TF_EVAL_ALL } TfEval;
 typedef enum { TF_BUNCHING_DEVICE, TF_BUNCHING_HOST } TfBunching;
 typedef enum { TF_VECTOR_AUTO, TF_VECTOR_NONE, TF_VECTOR_AVX2, TF_VECTOR_AVX512 } TfVector;

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Shows side by side every strategy, the 2014 finder, the CPU on all cores and the bare copy."""
+"""Shows side by side every strategy, the other searches, the CPU on all cores and the bare copy."""
 
 from pathlib import Path
 
@@ -25,10 +25,11 @@ def main() -> None:
     rows = measure("cpu", "prompt")
     for strategy in gpus:
         rows += measure(strategy, "prompt", *(["--bare-copy"] if strategy == gpus[-1] else []))
-    rows += measure("cpu", "classic")
+    rows += measure("cpu", "all") + measure("cpu", "classic")
     if gpus:
         finders = [row for row in rows if row["strategy"] in gpus]
-        rows += measure(max(finders, key=lambda row: float(row["mhit_per_s"]))["strategy"], "classic")
+        fastest = max(finders, key=lambda row: float(row["mhit_per_s"]))["strategy"]
+        rows += measure(fastest, "all") + measure(fastest, "classic")
 
     harness.print_provenance()
     speeds = ["hits", "mhit_per_s", "realtime", "latency_ms", "max_latency_ms"]

@@ -21,7 +21,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--bunch-ns", type=values, default="10000,30000,100000,300000,1000000", help="values")
     parser.add_argument("--mhz", type=values, default="1,2,5,10,20,40", help="values of the event rate")
     parser.add_argument("--eval", type=values, default="raster,all", help="values")
-    parser.add_argument("--search", type=values, default="prompt,classic", help="values")
+    parser.add_argument("--search", type=values, default="all,prompt,classic", help="values")
     parser.add_argument("--usual-mhz", default="20", help="the event rate of the other sweeps")
     parser.add_argument("--events", type=harness.count, default=2000, help="in each simulated sample")
     parser.add_argument("--beam-gev", default="1.5", help="the simulated beam's momentum")

@@ -12,7 +12,9 @@
 
 static const char shared_help[] =
     "What decides the tracks:\n"
-    "      --search prompt|classic  tracks from the target, fitted (default); or the 2014 finder\n"
+    "      --search all|prompt|classic\n"
+    "                               every track (default); those from the target, faster; or the 2014 "
+    "finder\n"
     "  -g, --geometry TUBES.csv     default: PANDA's tracker of 4,542 tubes\n"
     "  -B, --field TESLA            along +z, signed (default 2)\n"
     "      --status FILE            dead and noisy tubes, and each tube's time offset\n"

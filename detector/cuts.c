@@ -26,6 +26,7 @@ typedef struct {
     }
 #define CUT(member, ...) NAMED(#member, cuts.member, __VA_ARGS__)
 #define CLASSIC_CUT(member, ...) NAMED("classic." #member, classic_cuts.member, __VA_ARGS__)
+#define FOLLOW_CUT(member, ...) NAMED("follow." #member, follow.member, __VA_ARGS__)
 #define EVENT_CUT(member, ...) NAMED("events." #member, events.member, __VA_ARGS__)
 #define PASS_CUT(n, member, ...) NAMED("pass" #n "." #member, passes[(n)-1].member, __VA_ARGS__)
 
@@ -38,6 +39,11 @@ typedef struct {
     PASS_CUT(n, trusts_skewlets, "flag", 0, 1, "look for skewed hits only at the slopes that skewlets propose"), \
     PASS_CUT(n, min_axial_score, "score", 1, 1000, "of a circle"), \
     PASS_CUT(n, min_score, "score", 1, 1000, "of a helix")
+
+#define CHAIN_CUTS(n) \
+    NAMED("pass" #n ".min_chain_hits", passes[(n)-1].min_triplet_hits, "hits", 4, 9, "in a chain"), \
+    NAMED("pass" #n ".min_support", passes[(n)-1].min_axial_score, "hits", 1, 9, "of a chain's best trial circle"), \
+    PASS_CUT(n, min_score, "score", 1, 1000, "of a followed track")
 
 static const NamedCut named_cuts[] = {
     CUT(wire_speed_cm_per_ns, "cm/ns", 0, 30, "of the signal, to a tube's upstream end; 0 is off, else 10 or more"),
@@ -73,6 +79,55 @@ static const NamedCut named_cuts[] = {
     PASS_CUTS(1),
     PASS_CUTS(2),
     PASS_CUTS(3),
+    CHAIN_CUTS(4),
+    PASS_CUTS(5),
+    CHAIN_CUTS(6),
+    PASS_CUT(7, min_score, "score", 1, 1000, "of a stub, which gains 1 for each hit"),
+
+    FOLLOW_CUT(whole_hits, "hits", 0, 64, "a track from the target with fewer is followed on"),
+    FOLLOW_CUT(whole_radius_cm, "cm", 0, 1000, "and so is one on a smaller circle"),
+    FOLLOW_CUT(chain_stones, "hits", 0, 8, "taken or out of time, that each arm of a chain may step over"),
+    FOLLOW_CUT(min_chord_cm, "cm", 1, 10, "from one end of a chain to the other"),
+    FOLLOW_CUT(start_span_ns, "ns", 10, 500, "of the trial times for a chain"),
+    FOLLOW_CUT(start_lag, "hits", 0, 9, "in support, behind the best, of a trial circle that is followed too"),
+    FOLLOW_CUT(bend_cost_cm, "hits cm", 0, 100, "what a trial circle's support pays for its curvature"),
+    FOLLOW_CUT(max_bend_cost, "hits", 0, 9, "and at most"),
+    FOLLOW_CUT(extra_sigma_cm, "cm", 0, 0.5, "added to every hit's resolution, in quadrature"),
+    FOLLOW_CUT(hit_sigmas, "sigmas", 1, 100, "where a hit is no longer a branch's"),
+    FOLLOW_CUT(one_side_cm, "cm", 0, 0.5, "the drift radius below which only the nearer side is tried"),
+    FOLLOW_CUT(hit_gain, "score", 0.1, 10, "a hit gains this, less chi2 / 2 and the logarithm of its width over 200 um"),
+    FOLLOW_CUT(sure_gain, "score", -10, 10, "a branch does not pass by a hit that gains more"),
+    FOLLOW_CUT(free_silence_cm, "cm", 0, 50, "of path through live tubes without a hit, that costs nothing"),
+    FOLLOW_CUT(silence_cost_per_cm, "score/cm", 0, 100, "of more"),
+    FOLLOW_CUT(skewed_liveliness, "ratio", 0, 1, "how much a path through the skewed layers counts for that"),
+    FOLLOW_CUT(end_cost, "score", 0, 100, "the most that the silence beyond either end costs"),
+    FOLLOW_CUT(reentry_cost, "score", 0, 1000, "that the hits beyond a stretch outside the tubes must gain to be kept"),
+    FOLLOW_CUT(branch_lag, "score", 0, 100, "behind the best, at which a branch is dropped"),
+    FOLLOW_CUT(give_up_cost, "score", 0, 100, "behind its best so far, at which a sweep ends"),
+    FOLLOW_CUT(give_up_cm, "cm", 1, 1000, "of path in the tubes since its best so far, at which a sweep ends"),
+    FOLLOW_CUT(min_gap_score, "score", 0, 1000, "that a sweep needs to go on outside the tubes"),
+    FOLLOW_CUT(min_first_score, "score", 1, 1000, "that a chain's first sweep needs"),
+    FOLLOW_CUT(lost_cm, "cm", 0.1, 50, "the doubt in a track's place at which a sweep ends"),
+    FOLLOW_CUT(max_road_cm, "cm", 0.1, 10, "how much of that doubt is searched"),
+    FOLLOW_CUT(excursion_cm, "cm", 0, 200, "beyond the outermost tube, from which a curler is awaited back"),
+    FOLLOW_CUT(stop_at_target_cm, "cm", 0, 10, "a sweep that passes the target this near ends there"),
+    FOLLOW_CUT(mass_gev, "GeV/c2", 0, 2, "assumed for scattering in a sweep, which meets protons too"),
+    FOLLOW_CUT(max_slowness2, "ratio", 1, 100, "the most that 1 / beta^2 is taken to be: slower ones are electrons"),
+    FOLLOW_CUT(electron_pt_gev, "GeV/c", 0.001, 1, "below which flight times are an electron's"),
+    FOLLOW_CUT(search_matter, "ratio", 0.1, 20, "how much more matter a sweep allows for than there is"),
+    FOLLOW_CUT(outside_x0_per_cm, "X0/cm", 0, 0.1, "of the matter around the tubes"),
+    FOLLOW_CUT(loss_doubt_gev, "GeV", 0, 0.5, "the doubt in the energy lost over one radiation length"),
+    FOLLOW_CUT(time_doubt_ns, "ns", 0, 5, "the doubt in the flight time over 1 cm"),
+    FOLLOW_CUT(kink_rad, "rad", 0, 0.5, "by which a branch that has fallen silent may have turned"),
+    FOLLOW_CUT(target_gain, "score", 0, 100, "of a lead from the target"),
+    FOLLOW_CUT(target_odds, "score", 0, 100, "of a chain's track that meets the target with errors of 1 cm"),
+    FOLLOW_CUT(prompt_chi2, "chi2", 0, 1000, "against the target, below which a track may be prompt"),
+    FOLLOW_CUT(max_chi2_per_hit, "chi2", 1, 25, "above which a followed track is reported as a stub"),
+    FOLLOW_CUT(min_overlap_hits, "hits", 1, 1000, "that a loser must share with winners for its other hits to be theirs"),
+    FOLLOW_CUT(overlap_turn_rad, "rad", 0, 100, "and by how much it must turn"),
+    FOLLOW_CUT(stub_before_ns, "ns", 0, 200, "a hit with a free neighbour this much earlier starts no stub"),
+    FOLLOW_CUT(stub_contact_gain, "score", 0, 10, "of each contact between a stub's hits beyond those of a ring"),
+    FOLLOW_CUT(stub_foreign_cost, "score", 0, 10, "of each hit of a stub that touches another track's"),
 
     CLASSIC_CUT(min_triplet_hits, "hits", 1, 7, "in a triplet, its pivot included"),
     CLASSIC_CUT(road_cm, "cm", 0.1, 3, "from a circle to the wires of its hits"),

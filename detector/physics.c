@@ -39,6 +39,53 @@ static const Cuts default_cuts = {
     .slope_support = 1.5f,
 };
 
+static const FollowCuts default_follow_cuts = {
+    .whole_hits = 18,
+    .whole_radius_cm = 42,
+    .chain_stones = 2,
+    .min_chord_cm = 2.5f,
+    .start_span_ns = 120,
+    .start_lag = 2,
+    .bend_cost_cm = 2.5f,
+    .max_bend_cost = 0.7f,
+    .extra_sigma_cm = 0.009f,
+    .hit_sigmas = 3.5f,
+    .one_side_cm = 0.025f,
+    .hit_gain = 3.3f,
+    .sure_gain = 0,
+    .free_silence_cm = 1.2f,
+    .silence_cost_per_cm = 2.5f,
+    .skewed_liveliness = 0.7f,
+    .end_cost = 3,
+    .reentry_cost = 6,
+    .branch_lag = 7,
+    .give_up_cost = 14,
+    .give_up_cm = 14,
+    .min_gap_score = 10,
+    .min_first_score = 8,
+    .lost_cm = 6,
+    .max_road_cm = 3,
+    .excursion_cm = 40,
+    .stop_at_target_cm = 1.5f,
+    .mass_gev = 0.3f,
+    .max_slowness2 = 5,
+    .electron_pt_gev = 0.03f,
+    .search_matter = 1.5f,
+    .outside_x0_per_cm = 0.001f,
+    .loss_doubt_gev = 0.01f,
+    .time_doubt_ns = 0.2f,
+    .kink_rad = 0.04f,
+    .target_gain = 5,
+    .target_odds = 6,
+    .prompt_chi2 = 25,
+    .max_chi2_per_hit = 10,
+    .min_overlap_hits = 10,
+    .overlap_turn_rad = 2.5f,
+    .stub_before_ns = 60,
+    .stub_contact_gain = 0.5f,
+    .stub_foreign_cost = 0.5f,
+};
+
 static const ClassicCuts default_classic_cuts = {
     .road_cm = 0.6f,
     .medium_radius_cm = 25,
@@ -84,8 +131,11 @@ static const PassPlan classic_passes[] = {
     {{{1, 6, 0.98480775f}, {6, 17, 0.90630779f}, {1, 17, 0.70710678f}}, {0}},
 };
 
-/* Long, clean tracks go first: they are the cheapest to find, and thin out the hits for the rest. */
-static const PassPlan prompt_passes[] = {
+/* Long, clean tracks go first: they are the cheapest to find, and thin out the hits for the rest. The search
+ * `prompt` runs the first three. `all` leaves out the third, which would cut displaced tracks to pieces, and
+ * comes back to the short tracks from the target when the long ones are gone. */
+enum { PROMPT_PASSES = 3, SHARED_PASSES = 2 };
+static const PassPlan pass_plans[MAX_PASSES] = {
     {{{1, 17, 0}},
      {.min_triplet_hits = 3,
       .merges_rivals = 1,
@@ -108,6 +158,16 @@ static const PassPlan prompt_passes[] = {
       .trusts_skewlets = 0,
       .min_axial_score = 14,
       .min_score = 16}},
+    {.pass = {.kind = PASS_FOLLOWING, .min_triplet_hits = 6, .min_axial_score = 4, .min_score = 30}},
+    {{{1, 6, 0}, {0, 4, 0}, {2, 7, 0}, {16, 21, 0}, {1, 4, 0}, {0, 3, 0}, {3, 7, 0}, {-1, 2, 0}},
+     {.min_triplet_hits = 2,
+      .max_empty_layers = 3,
+      .max_silent_layers = 1,
+      .trusts_skewlets = 0,
+      .min_axial_score = 14,
+      .min_score = 16}},
+    {.pass = {.kind = PASS_FOLLOWING, .min_triplet_hits = 5, .min_axial_score = 3.5f, .min_score = 18}},
+    {.pass = {.kind = PASS_STUBS, .min_score = 8}},
 };
 
 /* Pivot layers count from the skewed block, so that they serve every layout. One with too few layers for
@@ -127,6 +187,7 @@ static int32_t pivot_layer(const Detector *detector, int32_t pivot)
 
 static Pass plan_pass(Pass pass, const PassPlan *plan, const Detector *detector, const Cuts *cuts)
 {
+
     for (const PairPlan *pair = plan->pairs; pair < plan->pairs + MAX_PAIRS; pair++) {
         int32_t inner = pivot_layer(detector, pair->inner), outer = pivot_layer(detector, pair->outer);
         if (inner < 0 || outer <= inner)
@@ -205,9 +266,10 @@ Physics default_cuts_and_passes(void)
     Physics physics = {.cuts = default_cuts,
                        .classic_cuts = default_classic_cuts,
                        .events = default_event_cuts,
-                       .pass_count = sizeof prompt_passes / sizeof *prompt_passes};
+                       .follow = default_follow_cuts,
+                       .pass_count = MAX_PASSES};
     for (int32_t pass = 0; pass < physics.pass_count; pass++)
-        physics.passes[pass] = prompt_passes[pass].pass;
+        physics.passes[pass] = pass_plans[pass].pass;
     return physics;
 }
 
@@ -247,6 +309,40 @@ bool check_windows(const Physics *physics, TfError *error)
                 windows->after_t0_ns, MAX_AFTER_T0_NS);
 }
 
+/* Lent hits seed nothing in the pass that follows their tracks. There every other axial layer is enough
+ * for chains; those in the skewed layers say least, and come last. */
+static void free_lent_hits(const Detector *detector, Physics *physics)
+{
+    uint32_t skewed = (uint32_t)((1ull << detector->skewed_end) - (1ull << detector->skewed_begin));
+    physics->following_pass = SHARED_PASSES;
+    for (int32_t index = SHARED_PASSES; index < physics->pass_count; index++) {
+        Pass *pass = &physics->passes[index];
+        pass->claiming_mask = HIT_KEPT;
+        pass->seeding_mask = index == SHARED_PASSES ? HIT_TAKEN : HIT_KEPT;
+        if (pass->kind == PASS_FOLLOWING)
+            pass->pivot_layers = index == SHARED_PASSES ? ~skewed & 0x55555555 : ~0u;
+    }
+}
+
+/* Physics.passes holds the thresholds of all plans, and is left with the passes that run. */
+static void choose_passes(TfSearch search, const Detector *detector, Physics *physics)
+{
+    if (search == TF_SEARCH_CLASSIC)
+        physics->passes[0] = (Pass){.min_triplet_hits = physics->classic_cuts.min_triplet_hits};
+    const PassPlan *plans = search == TF_SEARCH_CLASSIC ? classic_passes : pass_plans;
+    int32_t end = search == TF_SEARCH_CLASSIC ? 1 : search == TF_SEARCH_PROMPT ? PROMPT_PASSES : MAX_PASSES;
+    physics->pass_count = 0;
+    for (int32_t index = 0; index < end; index++) {
+        if (search == TF_SEARCH_ALL && index >= SHARED_PASSES && index < PROMPT_PASSES)
+            continue;
+        Pass pass = plan_pass(physics->passes[index], &plans[index], detector, &physics->cuts);
+        pass.seeding_mask = pass.claiming_mask = HIT_TAKEN;
+        physics->passes[physics->pass_count++] = pass;
+    }
+    if (search == TF_SEARCH_ALL)
+        free_lent_hits(detector, physics);
+}
+
 Physics physics_for(const TfSettings *settings, const Detector *detector)
 {
     Physics physics = default_cuts_and_passes();
@@ -266,12 +362,6 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     set_drift_and_windows(settings, detector, &physics);
     physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
     physics.corrects_loss = settings->corrects_energy_loss;
-    const PassPlan *plans = physics.classic ? classic_passes : prompt_passes;
-    if (physics.classic) {
-        physics.pass_count = 1;
-        physics.passes[0] = (Pass){.min_triplet_hits = physics.classic_cuts.min_triplet_hits};
-    }
-    for (int32_t pass = 0; pass < physics.pass_count; pass++)
-        physics.passes[pass] = plan_pass(physics.passes[pass], &plans[pass], detector, &physics.cuts);
+    choose_passes(settings->search, detector, &physics);
     return physics;
 }

@@ -230,6 +230,9 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
     for (const Straw *straw = rows->straws; straw < rows->straws + rows->count; straw++)
         find_surroundings(builder, straw);
     detector->edge_count = builder->edge_count;
+    for (const Straw *straw = rows->straws; straw < rows->straws + rows->count; straw++)
+        detector->outer_radius_cm =
+            fmaxf(detector->outer_radius_cm, (float)hypot(straw->source->x_cm, straw->source->y_cm));
     return true;
 }
 

@@ -78,7 +78,10 @@ size_t carve_scratch(char *block, const Room *room, Bunch *bunch)
     TAKE(bunch->candidates, capacity[LIST_CANDIDATES]);
     TAKE(bunch->circles, capacity[LIST_CIRCLES]);
     TAKE(bunch->distinct_circles, capacity[LIST_DISTINCT_CIRCLES]);
+    TAKE(bunch->leads, capacity[LIST_LEADS]);
+    TAKE(bunch->distinct_leads, capacity[LIST_DISTINCT_LEADS]);
     TAKE(bunch->fits, capacity[LIST_FITS]);
+    TAKE(bunch->courses, bunch->physics.following_pass ? capacity[LIST_FITS] : 0);
     TAKE(bunch->fit_hits, capacity[LIST_FIT_HITS]);
     TAKE(bunch->winners, capacity[LIST_WINNERS]);
     return used;

@@ -3,6 +3,9 @@
 
 #include "stages/arbitration.h"
 #include "stages/bunching.h"
+#include "stages/clusters.h"
+#include "stages/following.h"
+#include "stages/refit.h"
 #include "stages/skewlets.h"
 #include "stages/triplets.h"
 
@@ -13,6 +16,7 @@
             function(bunch, step, item);                                                                     \
     }
 ITEM_STAGES(DEFINE_STAGE)
+WALK_STAGES(DEFINE_STAGE)
 
 /* Sieving a batch first keeps the unpredictable test out of the branches. */
 enum { SIEVE_ITEMS = 256 };
@@ -44,6 +48,7 @@ void run_items(const Bunch *bunch, Step step)
 {
     ITEM_STAGES(CALL_STAGE)
     SIEVED_STAGES(CALL_STAGE)
+    WALK_STAGES(CALL_STAGE)
     if (step.stage == STAGE_GROUP)
         for (int32_t frame = 0; frame < list_length(bunch, 0, LIST_HITS) / FRAME_HITS; frame++)
             group_frame(bunch, frame);

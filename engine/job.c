@@ -14,11 +14,12 @@ enum { MAX_CAPACITY = 1 << 26 /* keeps every array's word offsets in 31 bits */ 
 
 /* First guesses, in items for each hit of a bunch (of the chunk, for the last two). */
 static const float items_per_hit[LIST_COUNT] = {
-    [LIST_HITS] = 1,          [LIST_ENTRIES] = 1.55f,   [LIST_HALF_SKEWLETS] = 0.2f,
-    [LIST_SKEWLETS] = 0.4f,   [LIST_TRIPLETS] = 0.15f,  [LIST_SEEDS] = 0.5f,
-    [LIST_CANDIDATES] = 0.2f, [LIST_CIRCLES] = 0.1f,    [LIST_DISTINCT_CIRCLES] = 0.1f,
-    [LIST_FITS] = 0.08f,      [LIST_FIT_HITS] = 1.5f,   [LIST_WINNERS] = 0.06f,
-    [LIST_TRACKS] = 0.06f,    [LIST_TRACK_HITS] = 0.9f,
+    [LIST_HITS] = 1,          [LIST_ENTRIES] = 1.55f,        [LIST_HALF_SKEWLETS] = 0.2f,
+    [LIST_SKEWLETS] = 0.4f,   [LIST_TRIPLETS] = 0.15f,       [LIST_SEEDS] = 0.5f,
+    [LIST_CANDIDATES] = 0.2f, [LIST_CIRCLES] = 0.1f,         [LIST_DISTINCT_CIRCLES] = 0.1f,
+    [LIST_LEADS] = 0.2f,      [LIST_DISTINCT_LEADS] = 0.08f, [LIST_FITS] = 0.08f,
+    [LIST_FIT_HITS] = 1.5f,   [LIST_WINNERS] = 0.06f,        [LIST_TRACKS] = 0.06f,
+    [LIST_TRACK_HITS] = 0.9f,
 };
 
 /* Grows by an eighth more than asked, so that the next chunk is likely to fit too. */

@@ -3,6 +3,8 @@
 
 enum { BLOCK_THREADS = 512 };
 
+/* The walks need several times the stack of all other stages, so a search without them has its own kernel. */
+template <bool walks>
 static __global__ void __launch_bounds__(BLOCK_THREADS)
     bunch_kernel(const Bunch *bunches, const Schedule *schedule)
 {
@@ -17,8 +19,9 @@ static __global__ void __launch_bounds__(BLOCK_THREADS)
             __syncthreads(); /* the list that this step reads is complete */
             Step step = schedule->steps[i];
 #define RUN_STAGE(NAME, function, list)                                                                      \
-    if (step.stage == STAGE_##NAME)                                                                          \
-        run_step<STAGE_##NAME, BLOCK_THREADS>(&bunch, step, 0, 1);
+    if constexpr (walks || !IS_WALK(STAGE_##NAME))                                                           \
+        if (step.stage == STAGE_##NAME)                                                                      \
+            run_step<STAGE_##NAME, BLOCK_THREADS>(&bunch, step, 0, 1);
             ALL_STAGES(RUN_STAGE)
         }
         __syncthreads(); /* all counts are final */
@@ -34,7 +37,8 @@ bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global,
     size_t bytes = 0;
     for (int32_t stage = 0; stage < STAGE_COUNT; stage++)
         bytes = max(bytes, shared_bytes(&global->detector, &global->plan->physics, stage, BLOCK_THREADS));
-    bunch_kernel<<<count, BLOCK_THREADS, bytes, stream>>>(bunches, global->schedule);
+    auto kernel = global->plan->physics.following_pass ? bunch_kernel<true> : bunch_kernel<false>;
+    kernel<<<count, BLOCK_THREADS, bytes, stream>>>(bunches, global->schedule);
     CUDA_TRY(cudaGetLastError());
     return true;
 }

@@ -63,6 +63,24 @@ bool reserve_device_launches(int32_t launches, TfError *error)
     return true;
 }
 
+/* A launch from the host makes room for its kernel's stack. One from the device cannot. */
+bool reserve_device_stack(const Schedule *schedule, TfError *error)
+{
+    size_t limit = 0, needed = 0;
+    CUDA_TRY(cudaDeviceGetLimit(&limit, cudaLimitStackSize));
+    for (int32_t i = 0; i < schedule->step_count; i++) {
+        cudaFuncAttributes kernel = {};
+#define ASK_STAGE(NAME, function, list)                                                                      \
+    if (schedule->steps[i].stage == STAGE_##NAME)                                                            \
+        CUDA_TRY(cudaFuncGetAttributes(&kernel, function##_kernel));
+        ALL_STAGES(ASK_STAGE)
+        needed = max(needed, kernel.localSizeBytes);
+    }
+    if (limit < needed)
+        CUDA_TRY(cudaDeviceSetLimit(cudaLimitStackSize, needed));
+    return true;
+}
+
 static __global__ void trial_child_kernel(int32_t *ran)
 {
     *ran = 1;

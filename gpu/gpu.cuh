@@ -60,6 +60,7 @@ bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global,
 bool launch_drivers(const Bunch *bunches, int32_t first, int32_t count, const GlobalCtx *global,
                     Widths widths, cudaStream_t stream, TfError *error);
 bool reserve_device_launches(int32_t launches, TfError *error);
+bool reserve_device_stack(const Schedule *schedule, TfError *error);
 bool try_dynamic_parallelism(TfError *error);
 
 /* bunch_ctx.cu */

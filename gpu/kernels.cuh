@@ -5,14 +5,19 @@
 
 #include "gpu/steps.cuh"
 
-/* How many blocks a multiprocessor should hold, which caps the registers: 80 for a fit. */
+/* How many blocks a multiprocessor should hold, which caps the registers: 80 for a fit, 128 for a walk. */
 static constexpr int resident_blocks(int stage)
 {
-    return stage == STAGE_EVALUATE ? 10 : 6;
+    return IS_WALK(stage) ? 16 : stage == STAGE_EVALUATE ? 10 : stage == STAGE_CHAINS ? 4 : 6;
+}
+
+static constexpr __host__ __device__ int threads_for(int stage, int fit_threads)
+{
+    return IS_WALK(stage) ? WALK_THREADS : HAS_LANES(stage) ? fit_threads : ITEM_THREADS;
 }
 
 #define DEFINE_KERNEL(NAME, function, list)                                                                  \
-    static __global__ void __launch_bounds__(STAGE_##NAME <= STAGE_GROUP ? ITEM_THREADS : MAX_FIT_THREADS,   \
+    static __global__ void __launch_bounds__(threads_for(STAGE_##NAME, MAX_FIT_THREADS),                     \
                                              resident_blocks(STAGE_##NAME))                                  \
         function##_kernel(const __grid_constant__ Bunch bunch, Step step)                                    \
     {                                                                                                        \
@@ -33,7 +38,7 @@ struct Shape {
 
 static __host__ __device__ inline Shape shape_for(const Bunch *bunch, Step step, int32_t items, Widths widths)
 {
-    int32_t threads = step.stage <= STAGE_GROUP ? ITEM_THREADS : widths.fit_threads;
+    int32_t threads = threads_for(step.stage, widths.fit_threads);
     int32_t blocks = items / (step.stage == STAGE_GROUP ? FRAME_HITS : threads * sieve_depth(step.stage)) + 1,
             most = widths.max_blocks * (ITEM_THREADS / threads);
     return {blocks < most ? blocks : most, threads,

@@ -6,6 +6,11 @@ bool try_dynamic_parallelism(TfError *error)
     return fail(error, "this build leaves out dynamic parallelism");
 }
 
+bool reserve_device_stack(const Schedule *, TfError *error)
+{
+    return try_dynamic_parallelism(error);
+}
+
 bool reserve_device_launches(int32_t, TfError *error)
 {
     return try_dynamic_parallelism(error);

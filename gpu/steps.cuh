@@ -6,12 +6,17 @@
 #include "stages/arbitration.h"
 #include "stages/circle_fit.h"
 #include "stages/classic.h"
+#include "stages/clusters.h"
 #include "stages/details.h"
+#include "stages/following.h"
 #include "stages/helix_fit.h"
+#include "stages/refit.h"
 #include "stages/skewlets.h"
 #include "stages/triplets.h"
 
 enum { ITEM_THREADS = 256, MAX_FIT_THREADS = 128 };
+/* Walks differ a hundredfold in length, and a block keeps its registers until its last is over. */
+enum { WALK_THREADS = 32 };
 
 #define IS_STAGE(NAME, function, list) || stage == STAGE_##NAME
 static constexpr __host__ __device__ bool is_sieved(int stage)
@@ -25,6 +30,8 @@ static constexpr __host__ __device__ int sieve_depth(int stage)
     return stage == STAGE_CANDIDATES      ? 2
            : stage == STAGE_HALF_SKEWLETS ? 6
            : stage == STAGE_TRIPLETS      ? 10
+           : stage == STAGE_CHAINS        ? 4
+           : stage == STAGE_CLUSTERS      ? 8
                                           : 1;
 }
 
@@ -91,7 +98,7 @@ INLINE void run_step(const Bunch *bunch, Step step, int32_t block, int32_t block
                 run_sieved<stage, threads>(bunch, step, first, count);
         }
     } else {
-        if (stage > STAGE_GROUP && bunch->physics.evaluate_all && block * blockDim.x < count)
+        if (HAS_LANES(stage) && bunch->physics.evaluate_all && block * blockDim.x < count)
             share_edges(&bunch->detector);
         for (int32_t item = block * blockDim.x + threadIdx.x; item < count; item += blocks * blockDim.x) {
 #define RUN_ITEM(NAME, function, list)                                                                       \
@@ -101,6 +108,7 @@ INLINE void run_step(const Bunch *bunch, Step step, int32_t block, int32_t block
     if constexpr (stage == STAGE_##NAME)                                                                     \
         function(bunch, step, item, true);
             ITEM_STAGES(RUN_ITEM)
+            WALK_STAGES(RUN_ITEM)
             LANE_STAGES(RUN_LANE)
         }
     }
@@ -113,7 +121,7 @@ static __host__ __device__ inline size_t shared_bytes(const Detector *detector, 
         return sizeof(uint16_t) * (size_t)(threads * sieve_depth(stage));
     if (stage == STAGE_GROUP)
         return sizeof(int32_t) * (size_t)detector->table_stride + sizeof(uint16_t) * MAX_FRAME_ENTRIES;
-    return stage > STAGE_GROUP && physics->evaluate_all ? sizeof(float) * (size_t)detector->edge_count : 0;
+    return HAS_LANES(stage) && physics->evaluate_all ? sizeof(float) * (size_t)detector->edge_count : 0;
 }
 
 #endif

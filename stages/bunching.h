@@ -132,7 +132,7 @@ INLINE void load_hit(const Bunch *bunch, Step step, int32_t index)
     if (!is_padding)
         hit = bunch->chunk.ordered[bunch->state->range.begin + index];
     bunch->hits[index] = hit;
-    bunch->taken[index] = is_padding;
+    bunch->taken[index] = is_padding ? HIT_TAKEN : 0;
     bunch->claims[index] = 0;
     bunch->triplet_bins[index] = bunch->half_skewlet_bins[index] = bunch->skewlet_bins[index] = -1;
     if (index % SLICE_HITS == SLICE_HITS - 1)

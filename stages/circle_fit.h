@@ -29,6 +29,12 @@ INLINE Anchor anchor_at(const Bunch *bunch, const Track *track, const Window *wi
     return anchor;
 }
 
+/* With Physics.t0_known, from a hit of the event. */
+INLINE Real known_t0_ns(Int hit_ticks)
+{
+    return -ns_of(hit_ticks % (EVENT_PERIOD_NS * TICKS_PER_NS));
+}
+
 /* Trials crowd towards the latest t0: it is the likeliest, and drift radii change fastest there. */
 INLINE Real trial_t0_ns(Real latest_ns, Real span_ns, Real trial)
 {
@@ -50,7 +56,7 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
     Real latest_ns = lesser(inner.time_ns, outer.time_ns) + 1.0f;
     Real span_ns = greater(latest_ns - greater(inner.time_ns, outer.time_ns) + physics->drift.wall_ns, 0.0f);
     if (physics->t0_known) {
-        latest_ns = -ns_of(candidate->window.seed_ticks % (EVENT_PERIOD_NS * TICKS_PER_NS));
+        latest_ns = known_t0_ns(candidate->window.seed_ticks);
         span_ns = real(0.0f);
     }
 

@@ -20,9 +20,16 @@ INLINE uint64_t circle_claim(const Circle *circle, Step step)
     return claim_for(step.pass * ROUNDS_PER_PASS, circle->score, circle->seed_hit, circle->partner_hit);
 }
 
-INLINE uint64_t fit_claim(const Fit *fit, Step step)
+INLINE uint64_t lead_claim(const Lead *lead, Step step)
 {
-    return claim_for(step.pass * ROUNDS_PER_PASS + 1 + step.round, fit->score, fit->seed_hit,
+    return claim_for(step.pass * ROUNDS_PER_PASS, 16.0f * lead->score, lead->seed_hit, 0);
+}
+
+INLINE uint64_t fit_claim(const Bunch *bunch, const Fit *fit, Step step)
+{
+    float scale =
+        bunch->physics.passes[step.pass].kind == PASS_FROM_TARGET ? 1.0f : 0.25f; /* curlers are long */
+    return claim_for(step.pass * ROUNDS_PER_PASS + 1 + step.round, scale * fit->score, fit->seed_hit,
                      fit->partner_hit);
 }
 

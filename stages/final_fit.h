@@ -3,6 +3,7 @@
 #define STAGES_FINAL_FIT_H
 
 #include "stages/matter.h"
+#include "stages/raster.h"
 #include "stages/report.h"
 
 /* Returns how many of the hits are skewed. */
@@ -93,6 +94,32 @@ INLINE void find_errors(const Physics *physics, Real d0_weight, Real z0_weight, 
         fit->outcome.variances[row] = fit->covariance.at[row][row];
 }
 
+INLINE Mask meets_tubes(const Detector *detector, const Track *track, int32_t index)
+{
+    const Layer *layer = &detector->layers[index];
+    Crossing crossing = cross_layer(detector, track, layer);
+    return crossing.crosses & (crossing.u_cm > by_sector(layer->full_from_cm, crossing.sector)) &
+           (crossing.u_cm < by_sector(layer->full_to_cm, crossing.sector));
+}
+
+/* A track that ends in the inner layers, and not in the pipe's gap, has left through the forward end.
+ * find_slope() has given it that slope, which is as good as the end is sharp. Returns where this holds. */
+INLINE Mask measure_exit(const Bunch *bunch, const Track *track, Flight flight, Mask wanted,
+                         NormalEquations *equations)
+{
+    const Detector *detector = &bunch->detector;
+    if (detector->skewed_end >= detector->layer_count)
+        return integer(0);
+    Mask has_left = wanted &
+                    (flight.last_hit_cm <
+                     cross_layer(detector, track, &detector->layers[detector->skewed_begin]).path_cm) &
+                    meets_tubes(detector, track, detector->skewed_begin - 1) &
+                    meets_tubes(detector, track, detector->skewed_end);
+    Real weight = square(flight.last_hit_cm) * reciprocal(square(0.7f * track->tan_lambda) + 1e-3f);
+    equations->matrix[TAN_LAMBDA][TAN_LAMBDA] += pick(has_left, weight, 0.0f);
+    return has_left;
+}
+
 INLINE FinalFit fit_finally(const Bunch *bunch, Int winner, HitList *list)
 {
     const Physics *physics = &bunch->physics;
@@ -106,12 +133,15 @@ INLINE FinalFit fit_finally(const Bunch *bunch, Int winner, HitList *list)
     fit.outcome.ndf =
         list->count - count_of(fit.outcome.has_z) - (1 + (physics->field_sign != 0) + !physics->t0_known);
     NormalEquations equations = priors(physics, &track);
+    fit.flight = flight_of(list);
+    if (physics->following_pass)
+        fit.outcome.has_z |= measure_exit(bunch, &track, fit.flight, fit.outcome.has_z == 0, &equations);
     Real d0_weight = equations.matrix[D0][D0], z0_weight = equations.matrix[Z0][Z0];
     fit.outcome.chi2 = fit_step_with(bunch, &track, list, HELIX_PARAMETERS, 0, real(1e3f), &equations).chi2;
     track.t0_ns -= physics->t0_bias_ns;
     fit.track = track;
     fit.inverse = invert(&equations, HELIX_PARAMETERS);
-    fit.flight = flight_of(list);
+
     find_errors(physics, d0_weight, z0_weight, &fit);
     return fit;
 }

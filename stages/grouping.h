@@ -94,12 +94,13 @@ INLINE void group_frame(const Bunch *bunch, int32_t index)
 /* Before each later pass: marks the hits that tracks have taken, and empties the triplets' bins. */
 INLINE void refresh_keys(const Bunch *bunch, Step step, int32_t index)
 {
-    (void)step;
+    int32_t mask = bunch->physics.passes[step.pass].claiming_mask;
     Frame frame = bunch->frames[index / FRAME_HITS];
     bunch->triplet_bins[index] = -1;
     for (int32_t number = index % FRAME_HITS; number < frame.entry_count; number += FRAME_HITS) {
         Entry entry = bunch->entries[frame.first_entry + number];
-        entry.key |= bunch->taken[frame.oldest_hit + (entry.label & 0xffff)];
+        entry.key =
+            (entry.key & ~1) | ((bunch->taken[frame.oldest_hit + (entry.label & 0xffff)] & mask) != 0);
         bunch->entries[frame.first_entry + number] = entry;
     }
 }

@@ -30,6 +30,15 @@ INLINE int32_t append(const Bunch *bunch, int32_t pass, int32_t list, int32_t co
                    count);
 }
 
+/* The same for any number, at the price of an atomic add for each caller. */
+INLINE int32_t append_many(const Bunch *bunch, int32_t pass, int32_t list, int32_t count)
+{
+    return fitting(bunch, list,
+                   list < LIST_TRACKS ? bunch_add_many(list_counter(bunch, pass, list), count)
+                                      : chunk_add_many(&bunch->output.tally->needed[list], count),
+                   count);
+}
+
 /* Puts an item at the head of a bin of the hit's slice, and returns the item that follows it. */
 INLINE int32_t put_in_bin(int32_t *bins, int32_t hit, int32_t bin, int32_t item)
 {

@@ -114,14 +114,18 @@ INLINE Real tube_scale(const Layer *layer, Int sector, Real u_cm)
 }
 
 /* The tubes whose wires, at z = 0, lie between two values of u. */
-INLINE Stretch stretch_between(const Bunch *bunch, const Layer *layer, Int sector, Real from_cm, Real to_cm)
+INLINE Stretch raster_between(const Layer *layer, Int sector, Real from_cm, Real to_cm)
 {
-    if (bunch->physics.evaluate_all)
-        return test_every_tube(&bunch->detector, layer, sector, from_cm, to_cm);
     Real first = by_sector(layer->first_tube, sector), end = by_sector(layer->end_tube, sector);
     Stretch stretch = {whole(clamp(tube_scale(layer, sector, from_cm), first, end)),
                        whole(clamp(tube_scale(layer, sector, to_cm), first, end))};
     return stretch;
+}
+
+INLINE Stretch stretch_between(const Bunch *bunch, const Layer *layer, Int sector, Real from_cm, Real to_cm)
+{
+    return bunch->physics.evaluate_all ? test_every_tube(&bunch->detector, layer, sector, from_cm, to_cm)
+                                       : raster_between(layer, sector, from_cm, to_cm);
 }
 
 /* Whether any of the tubes is dead, or masked as noisy. Test Detector.dead_count first, to spare the loads.

@@ -26,9 +26,7 @@ INLINE int32_t file_track(const Bunch *bunch, Step step, int32_t seed_hit, int32
     found->seed_ticks = bunch->hits[seed_hit].time_ticks;
     output->found[index] = *found;
     chunk_sum(&output->bucket_sums[bucket], (uint64_t)1 << 32 | (uint64_t)found->hit_count);
-    NO_UNROLL
-    for (int32_t i = 0; bunch->physics.hit_details && i < found->hit_count; i++)
-        output->found_hit_details[found->first_hit + i] = unmeasured_hit();
+
     return index;
 }
 
@@ -72,6 +70,9 @@ INLINE Int report_tracks(const Bunch *bunch, Step step, const Track *track, Int 
             found.variances[row] = LANE(outcome->variances[row], lane);
         LANE(index, lane) = file_track(bunch, step, LANE(seed_hit, lane), LANE(partner_hit, lane), &found);
         if (LANE(index, lane) >= 0) {
+            NO_UNROLL
+            for (int32_t i = 0; bunch->physics.hit_details && i < count; i++)
+                bunch->output.found_hit_details[first + i] = unmeasured_hit();
             for (int32_t i = 0; i < count; i++) { /* an insertion sort: they are nearly in order already */
                 int32_t key = LANE(keys[i], lane), at = i;
                 for (; at > 0 && LANE(keys[at - 1], lane) > key; at--)
@@ -104,57 +105,5 @@ INLINE void report_fits(const Bunch *bunch, Int index, bool is_free, const Track
         }
     }
 }
-
-#if LANES == 1
-
-/* A track that was found without the target. No two of a pass may have the same seed and partner. */
-typedef struct {
-    TfTrackKind kind;
-    int32_t seed_hit, partner_hit;
-    Helix helix; /* a stub needs only its t0, and nothing below */
-    bool has_z;
-    float chi2;
-    int32_t ndf;
-    Covariance covariance;
-} FreeTrack;
-
-/* Takes any number of the bunch's hits, in order along the track. Returns their rows if those are wanted,
- * for the caller to fill in what it has measured, but for the tube; else NULL. */
-INLINE TfHitDetail *report_free_track(const Bunch *bunch, Step step, const FreeTrack *own,
-                                      const int32_t *hits, int32_t count)
-{
-    const ChunkOutput *output = &bunch->output;
-    if (!is_in_core(bunch, own->seed_hit))
-        return NULL;
-    int32_t first = fitting(bunch, LIST_TRACK_HITS,
-                            chunk_add_many(&output->tally->needed[LIST_TRACK_HITS], count), count);
-    bool is_fitted = own->kind != TF_TRACK_STUB;
-    FoundTrack found = {0,
-                        0,
-                        count,
-                        first,
-                        0,
-                        (int16_t)own->kind,
-                        (int16_t)(is_fitted && own->has_z),
-                        is_fitted ? later(own->ndf, 0) : -1,
-                        is_fitted ? own->chi2 : 0,
-                        own->helix,
-                        {0}};
-    for (int32_t row = 0; is_fitted && row < HELIX_PARAMETERS; row++)
-        found.variances[row] = own->covariance.at[row][row];
-    int32_t index = file_track(bunch, step, own->seed_hit, own->partner_hit, &found);
-    if (index < 0)
-        return NULL;
-    for (int32_t i = 0; i < count; i++)
-        output->found_hits[first + i] = hits[i] + bunch->state->range.begin;
-    if (is_fitted && bunch->physics.track_details) {
-        Track track = GATHER_TRACK(own, 0);
-        report_fits(bunch, index, false, &track, &own->covariance);
-        report_fits(bunch, index, true, &track, &own->covariance);
-    }
-    return bunch->physics.hit_details ? output->found_hit_details + first : NULL;
-}
-
-#endif
 
 #endif

@@ -15,7 +15,7 @@ enum { BELOW, BESIDE, ABOVE };
 INLINE bool find_triplet_wants(const Bunch *bunch, Step step, int32_t hit)
 {
     return (bunch->physics.passes[step.pass].pivot_layers >> LAYER_OF(bunch->hits[hit].place) & 1) &
-           !bunch->taken[hit];
+           !(bunch->taken[hit] & bunch->physics.passes[step.pass].seeding_mask);
 }
 
 /* The free hits below and above a tube, in the window. */

@@ -9,6 +9,7 @@ enum {
     BEFORE_T0_NS = 15, /* a track's hits, its seed too, come no earlier than this before its t0 */
     /* A listed hit's time from its seed is 16 bits of ticks. */
     MAX_AFTER_T0_NS = INT16_MAX / TICKS_PER_NS - BEFORE_T0_NS,
+    MAX_FLIGHT_NS = 100,                      /* of a followed track, from its closest approach to its seed */
     MAX_HISTORY_NS = EVENT_PERIOD_NS / 2 - 1, /* so that separate events never meet */
 };
 
@@ -35,8 +36,15 @@ static inline int32_t margin_ns(const Physics *physics)
             history_ns = windows->history_ticks / TICKS_PER_NS;
     int32_t seeding_ns = after_t0_ns + 3 * neighbour_ns;
     int32_t merging_ns = 2 * neighbour_ns; /* between the seeds of circles that share a hit */
-    int32_t pass_ns = 2 * ARBITRATION_ROUNDS * (BEFORE_T0_NS + after_t0_ns) + merging_ns + seeding_ns;
-    return (physics->classic ? 0 : physics->pass_count * pass_ns) + 4 * history_ns;
+    /* A followed track, a stub and all that they look at lie in one window around their seed. */
+    const int32_t pass_ns[] = {2 * ARBITRATION_ROUNDS * (BEFORE_T0_NS + after_t0_ns) + merging_ns +
+                                   seeding_ns,
+                               (2 * ARBITRATION_ROUNDS + 1) * history_ns + merging_ns + neighbour_ns,
+                               (2 * ARBITRATION_ROUNDS + 1) * history_ns};
+    int32_t sum_ns = 4 * history_ns;
+    for (int32_t pass = 0; pass < physics->pass_count && !physics->classic; pass++)
+        sum_ns += pass_ns[physics->passes[pass].kind];
+    return sum_ns;
 }
 
 #endif

@@ -43,7 +43,7 @@ plotted_if_possible() {
 @test "bench/sweep.py writes a row for each value" {
     run -0 "$ROOT/bench/sweep.py" "${BRIEFLY[@]}" --events 30 --mhz 2,20 --bunch-ns 5000 -o sweep.csv
     [ "$(cut -d , -f 1,2 sweep.csv | xargs)" = \
-        "sweep,value bunch_ns,5000 mhz,2 mhz,20 eval,raster eval,all search,prompt search,classic" ]
+        "sweep,value bunch_ns,5000 mhz,2 mhz,20 eval,raster eval,all search,all search,prompt search,classic" ]
     plotted_if_possible sweep.png
 }
 

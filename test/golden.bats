@@ -18,8 +18,13 @@ matches_golden() {
 
 gpu_matches_golden() {
     need_strategy "$1"
+    matches_golden "$1" all "${GOLDEN_SAMPLES[@]}"
     matches_golden "$1" prompt "${GOLDEN_SAMPLES[@]}"
     matches_golden "$1" classic stream-20mhz
+}
+
+@test "cpu gives the golden tracks of the search for all" {
+    matches_golden cpu all "${GOLDEN_SAMPLES[@]}"
 }
 
 @test "cpu gives the golden tracks of the prompt search" {
@@ -69,7 +74,9 @@ gpu_matches_golden() {
     need_shared
     local samples=$SHARED/pandaroot
     for kind in events 2mhz 20mhz; do
-        gpus_match_cpu -B 1 "$samples/pbar1p5-$kind.hits.csv"
-        gpus_match_cpu -B 2 -g "$samples/tubes-4576.csv" "$samples/pbar15-$kind.hits.csv"
+        for search in all prompt; do
+            gpus_match_cpu --search "$search" -B 1 "$samples/pbar1p5-$kind.hits.csv"
+            gpus_match_cpu --search "$search" -B 2 -g "$samples/tubes-4576.csv" "$samples/pbar15-$kind.hits.csv"
+        done
     done
 }

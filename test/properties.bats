@@ -7,7 +7,7 @@ FIELDS=(2 -2 1 -0.5)
 RATES_MHZ=(0.5 5 20 40)
 BEAMS_GEV=(1.5 6 15)
 
-# Simulates the stream that seed $1 stands for, and writes its prompt tracks to expected.csv.
+# Simulates the stream that seed $1 stands for, and writes its tracks to expected.csv.
 draw_sample() {
     field=${FIELDS[$1 % 4]}
     echo "seed $1"
@@ -16,7 +16,7 @@ draw_sample() {
     expect_tracks_of -B "$field" s.hits.csv
 }
 
-@test "every prompt track is well formed, and no hit is on two" {
+@test "every track is well formed, and no hit is on two" {
     for seed in {1..8}; do
         draw_sample "$seed"
         awk -F, '
@@ -25,13 +25,15 @@ draw_sample() {
             FNR > 1 {
                 insist(NF == 20 && $0 !~ /nan|inf/, "20 finite cells")
                 insist($1 == FNR - 2, "numbered from 0")
-                insist(($4 == 1 || $4 == -1) && $5 > 0, "charge and pT")
-                insist($6 >= -3.14159 && $6 <= 3.14159, "phi in (-pi, pi]")
-                insist($10 >= 0 && $11 > 0 && $11 < $12, "chi2 and ndf")
+                if ($13 != "stub") {
+                    insist(($4 == 1 || $4 == -1) && $5 > 0, "charge and pT")
+                    insist($6 >= -3.14159 && $6 <= 3.14159, "phi in (-pi, pi]")
+                    insist($10 >= 0 && $11 >= ($13 == "prompt") && $11 < $12, "chi2 and ndf")
+                }
                 insist(split($NF, hits, " ") == $12, "n_hits")
                 for (i = 1; i <= $12; i++) {
                     insist(hits[i] in time && !used[hits[i]]++, "hit " hits[i] " exists and is used once")
-                    insist(time[hits[i]] > $3 - 30 && time[hits[i]] < $3 + 380, "within a flight and a drift of t0")
+                    insist(time[hits[i]] > $3 - ($13 == "prompt" ? 30 : 130) && time[hits[i]] < $3 + 380, "within a flight and a drift of t0")
                 }
             }
             END { exit bad }' s.hits.csv expected.csv
@@ -53,7 +55,7 @@ draw_sample() {
     for seed in {21..23}; do
         draw_sample "$seed"
         find_tracks -B "$(awk -v field="$field" 'BEGIN { print -field }')" s.hits.csv |
-            awk 'NR > 1 { $4 = -$4 } 1' FS=, OFS=, | cmp expected.csv -
+            awk 'NR > 1 && $4 { $4 = -$4 } 1' FS=, OFS=, | cmp expected.csv -
     done
 }
 

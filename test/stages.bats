@@ -16,3 +16,7 @@ load common
 @test "the fit recovers hand-made helices, and arbitration settles hand-made rivals" {
     "$UNIT_TESTS/stage_fits"
 }
+
+@test "the filter that follows tracks gives the values worked by hand" {
+    "$UNIT_TESTS/stage_filter"
+}

@@ -88,7 +88,7 @@ same_details() {
     "$TRIPLETFINDER" convert tracks.npy - | cmp - tracks.csv
     "$TRIPLETFINDER" convert tracks.csv again.npy
     "$TRIPLETFINDER" convert again.npy - | cmp - tracks.csv
-    sed '2s/prompt/promt/' tracks.csv >bad.csv
+    sed -E '2s/prompt|displaced|curler|stub/promt/' tracks.csv >bad.csv
     refused 1 "bad.csv:2: kind is none of" convert bad.csv -
 }
 

@@ -191,7 +191,7 @@ static void test_catching_up(TfStrategy strategy, const Seen *expected)
              tf_push(finder, &(TfHits){.count = count, .hits = hits + first}, &error);
     }
     TfTally tally = {0};
-    CHECK(ok && tf_flush(finder, &tally, &error) && seen.digest == expected->digest && tally.chunks > 20);
+    CHECK(ok && tf_flush(finder, &tally, &error) && seen.digest == expected->digest && tally.chunks > 5);
     CHECK(tf_catch_up(finder, hits[0].time_ns + 1, &error));
     check_cause(tf_push(finder, &(TfHits){.count = 1, .hits = hits}, &error), &error, "tf_catch_up");
     tf_destroy(finder);

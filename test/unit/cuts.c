@@ -42,11 +42,15 @@ int main(void)
 {
     Physics defaults = default_cuts_and_passes();
     ALL_NAMED(cuts);
+    ALL_NAMED(follow);
     ALL_NAMED(classic_cuts);
     ALL_NAMED(events);
     for (size_t pass = 0; pass < (size_t)defaults.pass_count; pass++) {
         size_t begin = offsetof(Physics, passes) + pass * sizeof(Pass);
-        all_named("a pass's thresholds", begin + offsetof(Pass, min_triplet_hits), begin + sizeof(Pass));
+        size_t first = defaults.passes[pass].kind == PASS_FROM_TARGET ? offsetof(Pass, min_triplet_hits)
+                       : defaults.passes[pass].kind == PASS_FOLLOWING ? offsetof(Pass, min_axial_score)
+                                                                      : offsetof(Pass, min_score);
+        all_named("a pass's thresholds", begin + first, begin + sizeof(Pass));
     }
     TfCutInfo cut;
     for (size_t index = 0; tf_cut_info(NULL, index, &cut); index++)

@@ -162,7 +162,7 @@ static void test_arbitration(Fixture *fixture, bool backwards)
     CHECK(list_length(bunch, 0, LIST_WINNERS) == 6);
     int32_t taken = 0;
     for (int32_t hit = 0; hit < 200; hit++)
-        taken += bunch->taken[hit];
+        taken += bunch->taken[hit] == HIT_TAKEN;
     CHECK(taken == 5 * 20 + 15);
 }
 

@@ -1,0 +1,72 @@
+/* Stubs: touching hits, close in time, that no helix explains. Most are electrons of a few MeV/c that
+ * spiral along the tubes. */
+#ifndef STAGES_CLUSTERS_H
+#define STAGES_CLUSTERS_H
+
+#include "stages/chains.h"
+
+enum { MAX_CLUSTER_HITS = 96 };
+
+INLINE bool find_cluster_wants(const Bunch *bunch, Step step, int32_t hit)
+{
+    return is_free_for(bunch, step, hit);
+}
+
+/* A cluster grows from its earliest hit. */
+INLINE void find_cluster(const Bunch *bunch, Step step, int32_t seed_hit)
+{
+    const Physics *physics = &bunch->physics;
+    const FollowCuts *cuts = &physics->follow;
+    Window window = neighbour_window(bunch, seed_hit);
+    window.from_ticks = window.seed_ticks - ticks_of(cuts->stub_before_ns);
+    window.to_ticks = window.seed_ticks + ticks_of(physics->drift.wall_ns + 3.0f);
+    int32_t hits[MAX_CLUSTER_HITS], count = 1, contacts = 0, foreign = 0;
+    hits[0] = seed_hit;
+    NO_UNROLL
+    for (int32_t next = 0; next < count; next++) {
+        Touching touching = touching_hits(bunch, &window, seed_hit, hits[next]);
+        bool touches_track = false;
+        NO_UNROLL
+        for (int32_t i = 0; i < touching.count; i++) {
+            int32_t hit = touching.hits[i], at = 0;
+            if (!is_free_for(bunch, step, hit)) {
+                touches_track = true;
+                continue;
+            }
+            if (hit < seed_hit && !next)
+                return;
+            contacts++;
+            while (at < count && hits[at] != hit)
+                at++;
+            if (at == count && hit > seed_hit && count < MAX_CLUSTER_HITS)
+                hits[count++] = hit;
+        }
+        foreign += touches_track;
+    }
+    float score = mad(cuts->stub_contact_gain, (float)(contacts - 2 * count),
+                      mad(-cuts->stub_foreign_cost, (float)foreign, (float)count));
+    if (count < MIN_TRACK_HITS || score < physics->passes[step.pass].min_score)
+        return;
+    int32_t first = append_many(bunch, step.pass, LIST_FIT_HITS, count),
+            index = append(bunch, step.pass, LIST_FITS, 1);
+    if (index < 0)
+        return;
+    /* The earliest of n hits comes about this long after the particle. */
+    float t0_ns = -physics->drift.wall_ns * 0.3f / (float)count;
+    Fit fit = {{1, 0, 0, 0, t0_ns, 0, 0},
+               seed_hit,
+               seed_hit + FROM_CLUSTER,
+               score,
+               later(first, 0),
+               count,
+               first < 0 ? 0 : count,
+               0,
+               -1};
+    bunch->fits[index] = fit;
+    bunch->courses[index].source = FROM_CLUSTER;
+
+    for (int32_t i = 0; i < fit.hit_count; i++)
+        bunch->fit_hits[first + i] = hits[i];
+}
+
+#endif
