@@ -85,8 +85,8 @@ PHI = Variable(
 RADIUS = Variable(
     "vertex's distance from the beam (cm)",
     vertex_radius,
-    np.array([0, 1, 3, 6, 10, 15, 20, 25, 30, 35, 42]),
-    range(0, 41, 10),
+    np.array([0, 1, 3, 6, 10, 15, 20, 25, 30, 35, 42, 50, 60]),
+    range(0, 61, 10),
 )
 D0 = Variable(
     "$|d_0|$ (cm)",

@@ -244,3 +244,17 @@ def test_muons_have_their_truth():
     muons = truth.particles[truth.particles["primary"] == 1]
     assert muons[["charge", "vertex_x_cm", "vertex_y_cm"]].tolist() == [(-1, -30, 30)] * 10
     assert np.isin(truth.hits["particle_id"], muons["particle_id"]).mean() > 0.9
+
+
+@needs_samples
+def test_muons_come_out_of_one_command():
+    digi = SHARED / "muons_digi.root"
+    command("-B", 0, digi, "-o", "tracks.root")
+    found = tf.read_tracks("tracks.root")
+    rating = tf.rate(tf.read_truth(digi, field_tesla=0), found)
+    assert (rating.primary & rating.found).sum() >= 9
+    assert np.median(np.abs(np.sin(rating.residuals("phi_rad")))) < 0.02  # drift radii do not say which way
+    assert np.isnan(found["pt_gev"]).all()
+    score = json.loads(command("score", "--json", digi, "tracks.root").stdout)
+    assert score["eff_primary"] == rating.totals()["eff_primary"]
+    command("plot", "-B", 0, digi, "tracks.root", "--only", "resolutions,pulls", "-o", "muons.png")
