@@ -7,7 +7,8 @@
 #define ON_HELIX_CM 1.2
 #define STEP_BACK_CM 3.0
 #define STRAY_CM 2.0
-#define OVERHANG_CM 1.0 /* of the line, beyond its end hits */
+#define MOST_Z_PER_CM 45.0 /* past this a track runs too nearly along a skewed row to tell its z */
+#define OVERHANG_CM 1.0    /* of the line, beyond its end hits */
 
 static double or_zero(float value)
 {
@@ -130,6 +131,8 @@ static void trace_track(Scene *scene, SceneTrack *track)
         scene->stray_tracks += 3 * follow_helix(track) > track->touch_count;
     for (Touch *touch = track->touches; touch < track->touches + track->touch_count; touch++) {
         touch->drift_cm = drift_radius_cm(scene, track, touch);
+        if (!(fabs(touch->wire_reach_cm) < MOST_Z_PER_CM))
+            touch->wire_z_cm = NAN;
         touch->wire_reach_cm = fabs(touch->wire_reach_cm) * (isnan(touch->drift_cm) ? 0 : touch->drift_cm);
     }
 }

@@ -7,6 +7,7 @@
 
 #define TUBE_CM 0.5
 #define BORDER_CM 1.5
+#define LONGEST_STEP_CM 13.0 /* of a trail: enough to cross the skewed layers */
 enum { COLOURS = 9 /* in picture.css */, FARTHEST_PIXELS = 100000, MAX_LINE_STEPS = 400 };
 
 typedef struct {
@@ -218,12 +219,14 @@ static void draw_trail(const View *view, const SceneTrack *track)
     int32_t first = track->helix_touches ? track->helix_touches - 1 : 0, axial = 0;
     for (int32_t i = first; i < track->touch_count; i++)
         axial += !tube_is_skewed(track->touches[i].hit->tube);
-    char command = 'M';
+    const Spot *last = NULL;
     put(view->output, "<path class=\"trail\" d=\"");
     for (int32_t i = first; i < track->touch_count; i++)
         if (axial < 2 || i < track->helix_touches || !tube_is_skewed(track->touches[i].hit->tube)) {
-            put_point(view, command, track->touches[i].wire);
-            command = 'L';
+            const Spot *next = &track->touches[i].wire;
+            bool joins = last && hypot(next->x_cm - last->x_cm, next->y_cm - last->y_cm) < LONGEST_STEP_CM;
+            put_point(view, joins ? 'L' : 'M', *next);
+            last = next;
         }
     put(view->output, "\"/>\n");
 }

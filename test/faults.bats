@@ -68,7 +68,7 @@ hits_where() {
 @test "a closed pipe ends find with one line" {
     # shellcheck disable=SC2016 # the inner shell expands it
     run -1 bash -o pipefail -c '"$TRIPLETFINDER" convert --repeat 1e6 "$STREAM" - 2>/dev/null |
-        "$TRIPLETFINDER" -s cpu - | head -1 >/dev/null'
+        "$TRIPLETFINDER" -s cpu --search prompt --chunk-hits 2e4 - | head -1 >/dev/null'
     [ "$output" = "tripletfinder: cannot write to standard output: its reader closed the pipe" ]
 }
 

@@ -56,7 +56,7 @@ wait_for_lines() {
 }
 
 @test "a pipe that trickles, cut anywhere, gives a file's bytes" {
-    simulate_long_stream
+    simulate_sample --events 400 --mhz 2
     "$TRIPLETFINDER" convert s.hits.csv s.hits.npy
     for hits in s.hits.csv s.hits.npy "$DATA/events-drift.hits.csv" "$DATA/events-time.hits.csv"; do
         expect_tracks_of "$hits"

@@ -135,6 +135,7 @@ static TfSettings on_card(int32_t chunk_hits, int32_t chunks_in_flight)
 {
     TfSettings settings = tf_default_settings();
     settings.strategy = TF_GRAPH;
+    settings.search = TF_SEARCH_PROMPT;
     settings.sizes[TF_GRAPH] = (TfSizes){.chunk_hits = chunk_hits, .chunks_in_flight = chunks_in_flight};
     return settings;
 }
@@ -170,6 +171,19 @@ static void test_short_memory(const TfHits *hits)
     CHECK(!result.done && strstr(result.error.text, "out of memory on the card, even for one chunk of"));
 }
 
+/* Its margins are the widest. */
+static void test_pieces_of_the_full_search(const TfHits *hits)
+{
+    TfSettings settings = on_card((int32_t)hits->count, 1);
+    settings.search = TF_SEARCH_ALL;
+    stand_in.memory = INT64_MAX;
+    Result expected = find(&settings, hits, false);
+    stand_in.most_hits_run = (int64_t)hits->count - 1;
+    Result result = find(&settings, hits, false);
+    CHECK(expected.tally.tracks > 100 && is_same(&result, &expected) && result.tally.chunks_short_of_memory);
+    stand_in.most_hits_run = 0;
+}
+
 static void test_fault(const TfHits *hits)
 {
     TfSettings settings = on_card(10000, 4);
@@ -195,6 +209,7 @@ static void test_auto_moves_to_the_card(const TfHits *sample)
         hits[i].time_ns += i < tail ? 0 : hits[tail - 1].time_ns + 100000;
     }
     TfSettings settings = tf_default_settings();
+    settings.search = TF_SEARCH_PROMPT;
     stand_in.memory = INT64_MAX;
     Result expected = find(&settings, &(TfHits){.count = count, .hits = hits}, false);
     CHECK(expected.tally.strategy == TF_GRAPH && expected.tally.tracks > 100);
@@ -214,6 +229,7 @@ int main(int argc, char **argv)
               hit_copies_plan(&sample, 20, &copies, &error) &&
               hit_copies_lay_out(&copies, 0, (size_t)copies.hit_count, 1, &buffer, &hits, &error))) {
         test_short_memory(&hits);
+        test_pieces_of_the_full_search(&(TfHits){.count = hits.count / 5, .hits = hits.hits});
         test_fault(&hits);
         test_auto_moves_to_the_card(&(TfHits){.count = sample.count, .hits = sample.hits});
     }
