@@ -140,6 +140,7 @@ typedef struct {
 
     float sure_radius_cm; /* further from the wire a track may miss the gas, for all that a fit can tell */
 
+    float tube_end_slack_cm;   /* z is known to a few cm, so a tube's end is not sharp */
     float skewlet_z_slack_cm;  /* how far beyond the tubes' ends a skewlet may lie */
     float skewlet_match_cm;    /* in u, between a skewlet and the circle */
     float skewlet_slope_range; /* how far from a skewlet's tan(lambda) skewed hits are looked for */

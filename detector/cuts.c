@@ -52,6 +52,7 @@ static const NamedCut named_cuts[] = {
     CUT(road_cm, "cm", 0.1, 3, "from a candidate's circle to the wires that it looks at"),
     CUT(start_width_cm, "cm", 0.005, 1, "how near a trial circle must pass a drift circle to gain from it"),
     CUT(sure_radius_cm, "cm", 0, 0.5, "a track that passes a wire this near is owed a hit"),
+    CUT(tube_end_slack_cm, "cm", 0, 50, "within this of a tube's end a track may have a hit, and is owed none"),
     CUT(skewlet_z_slack_cm, "cm", 0, 200, "how far beyond the tubes' ends a skewlet may lie"),
     CUT(skewlet_match_cm, "cm", 0.05, 2, "between a skewlet and the circle"),
     CUT(skewlet_slope_range, "tan(lambda)", 0, 20, "how far from a skewlet's slope skewed hits are looked for"),

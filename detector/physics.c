@@ -35,6 +35,7 @@ static const Cuts default_cuts = {
     .short_slope_hole = 0.4f,
     .dead_ns = 200,
     .sure_radius_cm = 0.44f,
+    .tube_end_slack_cm = 5,
     .skewlet_z_slack_cm = 30,
     .slope_support = 1.5f,
 };

@@ -12,8 +12,6 @@
 
 /* A grazing track is looked for over no more than this many times the road's width. */
 #define MAX_SECANT 4.0f
-/* z is known to a few cm, so a tube's end is not sharp. */
-#define TUBE_END_SLACK_CM 5.0f
 
 typedef struct {
     Mask crosses; /* on its way out */
@@ -201,8 +199,8 @@ INLINE Entries entries_in_road(const Bunch *bunch, const Track *track, const Win
                             greater(crossing.path_cm - road->fitted_path_cm, 0.0f), half_width_cm);
         Real scale = clamp(tube_scale(layer, crossing.sector, from_cm), 0.0f, (float)MAX_TUBES);
         Real off_wire = magnitude(scale - to_real(whole(scale + 0.5f)));
-        wanted &= inside_cm > -TUBE_END_SLACK_CM;
-        sure &= (inside_cm > TUBE_END_SLACK_CM) &
+        wanted &= inside_cm > -bunch->physics.cuts.tube_end_slack_cm;
+        sure &= (inside_cm > bunch->physics.cuts.tube_end_slack_cm) &
                 (off_wire < bunch->physics.cuts.sure_radius_cm * crossing.secant);
     }
     half_width_cm = mad(half_width_cm, crossing.secant, layer->slack_cm);

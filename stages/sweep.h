@@ -290,7 +290,7 @@ INLINE bool is_lost(const Bunch *bunch, const Estimate *estimate, Ground ground,
     const Pose *pose = &estimate->pose;
     const Layer *layer = &bunch->detector.layers[ground.layer];
     float beyond_cm = greater(layer->z_min_cm - pose->z_cm, pose->z_cm - layer->z_max_cm);
-    if (beyond_cm > mad(2.0f, doubt_of(estimate, Z0), TUBE_END_SLACK_CM) ||
+    if (beyond_cm > mad(2.0f, doubt_of(estimate, Z0), physics->cuts.tube_end_slack_cm) ||
         doubt_of(estimate, D0) > physics->follow.lost_cm)
         return true;
     if (ground.region == IN_CENTRE)

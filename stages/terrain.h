@@ -50,7 +50,7 @@ INLINE Ground ground_at(const Bunch *bunch, const Pose *pose, float z_sigma_cm, 
         ground.region = OUTSIDE;
     else if (magnitude(spot.n_cm - layer->n_cm) < 0.7f && spot.u_cm > layer->full_from_cm[ground.sector] &&
              spot.u_cm < layer->full_to_cm[ground.sector] &&
-             inside_cm > lesser(z_sigma_cm, TUBE_END_SLACK_CM) + 1.0f)
+             inside_cm > lesser(z_sigma_cm, bunch->physics.cuts.tube_end_slack_cm) + 1.0f)
         ground.liveliness = layer->du_dz == 0 ? 1.0f : bunch->physics.follow.skewed_liveliness;
     return ground;
 }

@@ -22,11 +22,14 @@ delayed() {
     status_file 0.03 0 0 >dead.csv
     beam --events 3000
     rate whole --search prompt
+    rate whole_all --search all
     beam --events 3000 --status dead.csv
     rate unlisted --search prompt
     rate listed --search prompt --status dead.csv
     holds eff_primary 'listed > whole - 2 && listed > unlisted + 1.5' whole listed unlisted
     holds ghosts 'listed < whole + 1' whole listed
+    rate listed_all --search all --status dead.csv
+    holds eff_primary 'listed_all > whole_all - 2' whole_all listed_all
 }
 
 @test "offsets are taken out exactly: of a stream, of separate events, and at Unix-epoch times" {
@@ -107,8 +110,8 @@ delayed() {
 real_detector() {
     status_file 0.03 0.01 100 >status.csv
     drift_file 1.98 >gas.csv
-    beam --status status.csv --drift gas.csv --wire-speed 10
-    REAL=(--status status.csv --drift gas.csv --set wire_speed_cm_per_ns=10 --set dead_ns=500)
+    beam --status status.csv --drift gas.csv --wire-speed 10 "$@"
+    REAL=(--search prompt --status status.csv --drift gas.csv --set wire_speed_cm_per_ns=10 --set dead_ns=500)
 }
 
 @test "chunks, bunches, threads, vectors, row order and pipes give the same bytes for a real detector" {
@@ -122,11 +125,17 @@ real_detector() {
     gives_expected "${REAL[@]}" shuffled.csv
 }
 
+@test "so do chunks and bunches in the search for all tracks" {
+    real_detector --events 300 --mhz 1
+    expect_tracks_of "${REAL[@]}" --search all -j 1 s.hits.csv
+    gives_expected "${REAL[@]}" --search all -j 3 --chunk-hits 12001 --bunch-ns 100000 s.hits.csv
+}
+
 @test "shards of a real detector's run merge into its bytes, and their counts add up" {
     real_detector
-    expect_tracks_of "${REAL[@]}" --search prompt --report whole.json s.hits.csv
+    expect_tracks_of "${REAL[@]}" --report whole.json s.hits.csv
     for shard in 0 1 2; do
-        find_tracks "${REAL[@]}" --search prompt --shard $shard/3 --report "p$shard.json" -o "p$shard.csv" s.hits.csv
+        find_tracks "${REAL[@]}" --shard $shard/3 --report "p$shard.json" -o "p$shard.csv" s.hits.csv
     done
     "$TRIPLETFINDER" merge p?.csv | cmp - expected.csv
     holds noisy_tube_hits 'whole > 0 && p0 + p1 + p2 == whole' whole p0 p1 p2
@@ -138,6 +147,7 @@ real_detector() {
     need_gpu
     real_detector
     gpus_match_cpu "${REAL[@]}" --chunk-hits 30001 s.hits.csv
+    gpus_match_cpu "${REAL[@]}" --search all s.hits.csv
 }
 
 @test "simulate silences dead tubes, fires noisy ones at their rate, and delays by the offsets" {
