@@ -198,7 +198,7 @@ typedef struct {
     int32_t min_overlap_hits;
     float overlap_turn_rad;
     float target_gain, target_odds, prompt_chi2, max_chi2_per_hit;
-    float stub_before_ns, stub_contact_gain, stub_foreign_cost;
+    float stub_before_ns, stub_contact_gain, stub_foreign_cost, skewed_stub_share;
 } FollowCuts;
 
 /* One light material, measured in radiation lengths (x0): the vertex detector, and the tubes. */

@@ -129,6 +129,7 @@ static const NamedCut named_cuts[] = {
     FOLLOW_CUT(stub_before_ns, "ns", 0, 200, "a hit with a free neighbour this much earlier starts no stub"),
     FOLLOW_CUT(stub_contact_gain, "score", 0, 10, "of each contact between a stub's hits beyond those of a ring"),
     FOLLOW_CUT(stub_foreign_cost, "score", 0, 10, "of each hit of a stub that touches another track's"),
+    FOLLOW_CUT(skewed_stub_share, "ratio", 0, 1, "of its score that a stub keeps in the skewed layers, which cut spirals up"),
 
     CLASSIC_CUT(min_triplet_hits, "hits", 1, 7, "in a triplet, its pivot included"),
     CLASSIC_CUT(road_cm, "cm", 0.1, 3, "from a circle to the wires of its hits"),

@@ -45,6 +45,7 @@ INLINE void find_cluster(const Bunch *bunch, Step step, int32_t seed_hit)
     }
     float score = mad(cuts->stub_contact_gain, (float)(contacts - 2 * count),
                       mad(-cuts->stub_foreign_cost, (float)foreign, (float)count));
+    score *= ROW_OF(bunch->hits[seed_hit].place) ? cuts->skewed_stub_share : 1.0f;
     if (count < MIN_TRACK_HITS || score < physics->passes[step.pass].min_score)
         return;
     int32_t first = append_many(bunch, step.pass, LIST_FIT_HITS, count),
@@ -63,7 +64,8 @@ INLINE void find_cluster(const Bunch *bunch, Step step, int32_t seed_hit)
                0,
                -1};
     bunch->fits[index] = fit;
-    bunch->courses[index].source = FROM_CLUSTER;
+    Course course = {{0, 0, 0, 0, 0, 0, 0, 0}, 0.0f, FROM_CLUSTER};
+    bunch->courses[index] = course;
 
     for (int32_t i = 0; i < fit.hit_count; i++)
         bunch->fit_hits[first + i] = hits[i];

@@ -66,17 +66,21 @@ INLINE Estimate far_end(const Physics *physics, const Sweep *sweep)
     return estimate;
 }
 
-/* The log odds that the particle flew from the first pose to the second, both of which face that way.
- * Particles tend to leave the target, and their circles shrink. */
-INLINE float odds_of_sense(const Physics *physics, const Pose *from, const Pose *to, float path)
+/* The log odds that the particle flew along the sweep, from `first` to `last`, which faces back. Particles
+ * tend to leave the target, their circles shrink, and time passes. */
+INLINE float odds_of_sense(const Physics *physics, const Estimate *first, const Estimate *last, float path)
 {
+    const Pose *from = &first->pose, *to = &last->pose;
     float outwards_cm = root(mad(to->x_cm, to->x_cm, square(to->y_cm))) -
                         root(mad(from->x_cm, from->x_cm, square(from->y_cm)));
-    float away_cm = magnitude(to->z_cm - physics->target.z_cm) - magnitude(from->z_cm - physics->target.z_cm);
-    float shrinking =
-        rough_log((magnitude(to->curvature_per_cm) + 1e-3f) / (magnitude(from->curvature_per_cm) + 1e-3f));
-    return clamp(0.15f * outwards_cm, -1.5f, 1.5f) + clamp(0.03f * away_cm, -1.5f, 1.5f) +
-           clamp(0.15f * shrinking * lesser(path, 100.0f), -6.0f, 6.0f) +
+    float end_z_cm = to->z_cm - physics->target.z_cm,
+          away_cm = magnitude(end_z_cm) - magnitude(mad(to->tan_lambda, path, end_z_cm));
+    float bend = magnitude(to->curvature_per_cm) - magnitude(from->curvature_per_cm);
+    float usual_bend = magnitude(to->curvature_per_cm) * lesser(0.002f * path, 0.3f);
+    float bend_variance =
+        variance_of(first, CURVATURE) + variance_of(last, CURVATURE) + 0.3f * square(usual_bend) + 1e-9f;
+    return clamp(0.15f * outwards_cm, -1.5f, 1.5f) + clamp(0.05f * away_cm, -1.5f, 1.5f) +
+           clamp(2.0f * bend * usual_bend / bend_variance, -6.0f, 6.0f) +
            clamp(0.01f * (to->time_ns - from->time_ns) * path, -5.0f, 5.0f);
 }
 
@@ -183,9 +187,8 @@ INLINE void follow_lead(const Bunch *bunch, Step step, int32_t item)
             first_odds = is_last ? first_odds : odds;
             last_odds = is_last ? odds : last_odds;
         }
-        Pose onwards = reversed(last.pose);
-        flew_along =
-            odds_of_sense(physics, &first.pose, &onwards, sweep.best.path_cm) + first_odds > last_odds;
+
+        flew_along = odds_of_sense(physics, &first, &last, sweep.best.path_cm) + first_odds > last_odds;
         at_target = !is_chain || flew_along ? first_odds : last_odds;
     }
     score += sweep.best.score + at_target;

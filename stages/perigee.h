@@ -19,10 +19,12 @@ INLINE float centre_x0_per_cm(const Matter *matter, const Pose *pose)
 /* What the walk to the perigee allows for. */
 typedef enum { THROUGH_VACUUM, WITH_SCATTERING, WITH_LOSS_TOO } Passing;
 
-/* The estimate faces against the flight, and may have to go either way. */
-INLINE void walk_to_perigee(const Physics *physics, Estimate *estimate, Passing passing)
+/* The estimate faces against the flight, and may have to go either way. Returns the path, which is
+ * negative where the particle was yet to come there. */
+INLINE float walk_to_perigee(const Physics *physics, Estimate *estimate, Passing passing)
 {
     Pose *pose = &estimate->pose;
+    float walked_cm = 0.0f;
     NO_UNROLL
     for (int32_t step = 0; step < MAX_PERIGEE_STEPS; step++) {
         Sighting origin = sight_from(pose, 0.0f, 0.0f);
@@ -30,7 +32,8 @@ INLINE void walk_to_perigee(const Physics *physics, Estimate *estimate, Passing 
         if (pose->curvature_per_cm * origin.left_cm > 1.0f) /* on the far half of the circle */
             path = origin.ahead_cm < 0.0f ? -most_cm : most_cm;
         else if (magnitude(path) < 1e-3f)
-            return;
+            break;
+        walked_cm += path;
         Pose middle = moved(*pose, 0.5f * path);
         float x0_per_cm =
             path > 0.0f && passing != THROUGH_VACUUM ? centre_x0_per_cm(&physics->matter, &middle) : 0.0f;
@@ -43,6 +46,7 @@ INLINE void walk_to_perigee(const Physics *physics, Estimate *estimate, Passing 
                 1.0f + lesser(x0_per_cm * path * motion.secant * lost_share_per_x0(physics, &motion), 0.5f);
         }
     }
+    return walked_cm;
 }
 
 /* That a walk at its perigee meets the target: across the beam, or along it. */
@@ -78,8 +82,9 @@ INLINE Aim hold_to_target(const Physics *physics, Estimate *estimate)
 
 INLINE float target_odds(const Physics *physics, Estimate estimate)
 {
-    walk_to_perigee(physics, &estimate, WITH_SCATTERING);
-    return hold_to_target(physics, &estimate).odds;
+    return walk_to_perigee(physics, &estimate, WITH_SCATTERING) > 0.0f
+               ? hold_to_target(physics, &estimate).odds
+               : 0.0f;
 }
 
 #endif

@@ -207,12 +207,12 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
     if (result.chi2 > physics->follow.max_chi2_per_hit * (float)result.hits)
         return false;
     Estimate free = result.estimate;
-    walk_to_perigee(physics, &free, WITH_SCATTERING);
+    bool came_from_there = walk_to_perigee(physics, &free, WITH_SCATTERING) > 0.0f;
     detail->reported = detail->free = fit_at_perigee(physics, free);
     Estimate held = free;
     Aim aim = hold_to_target(physics, &held);
-    bool is_prompt =
-        aim.chi2 < physics->follow.prompt_chi2 && (course->source != FROM_CHAIN || aim.odds > 0.0f);
+    bool is_prompt = came_from_there && aim.chi2 < physics->follow.prompt_chi2 &&
+                     (course->source != FROM_CHAIN || aim.odds > 0.0f);
     if (is_prompt && physics->corrects_loss) {
         held = result.estimate;
         walk_to_perigee(physics, &held, WITH_LOSS_TOO);

@@ -389,7 +389,7 @@ INLINE float run_sweep(const Bunch *bunch, Sweep *sweep)
             sweep->hurdle = cuts->reentry_cost;
             sweep->branch_count = 1;
         } else {
-            sweep->idle_cm += corridor.length_cm;
+            sweep->idle_cm += corridor.length_cm * (liveliness > 0.0f ? 1.0f : 0.5f);
         }
         here = there;
         if (rank < sweep->best.score - cuts->give_up_cost ||
