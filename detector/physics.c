@@ -187,12 +187,21 @@ static int32_t pivot_layer(const Detector *detector, int32_t pivot)
     return detector->skewed_end + (outer_layers >= usual ? depth : depth * outer_layers / usual);
 }
 
+/* Fewer layers can turn two planned pairs into one, which must not seed each track twice. */
+static bool has_pair(const Pass *pass, int32_t inner, int32_t outer)
+{
+    for (const PivotPair *pair = pass->pairs; pair < pass->pairs + pass->pair_count; pair++)
+        if (pair->inner_layer == inner && pair->outer_layer == outer)
+            return true;
+    return false;
+}
+
 static Pass plan_pass(Pass pass, const PassPlan *plan, const Detector *detector, const Cuts *cuts)
 {
 
     for (const PairPlan *pair = plan->pairs; pair < plan->pairs + MAX_PAIRS; pair++) {
         int32_t inner = pivot_layer(detector, pair->inner), outer = pivot_layer(detector, pair->outer);
-        if (inner < 0 || outer <= inner)
+        if (inner < 0 || outer <= inner || has_pair(&pass, inner, outer))
             continue;
         /* The widest turn is from the middle of an inner row to an outer corner; a triplet's mean may
          * lie a tube away from its pivot. */

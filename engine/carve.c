@@ -78,10 +78,11 @@ size_t carve_scratch(char *block, const Room *room, Bunch *bunch)
     TAKE(bunch->candidates, capacity[LIST_CANDIDATES]);
     TAKE(bunch->circles, capacity[LIST_CIRCLES]);
     TAKE(bunch->distinct_circles, capacity[LIST_DISTINCT_CIRCLES]);
-    TAKE(bunch->leads, capacity[LIST_LEADS]);
-    TAKE(bunch->distinct_leads, capacity[LIST_DISTINCT_LEADS]);
+    bool follows = bunch->physics.following_pass;
+    TAKE(bunch->leads, follows ? capacity[LIST_LEADS] : 0);
+    TAKE(bunch->distinct_leads, follows ? capacity[LIST_DISTINCT_LEADS] : 0);
     TAKE(bunch->fits, capacity[LIST_FITS]);
-    TAKE(bunch->courses, bunch->physics.following_pass ? capacity[LIST_FITS] : 0);
+    TAKE(bunch->courses, follows ? capacity[LIST_FITS] : 0);
     TAKE(bunch->fit_hits, capacity[LIST_FIT_HITS]);
     TAKE(bunch->winners, capacity[LIST_WINNERS]);
     return used;

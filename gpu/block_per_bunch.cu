@@ -3,8 +3,13 @@
 
 enum { BLOCK_THREADS = 512 };
 
-/* The walks need several times the stack of all other stages, so a search without them has its own kernel. */
-template <bool walks>
+/* These need several times the stack of the others, so a schedule without them has a kernel of its own. */
+static constexpr __host__ __device__ bool is_extra(int stage)
+{
+    return IS_WALK(stage) || stage == STAGE_CHAINS || stage == STAGE_CLUSTERS || stage == STAGE_DETAILS;
+}
+
+template <bool with_extras>
 static __global__ void __launch_bounds__(BLOCK_THREADS)
     bunch_kernel(const Bunch *bunches, const Schedule *schedule)
 {
@@ -19,7 +24,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS)
             __syncthreads(); /* the list that this step reads is complete */
             Step step = schedule->steps[i];
 #define RUN_STAGE(NAME, function, list)                                                                      \
-    if constexpr (walks || !IS_WALK(STAGE_##NAME))                                                           \
+    if constexpr (with_extras || !is_extra(STAGE_##NAME))                                                    \
         if (step.stage == STAGE_##NAME)                                                                      \
             run_step<STAGE_##NAME, BLOCK_THREADS>(&bunch, step, 0, 1);
             ALL_STAGES(RUN_STAGE)
@@ -37,7 +42,10 @@ bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global,
     size_t bytes = 0;
     for (int32_t stage = 0; stage < STAGE_COUNT; stage++)
         bytes = max(bytes, shared_bytes(&global->detector, &global->plan->physics, stage, BLOCK_THREADS));
-    auto kernel = global->plan->physics.following_pass ? bunch_kernel<true> : bunch_kernel<false>;
+    bool with_extras = false;
+    for (int32_t i = 0; i < global->plan->schedule.step_count; i++)
+        with_extras |= is_extra(global->plan->schedule.steps[i].stage);
+    auto kernel = with_extras ? bunch_kernel<true> : bunch_kernel<false>;
     kernel<<<count, BLOCK_THREADS, bytes, stream>>>(bunches, global->schedule);
     CUDA_TRY(cudaGetLastError());
     return true;

@@ -158,8 +158,7 @@ INLINE FoundFit fit_at_perigee(const Physics *physics, Estimate estimate)
     float flight = delay_ns_per_cm(physics, pose, 1.0f);
     Pose at = moved(*pose, clamp(ahead_cm, -1.0f, 1.0f)); /* the target's pull has moved the perigee */
     FoundFit fit = {{at.cos_phi, at.sin_phi, at.curvature_per_cm, d0_cm,
-                     clamp(at.time_ns - physics->t0_bias_ns, -physics->windows.after_t0_ns - MAX_FLIGHT_NS,
-                           (float)BEFORE_T0_NS),
+                     clamp(at.time_ns, -physics->windows.after_t0_ns - MAX_FLIGHT_NS, (float)BEFORE_T0_NS),
                      at.tan_lambda, at.z_cm},
                     {{0}}};
     /* A turn moves the perigee along the track. */
@@ -223,8 +222,8 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
     if (is_prompt)
         detail->reported = fit_at_perigee(physics, held);
     bool curls = result.comes_back || result.hits < fit->hit_count || magnitude(course->turn_rad) > 3.14f;
-    found->kind = curls ? TF_TRACK_CURLER : is_prompt ? TF_TRACK_PROMPT : TF_TRACK_DISPLACED;
-    found->has_z = result.skewed_hits > (is_prompt ? 0 : 2);
+    found->kind = (int16_t)(curls ? TF_TRACK_CURLER : is_prompt ? TF_TRACK_PROMPT : TF_TRACK_DISPLACED);
+    found->has_z = (int16_t)(result.skewed_hits > (is_prompt ? 0 : 2));
     found->chi2 = result.chi2 + (is_prompt ? aim.chi2 : 0.0f);
     int32_t parameters = 2 + (physics->field_sign != 0) + !physics->t0_known + earlier(result.skewed_hits, 2);
     found->ndf = later(result.hits - parameters + (is_prompt ? 1 + (result.skewed_hits > 1) : 0), 0);

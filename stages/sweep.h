@@ -50,7 +50,7 @@ typedef struct {
     int32_t recent[RECENT_HITS];
     uint32_t linked[LINKED_WORDS]; /* a bit for each hit that a link may have; distant hits share one */
     Ending best;
-    int8_t order[BRANCHES]; /* the slots in use, best first */
+    uint8_t order[BRANCHES]; /* the slots in use, best first */
     int32_t branch_count, link_count, seen_count;
     int32_t seed_hit;
     Window window;
@@ -77,7 +77,7 @@ INLINE void add_branch(Sweep *sweep, const Estimate *estimate)
     int32_t slot = sweep->branch_count++;
     Branch branch = {*estimate, 0.0f, 1e3f, -1, 0, (uint32_t)slot};
     sweep->slots[slot] = branch;
-    sweep->order[slot] = (int8_t)slot;
+    sweep->order[slot] = (uint8_t)slot;
 }
 
 INLINE float silence_cost(const FollowCuts *cuts, const Branch *branch, float live_cm)
@@ -241,7 +241,7 @@ INLINE void meet_hit(const Bunch *bunch, Sweep *sweep, int32_t hit, float live_c
             sweep->slots[slot = spare++] = branch;
         }
         sweep->slots[slot].choices = offers[i].choices;
-        sweep->order[sweep->branch_count++] = (int8_t)slot;
+        sweep->order[sweep->branch_count++] = (uint8_t)slot;
     }
 }
 

@@ -59,3 +59,14 @@ refuses_table() {
     edited 'if ($1 == 152) next' >gap.csv
     refused 1 "hits.csv:3: *152" find -g gap.csv -o tracks.csv "$STREAM"
 }
+
+@test "a table with few layers, where planned pivot pairs fall together, gives each hit to one track at most" {
+    for kept in '$2 >= 1' '$2 >= 4' '$2 < 8'; do
+        "$TRIPLETFINDER" geometry | awk -F, "NR == 1 || $kept" >tubes.csv
+        simulate_sample -g tubes.csv --events 200 --mhz 2
+        for search in all prompt; do
+            expect_tracks_of -g tubes.csv --search $search s.hits.csv
+            awk -F, 'NR > 1 { for (i = split($NF, hits, " "); i; i--) if (used[hits[i]]++) exit 1 }' expected.csv
+        done
+    done
+}

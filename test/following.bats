@@ -59,6 +59,28 @@ load gun
     holds 85 'found_hits >= 0.8 * hits && kind == "prompt" && has_z && slope_off < 0.3' 'hits >= 7 && hits <= 8'
 }
 
+@test "the hits of followed tracks lie on their drift circles, on their side of the wire" {
+    simulate_sample --events 300 --by-event time --gun mu+,mu- --pt 0.08:0.5 --target 6,2,10 --seed 4
+    "$TRIPLETFINDER" geometry >tubes.csv
+    find_tracks --hits-out rows.csv -o tracks.csv s.hits.csv
+    # From one axial hit to the next gives the way of the flight.
+    awk -F, 'FNR == 1 { next }
+        FILENAME == "tubes.csv" { if ($9 == 1) { x[$1] = $4; y[$1] = $5 }; next }
+        $3 in x && $9 != "" {
+            off_x = $9 - x[$3]; off_y = $10 - y[$3]; way_x = $9 - last_x; way_y = $10 - last_y
+            if ($1 == track && $6 > 0.1 && way_x ^ 2 + way_y ^ 2 > 0.2 && way_x ^ 2 + way_y ^ 2 < 4) {
+                count++
+                good += (sqrt(off_x ^ 2 + off_y ^ 2) - $6) ^ 2 < 0.02 ^ 2 && $4 * (way_x * off_y - way_y * off_x) > 0
+                within += $7 ^ 2 < $8 ^ 2
+            }
+            track = $1; last_x = $9; last_y = $10
+        }
+        END {
+            print count, good, within
+            exit !(count > 3000 && good > 0.98 * count && within > 0.6 * count && within < 0.85 * count)
+        }' tubes.csv rows.csv
+}
+
 @test "noise of 100 kHz a tube makes under one track for 1,000 hits" {
     simulate_sample --gun none --events 200 --mhz 1 --noise-khz 100
     find_tracks -o tracks.csv s.hits.csv

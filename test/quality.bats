@@ -11,6 +11,12 @@ scores() {
 
 FITTED=('clones_plain < 7' 'completeness > 90' 'charge_right > 95' 'pt_pct < 5' 'lambda_mrad < 19')
 
+@test "all keeps its scores" {
+    scores stream-20mhz all 'eff_primary > 92' 'eff_secondary > 77' 'ghosts < 4' 'clones < 7' 't0_ns < 2' "${FITTED[@]}"
+    scores stream-2mhz all 'eff_primary > 96' 'eff_secondary > 79' 'ghosts < 4' 'clones < 6' 't0_ns < 2' "${FITTED[@]}"
+    scores events-drift all 'eff_primary > 95' 'eff_secondary > 82' 'ghosts < 4' 'clones < 6' "${FITTED[@]}"
+}
+
 @test "prompt keeps its scores at 20 MHz" {
     scores stream-20mhz prompt 'eff_primary > 87' 'ghosts < 5' 't0_ns < 2' "${FITTED[@]}"
 }

@@ -49,6 +49,11 @@ same_details() {
     pulls_hold 8 --energy-loss
 }
 
+@test "the pulls of collisions are unit Gaussians with the search for all, at 1 T" {
+    simulate_sample --events 2500 --mhz 2 --seed 5 -B 1 --beam-gev 1.5
+    pulls_hold 8 --search all -B 1 --energy-loss
+}
+
 @test "the pulls of slow pions are unit Gaussians at -1 T, but that of pT only with --energy-loss" {
     simulate_sample --events 2500 --by-event time --seed 6 -B -1 --gun pi+,pi- --pt 0.15:0.4
     pulls_hold 8 -B -1 --energy-loss
