@@ -32,9 +32,9 @@ wait_for_lines() {
     last_ns=$(tail -n 1 "$hits" | cut -d , -f 3 | cut -d . -f 1)
     start_find
     cat "$hits" >&5
-    wait_for_lines 2
-    # This settles all the hits, but not their margins.
+    # This settles all the hits, but not the margins of the last.
     echo "900000,1,$((last_ns + 10001))" >&5
+    wait_for_lines 2
     sleep 0.3
     (($(wc -l <got.csv) < $(wc -l <expected.csv)))
     echo "900001,1,$((last_ns + 100000))" >&5

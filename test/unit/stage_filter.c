@@ -59,7 +59,8 @@ static void test_skewed_wire(void)
 /* A circle of 10 cm about (13, 0) comes within 3 cm of the beam line, from either half of it. */
 static void test_perigee(const Physics *physics)
 {
-    for (double turn = -3; turn < 3.1; turn += 0.5) {
+    for (int32_t half_rad = -6; half_rad <= 6; half_rad++) {
+        double turn = 0.5 * half_rad;
         Pose pose = {(float)(13 - 10 * cos(turn)),
                      (float)(-10 * sin(turn)),
                      0,
@@ -96,8 +97,8 @@ int main(void)
     test_skewed_wire();
     test_perigee(physics);
     test_bow();
-    for (double x = 1e-6; x < 1e6; x *= 1.37)
-        CHECK_NEAR(rough_log((float)x), log(x), 0.031);
+    for (int32_t step = -40; step <= 40; step++)
+        CHECK_NEAR(rough_log((float)exp(0.33 * step)), 0.33 * step, 0.031);
     close_fixture(&fixture);
     return checks_result();
 }
