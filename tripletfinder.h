@@ -112,8 +112,8 @@ typedef struct {
 
 typedef struct {
     TfFit reported; /* the TfTrack's */
-    /* The same hits without the target, for vertices, and never corrected for energy loss. Only a prompt
-     * track's differs. */
+    /* The same hits without the target, for vertices, and never corrected for energy loss. It differs only
+     * for a track from the target. */
     TfFit free;
 } TfTrackDetail;
 

@@ -26,7 +26,6 @@ static const char *const stage_names[STAGE_COUNT] = {
     [STAGE_CLUSTERS] = "clusters",
     [STAGE_REFIT] = "refit",
     [STAGE_RETIRE] = "retiring hits",
-
 };
 
 _Static_assert(4 + (MAX_PASSES - 1) * (9 + 2 * ARBITRATION_ROUNDS) <= MAX_STEPS,

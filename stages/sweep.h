@@ -25,7 +25,6 @@ enum {
 typedef struct {
     Mark mark;
     int16_t before; /* or -1 */
-
 } Link;
 
 typedef struct {
