@@ -369,7 +369,7 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     physics.t0_known = settings->kind == TF_EVENT_DRIFTS;
     physics.evaluate_all = settings->eval == TF_EVAL_ALL;
     if (settings->field_tesla != 0)
-        physics.inverse_pt_per_curvature = (float)(1 / (GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
+        physics.inverse_pt_per_curvature = (float)(1 / (TF_GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
     set_drift_and_windows(settings, detector, &physics);
     physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
     physics.corrects_loss = settings->corrects_energy_loss;

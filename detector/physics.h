@@ -5,8 +5,6 @@
 #include "layout.h"
 #include "tripletfinder.h"
 
-#define GEV_PER_TESLA_CM 0.00299792458
-
 /* Drift radii are laid out as times by this straight relation, which loses nothing on the way back. */
 #define RADIUS_NS_PER_CM 440.0
 

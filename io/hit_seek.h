@@ -8,8 +8,6 @@ typedef struct {
     int64_t begin, end;
 } KeyRange;
 
-#define ALL_KEYS ((KeyRange){INT64_MIN, INT64_MAX})
-
 /* Stops at the ends of int64_t. */
 KeyRange key_range_widened(KeyRange range, int64_t margin);
 

@@ -5,6 +5,7 @@
 #define STAGES_ARBITRATION_H
 
 #include "stages/claims.h"
+#include "stages/free_fits.h"
 
 /* Several seeds lead to one track. Before the costly fit in space, a circle drops out if better ones
  * hold both its first and its last hit. */
@@ -133,12 +134,12 @@ INLINE void retire_hits(const Bunch *bunch, Step step, int32_t item)
     const int32_t *marks = bunch->fit_hits + fit->first_hit + fit->found_hits;
     int32_t run = 0, longest = 0;
     for (int32_t i = 0; i < fit->found_hits; i++) {
-        run = bunch->taken[fit->seed_hit + (marks[i] >> 17)] == HIT_TAKEN ? run + 1 : 0;
+        run = bunch->taken[marked_hit(marks[i], fit->seed_hit)] == HIT_TAKEN ? run + 1 : 0;
         longest = later(longest, run);
     }
     for (int32_t i = 0; longest >= cuts->min_overlap_hits && i < fit->found_hits; i++)
-        if (bunch->taken[fit->seed_hit + (marks[i] >> 17)] != HIT_TAKEN)
-            bunch->taken[fit->seed_hit + (marks[i] >> 17)] = HIT_KEPT;
+        if (bunch->taken[marked_hit(marks[i], fit->seed_hit)] != HIT_TAKEN)
+            bunch->taken[marked_hit(marks[i], fit->seed_hit)] = HIT_KEPT;
 }
 
 #endif

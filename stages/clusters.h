@@ -4,6 +4,7 @@
 #define STAGES_CLUSTERS_H
 
 #include "stages/chains.h"
+#include "stages/free_fits.h"
 
 enum { MAX_CLUSTER_HITS = 96 };
 
@@ -48,27 +49,12 @@ INLINE void find_cluster(const Bunch *bunch, Step step, int32_t seed_hit)
     score *= ROW_OF(bunch->hits[seed_hit].place) ? cuts->skewed_stub_share : 1.0f;
     if (count < MIN_TRACK_HITS || score < physics->passes[step.pass].min_score)
         return;
-    int32_t first = append_many(bunch, step.pass, LIST_FIT_HITS, count),
-            index = append(bunch, step.pass, LIST_FITS, 1);
-    if (index < 0)
-        return;
     /* The earliest of n hits comes about this long after the particle. */
     float t0_ns = -physics->drift.wall_ns * 0.3f / (float)count;
-    Fit fit = {{1, 0, 0, 0, t0_ns, 0, 0},
-               seed_hit,
-               seed_hit + FROM_CLUSTER,
-               score,
-               later(first, 0),
-               count,
-               first < 0 ? 0 : count,
-               0,
-               -1};
-    bunch->fits[index] = fit;
     Course course = {{0, 0, 0, 0, 0, 0, 0, 0}, 0.0f, FROM_CLUSTER};
-    bunch->courses[index] = course;
-
-    for (int32_t i = 0; i < fit.hit_count; i++)
-        bunch->fit_hits[first + i] = hits[i];
+    int32_t *kept = add_free_fit(bunch, step, seed_hit, course, t0_ns, score, count, 1);
+    for (int32_t i = 0; kept && i < count; i++)
+        kept[i] = hits[i];
 }
 
 #endif

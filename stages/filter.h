@@ -43,6 +43,12 @@ INLINE Track track_at(const Pose *pose)
     return track;
 }
 
+/* From the beam line. */
+INLINE float radius2_cm2(const Pose *pose)
+{
+    return mad(pose->x_cm, pose->x_cm, square(pose->y_cm));
+}
+
 INLINE Sighting sight_from(const Pose *pose, float x_cm, float y_cm)
 {
     Track track = track_at(pose);

@@ -3,6 +3,7 @@
 #define STAGES_FOLLOWING_H
 
 #include "stages/chains.h"
+#include "stages/free_fits.h"
 #include "stages/perigee.h"
 #include "stages/sweep.h"
 
@@ -42,7 +43,7 @@ INLINE void start_from_target(const Bunch *bunch, const Lead *lead, Sweep *sweep
 {
     Estimate estimate;
     estimate.pose = lead->starts[0];
-    Wire wire = bunch->detector.wires[TUBE_OF(bunch->hits[lead->seed_hit].place)];
+    Wire wire = wire_of(bunch, lead->seed_hit);
     Track track = track_at(&estimate.pose);
     float path = path_cm(&track, sight_from(&estimate.pose, wire.x_cm, wire.y_cm)) - 1.0f;
     estimate.pose.time_ns += path * delay_ns_per_cm(&bunch->physics, &estimate.pose, 1.0f);
@@ -71,8 +72,7 @@ INLINE Estimate far_end(const Physics *physics, const Sweep *sweep)
 INLINE float odds_of_sense(const Physics *physics, const Estimate *first, const Estimate *last, float path)
 {
     const Pose *from = &first->pose, *to = &last->pose;
-    float outwards_cm = root(mad(to->x_cm, to->x_cm, square(to->y_cm))) -
-                        root(mad(from->x_cm, from->x_cm, square(from->y_cm)));
+    float outwards_cm = root(radius2_cm2(to)) - root(radius2_cm2(from));
     float end_z_cm = to->z_cm - physics->target.z_cm,
           away_cm = magnitude(end_z_cm) - magnitude(mad(to->tan_lambda, path, end_z_cm));
     float bend = magnitude(to->curvature_per_cm) - magnitude(from->curvature_per_cm);
@@ -91,34 +91,20 @@ INLINE void store_fit(const Bunch *bunch, Step step, const Lead *lead, const Swe
 {
     Link link = sweep->links[sweep->best.link];
     int32_t count = sweep->best.hit_count, end_path = link.mark.path + (int32_t)(0.5f * MARKS_PER_CM);
-    int32_t first = append_many(bunch, step.pass, LIST_FIT_HITS, 2 * count),
-            index = append(bunch, step.pass, LIST_FITS, 1);
-    if (index < 0)
-        return;
     float t0_ns =
         clamp((flew_along ? start : end)->time_ns, -bunch->physics.windows.after_t0_ns, (float)BEFORE_T0_NS);
-    Fit fit = {{1, 0, 0, 0, t0_ns, 0, 0},
-               lead->seed_hit,
-               lead->seed_hit + lead->source,
-               score,
-               later(first, 0),
-               first < 0 ? 0 : count,
-               first < 0 ? 0 : count,
-               0,
-               -1};
     Course course = {flew_along ? *start : *end, sweep->best.turn_rad, lead->source};
-    bunch->fits[index] = fit;
-    bunch->courses[index] = course;
+    int32_t *hits = add_free_fit(bunch, step, lead->seed_hit, course, t0_ns, score, count, 2);
     NO_UNROLL
-    for (int32_t i = 0; i < fit.hit_count; i++, link = sweep->links[later(link.before, 0)]) {
+    for (int32_t i = 0; hits && i < count; i++, link = sweep->links[later(link.before, 0)]) {
         Mark mark = link.mark;
         if (!flew_along) {
             mark.hit_and_side ^= 1;
             mark.path = (int16_t)(end_path - mark.path);
         }
-        int32_t place = first + (flew_along ? count - 1 - i : i);
-        bunch->fit_hits[place] = lead->seed_hit + (mark.hit_and_side >> 1);
-        bunch->fit_hits[place + count] = halves(mark.hit_and_side, mark.path);
+        int32_t place = flew_along ? count - 1 - i : i;
+        hits[place] = lead->seed_hit + (mark.hit_and_side >> 1);
+        hits[place + count] = halves(mark.hit_and_side, mark.path);
     }
 }
 

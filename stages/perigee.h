@@ -9,8 +9,7 @@ enum { MAX_PERIGEE_STEPS = 24 };
 /* Of the vertex detector, as in inner_slab(). */
 INLINE float centre_x0_per_cm(const Matter *matter, const Pose *pose)
 {
-    float radius2_cm2 = mad(pose->x_cm, pose->x_cm, square(pose->y_cm));
-    if (radius2_cm2 > square(matter->to_radius_cm))
+    if (radius2_cm2(pose) > square(matter->to_radius_cm))
         return 0.0f;
     return matter->inner_x0_per_cm * 0.5f *
            (float)((pose->z_cm < matter->thins_z_cm) + (pose->z_cm < matter->ends_z_cm));

@@ -133,12 +133,6 @@ INLINE Mask has_dead_tube(const Detector *detector, Stretch stretch)
     return gather_int(detector->dead_before, stretch.end) > gather_int(detector->dead_before, stretch.begin);
 }
 
-INLINE Mask is_dead_tube(const Detector *detector, Int tube)
-{
-    Stretch own = {tube, tube + 1};
-    return has_dead_tube(detector, own);
-}
-
 INLINE Int skewed_layers(const Detector *detector)
 {
     return integer(

@@ -3,6 +3,7 @@
 #ifndef STAGES_REFIT_H
 #define STAGES_REFIT_H
 
+#include "stages/free_fits.h"
 #include "stages/perigee.h"
 #include "stages/report.h"
 #include "stages/terrain.h"
@@ -22,7 +23,7 @@ INLINE void go_to_next(Itinerary *stops, int32_t way)
     stops->kept += way;
     do
         stops->mark += way;
-    while (stops->seed_hit + (stops->marks[stops->mark] >> 17) != stops->hits[stops->kept]);
+    while (marked_hit(stops->marks[stops->mark], stops->seed_hit) != stops->hits[stops->kept]);
 }
 
 INLINE float marked_cm(const Itinerary *stops)
@@ -126,7 +127,7 @@ INLINE Refit refit(const Bunch *bunch, const Fit *fit, const Course *course, TfH
         if (walk.stops.kept >= result.hits)
             continue;
         back = walk;
-        last_cm2 = mad(walk.estimate.pose.x_cm, walk.estimate.pose.x_cm, square(walk.estimate.pose.y_cm));
+        last_cm2 = radius2_cm2(&walk.estimate.pose);
         most_cm2 = greater(most_cm2, last_cm2);
     }
 
@@ -142,7 +143,7 @@ INLINE Refit refit(const Bunch *bunch, const Fit *fit, const Course *course, TfH
             break;
     }
     result.estimate = back.estimate;
-    float first_cm2 = mad(back.estimate.pose.x_cm, back.estimate.pose.x_cm, square(back.estimate.pose.y_cm));
+    float first_cm2 = radius2_cm2(&back.estimate.pose);
     result.comes_back = root(most_cm2) > root(greater(first_cm2, last_cm2)) + 1.5f;
     return result;
 }
