@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "io/hit_copies.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,18 +28,27 @@ bool workload_load(const FinderOptions *options, int64_t copies, int64_t least_h
     return loaded;
 }
 
+/* All that a track file holds of it. */
 static uint64_t digest_track(const TfTrack *track, const int64_t *hit_ids)
 {
-    const float values[] = {track->pt_gev, track->phi_rad, track->tan_lambda,
-                            track->d0_cm,  track->z0_cm,   track->chi2};
-    const int64_t counts[] = {track->event_id, track->t0_ns, track->t0_frac_as,
-                              track->charge,   track->ndf,   track->n_hits};
+    const float values[] = {track->pt_gev,        track->phi_rad,
+                            track->tan_lambda,    track->d0_cm,
+                            track->z0_cm,         track->chi2,
+                            track->sigma_t0_ns,   track->sigma_pt_gev,
+                            track->sigma_phi_rad, track->sigma_tan_lambda,
+                            track->sigma_d0_cm,   track->sigma_z0_cm};
+    const int64_t counts[] = {track->has_event_id, track->event_id,   track->has_t0,
+                              track->t0_ns,        track->t0_frac_as, track->charge,
+                              track->kind,         track->ndf,        track->n_hits};
     uint64_t digest = 0;
     for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
-        uint32_t bits = 0;
-        memcpy(&bits, &values[i], sizeof bits);
-        digest = stir(stir(digest, bits), (uint64_t)counts[i]);
+        uint32_t bits = UINT32_MAX; /* processors differ in the bits of a NaN */
+        if (!isnan(values[i]))
+            memcpy(&bits, &values[i], sizeof bits);
+        digest = stir(digest, bits);
     }
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        digest = stir(digest, (uint64_t)counts[i]);
     for (int32_t i = 0; i < track->n_hits; i++)
         digest = stir(digest, (uint64_t)hit_ids[track->first_hit + i]);
     return digest;
