@@ -329,7 +329,6 @@ bool tf_flush(TfFinder *finder, TfTally *tally, TfError *error)
     finder->hit_count = 0;
     finder->promised = NO_HORIZON;
     own.strategy = finder->engine.plan.strategy;
-    own.crowd_ns = finder->engine.plan.physics.windows.history_ticks / TICKS_PER_NS;
     screen_tally(&finder->screen, &own);
     if (tally)
         memcpy(tally, &own, finder->engine.settings.struct_bytes.tally);

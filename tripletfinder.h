@@ -175,8 +175,9 @@ typedef struct {
     int64_t first_ns, last_ns; /* the floors of their times; with drift radii, of no meaning */
     int64_t event_id;          /* by-event kinds only */
     int64_t hits;
-    uint32_t causes; /* TF_SKIP_ bits */
-    int32_t tube_id; /* of the first hot tube, if there is one */
+    uint32_t causes;  /* TF_SKIP_ bits */
+    int32_t tube_id;  /* of the first hot tube, if there is one */
+    int32_t crowd_ns; /* a crowd's window: TF_CROWD_NS, or more with a slow gas */
 } TfSkip;
 
 /* Adds `next` to `skip`, and returns true, if it carries on where that ended. */
@@ -298,9 +299,8 @@ typedef struct {
     uint64_t hits, tracks, hits_on_tracks, skipped_hits, chunks, bunches;
     uint64_t chunks_short_of_memory;          /* and so run in pieces */
     uint64_t dead_tube_hits, noisy_tube_hits; /* left out, and counted in `hits` too */
-    int32_t crowd_ns;                    /* TF_CROWD_NS, or more where a slow gas needs longer time windows */
-    uint64_t reruns[TF_MAX_LISTS];       /* of a chunk, because this list was too short */
-    double latency_sum_s, latency_max_s; /* from a chunk's last hit to its tracks */
+    uint64_t reruns[TF_MAX_LISTS];            /* of a chunk, because this list was too short */
+    double latency_sum_s, latency_max_s;      /* from a chunk's last hit to its tracks */
     TfStageTally stages[TF_MAX_STAGES];
     int32_t stage_count;
     uint64_t interactions; /* that were given numbers; none for separate events */

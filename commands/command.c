@@ -7,9 +7,15 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#define CLEAR_LINE "\r\033[K"
+
+static atomic_bool shows_progress;
 
 void note(const char *format, ...)
 {
@@ -18,7 +24,26 @@ void note(const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    (void)fprintf(stderr, "tripletfinder: %s\n", line);
+    (void)fprintf(stderr, "%stripletfinder: %s\n", shows_progress ? CLEAR_LINE : "", line);
+}
+
+void note_progress(const char *format, ...)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    char line[128];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    shows_progress = true;
+    (void)fprintf(stderr, CLEAR_LINE "%s", line);
+}
+
+void clear_progress(void)
+{
+    if (atomic_exchange(&shows_progress, false))
+        (void)fputs(CLEAR_LINE, stderr);
 }
 
 int report_failure(const TfError *error)

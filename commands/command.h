@@ -22,6 +22,10 @@ int command_convert(int argc, char **argv);
 /* Prints one line on standard error, after the program's name. */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* On a terminal only: a line that the next one, or a note, takes the place of. */
+void note_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void clear_progress(void);
+
 /* Prints the error and returns EXIT_FAILED. */
 int report_failure(const TfError *error);
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "commands/command.h"
 #include "commands/run_report.h"
+#include "commands/skips.h"
 #include "io/output.h"
 #include "ranks/ranks.h"
 
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     COVARIANCE = FIRST_OWN_OPTION,
@@ -98,52 +98,23 @@ typedef struct {
     Health health;
     TfFinder *finder;
     uint64_t start_ns, progress_ns;
-    bool shows_progress;
-    TfSkip *skips; /* named at the end, since a restart takes them back */
-    size_t skip_count;
+    Skips skips;
 } Run;
 
-static bool write_tracks(void *run, const TfTracks *tracks, TfError *error)
+static bool write_tracks(void *context, const TfTracks *tracks, TfError *error)
 {
-    int64_t *rows = ((Run *)run)->part->label.rows;
+    Run *run = context;
+    int64_t *rows = run->part->label.rows;
     rows[PART_EVENTS] += (int64_t)tracks->event_count;
     rows[PART_V0S] += (int64_t)tracks->v0_count;
-    health_add_tracks(&((Run *)run)->health, tracks);
-    return track_writer_write(((Run *)run)->writer, tracks, error);
+    health_add_tracks(&run->health, tracks);
+    skips_see_tracks(&run->skips, tracks);
+    return track_writer_write(run->writer, tracks, error);
 }
 
 static bool note_skip(void *context, const TfSkip *skip, TfError *error)
 {
-    Run *run = context;
-    if (run->skip_count && tf_join_skips(&run->skips[run->skip_count - 1], skip))
-        return true;
-    TfSkip *skips = reallocate(run->skips, run->skip_count + 1, sizeof *skips, error);
-    if (skips) {
-        skips[run->skip_count++] = *skip;
-        run->skips = skips;
-    }
-    return skips;
-}
-
-static void name_skips(const Run *run, const TfTally *tally)
-{
-    for (const TfSkip *skip = run->skips; skip != run->skips + run->skip_count; skip++) {
-        char where[80];
-        if (hit_source_kind(run->source) == TF_STREAM)
-            (void)snprintf(where, sizeof where, "from %" PRId64 " to %" PRId64 " ns", skip->first_ns,
-                           skip->last_ns);
-        else
-            (void)snprintf(where, sizeof where, "of event %" PRId64, skip->event_id);
-        char hot[80] = "", crowd[40] = "";
-        if (skip->causes & TF_SKIP_HOT_TUBE)
-            (void)snprintf(hot, sizeof hot, "tube %d%s fired more than %d times", skip->tube_id,
-                           skip->causes & TF_SKIP_MORE_HOT_TUBES ? " and others" : "", TF_MAX_TUBE_HITS);
-        if (skip->causes & TF_SKIP_CROWD)
-            (void)snprintf(crowd, sizeof crowd, "%smore than %d came", *hot ? ", and " : "",
-                           TF_MAX_CROWD_HITS);
-        note("skipped %" PRId64 " hits %s: %s%s within %d ns", skip->hits, where, hot, crowd,
-             tally->crowd_ns);
-    }
+    return skips_add(&((Run *)context)->skips, skip, error);
 }
 
 static bool open_writer(Run *run, TfError *error)
@@ -169,7 +140,10 @@ static bool open_finder(Run *run, TfError *error)
     settings.v0s = run->extras.v0_path;
     settings.hit_details = run->extras.hits_path;
     settings.graph_dot_path = run->graph ? output_open_path(run->graph) : NULL;
-    run->skip_count = 0;
+    free(run->skips.kept.items);
+    run->skips = (Skips){.kind = settings.kind,
+                         .waits = hit_source_may_restart(run->source),
+                         .keeps_all = run->report != NULL};
     run->health = (Health){0};
     memset(run->part->label.rows, 0, sizeof run->part->label.rows);
     return part_check_kind(run->part, settings.kind, error) &&
@@ -187,16 +161,15 @@ static void drop_tracks(Run *run)
 static void show_progress(Run *run)
 {
     uint64_t now_ns = clock_ns();
-    if (run->options->quiet || now_ns - run->progress_ns < 1000000000 || !isatty(STDERR_FILENO))
+    if (run->options->quiet || now_ns - run->progress_ns < 1000000000)
         return;
     HitSourceCounts counts = hit_source_counts(run->source);
-    (void)fprintf(stderr, "\r%" PRId64 " hits, %.1f Mhit/s", counts.hits,
-                  1e3 * (double)counts.hits / (double)(now_ns - run->start_ns));
+    char share[16] = "";
     if (counts.progress >= 0)
-        (void)fprintf(stderr, ", %.0f%%", 100 * counts.progress);
-    (void)fputs("\033[K", stderr);
+        (void)snprintf(share, sizeof share, ", %.0f%%", 100 * counts.progress);
+    note_progress("%" PRId64 " hits, %.1f Mhit/s%s", counts.hits,
+                  1e3 * (double)counts.hits / (double)(now_ns - run->start_ns), share);
     run->progress_ns = now_ns;
-    run->shows_progress = true;
 }
 
 static double seconds_of(const Run *run)
@@ -211,8 +184,8 @@ static bool write_report(const Run *run, const TfTally *tally, TfError *error)
                         hit_source_kind(run->source),
                         hit_source_counts(run->source),
                         tally,
-                        run->skips,
-                        run->skip_count,
+                        run->skips.kept.items,
+                        run->skips.kept.count,
                         &warnings,
                         seconds_of(run)};
     return run_report_write(&report, run->report, error);
@@ -275,8 +248,6 @@ static void summarize(const Run *run, const TfTally *tally)
     if (tally->chunks_short_of_memory && !run->options->quiet)
         note(
             "memory ran short, so the chunks were made smaller; --chunk-hits sets their size from the start");
-    if (run->skip_count)
-        name_skips(run, tally);
     if (!run->options->quiet && tally->dead_tube_hits + tally->noisy_tube_hits)
         note("left out %" PRIu64 " hits of noisy tubes and %" PRIu64 " of dead ones", tally->noisy_tube_hits,
              tally->dead_tube_hits);
@@ -310,16 +281,17 @@ int find_run(FindRequest *request, TfError *error)
     PartPaths paths = find_paths(request);
     bool found = part_plan(run.part, &request->options, error) && find_tracks(&run, &tally, error) &&
                  part_write_labels(run.part, &paths, run.options->inputs, error);
-    if (run.shows_progress)
-        (void)fputs("\r\033[K", stderr);
-    if (found)
+    clear_progress();
+    if (found) {
+        skips_finish(&run.skips);
         summarize(&run, &tally);
+    }
     drop_tracks(&run);
     output_discard(run.graph);
     output_discard(run.report);
     hit_source_close(run.source);
-    free(run.skips);
-    return !found ? EXIT_FAILED : run.skip_count ? EXIT_SKIPPED : EXIT_DONE;
+    free(run.skips.kept.items);
+    return !found ? EXIT_FAILED : tally.skipped_hits ? EXIT_SKIPPED : EXIT_DONE;
 }
 
 int find_alone(FindRequest *request)

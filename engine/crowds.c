@@ -142,7 +142,8 @@ bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_
         } else if (index >= old.core_begin && index < old.core_end) {
             int64_t time_ns = header->origin_ns + hit.time_ticks / TICKS_PER_NS;
             int32_t tube_id = cause == TF_SKIP_HOT_TUBE ? places->ids[TUBE_OF(hit.place)] : 0;
-            noted = note_skipped(crowds, (TfSkip){time_ns, time_ns, 0, 1, cause, tube_id}, error);
+            TfSkip skip = {time_ns, time_ns, 0, 1, cause, tube_id, window_ticks / TICKS_PER_NS};
+            noted = note_skipped(crowds, skip, error);
         }
     }
     free(marks);

@@ -308,6 +308,11 @@ bool hit_source_can_rewind(const HitSource *source)
     return hit_reader_can_rewind(source->reader);
 }
 
+bool hit_source_may_restart(const HitSource *source)
+{
+    return !source->options.never_restart && hit_source_can_rewind(source);
+}
+
 HitSourceStep hit_source_next(HitSource *source, TfHits *batch, TfError *error)
 {
     const Slot *slot = source->current;

@@ -45,6 +45,7 @@ typedef struct HitSource HitSource;
 HitSource *hit_source_open(const char *path, const HitSourceOptions *options, TfError *error);
 TfHitKind hit_source_kind(const HitSource *source);
 bool hit_source_can_rewind(const HitSource *source);
+bool hit_source_may_restart(const HitSource *source);
 
 /* The batch is valid until the next call. Any batch may or may not have hit_ids. */
 HitSourceStep hit_source_next(HitSource *source, TfHits *batch, TfError *error);

@@ -88,6 +88,15 @@ skips_hot_tubes() {
     [[ $output == *"skipped 4542 hits of event 7:"* ]]
 }
 
+@test "a run that starts over names each range once" {
+    with_burst spark 9084 0.01 0
+    "$TRIPLETFINDER" convert -q --repeat 5 spark.csv late.csv
+    echo 99999999,1,0 >>late.csv
+    run -3 "$TRIPLETFINDER" --search prompt --chunk-hits 1000 -o tracks.csv late.csv
+    [[ $output == *"sorted in memory"* ]]
+    [ "$(grep -c 'skipped 9084 hits' <<<"$output")" = 5 ]
+}
+
 @test "bench refuses to time skipped hits" {
     with_burst spark 9084 0.01 0
     run -1 "$TRIPLETFINDER" bench -s cpu --runs 1 spark.csv
