@@ -1,10 +1,8 @@
 /* The program's own options, and dispatch to a subcommand. */
 #include "commands/command.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
-
 #include <string.h>
 
 static const struct {
@@ -26,7 +24,7 @@ static const struct {
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 
-static void print_help(FILE *file)
+static void print_overview(FILE *file)
 {
     (void)fputs(
         "Usage: tripletfinder [COMMAND] [OPTIONS] ...\n"
@@ -56,7 +54,7 @@ int main(int argc, char **argv)
     /* A closed pipe then shows as a failed write, which gets a message. */
     (void)signal(SIGPIPE, SIG_IGN);
     if (argc < 2) {
-        print_help(stderr);
+        print_overview(stderr);
         return EXIT_USAGE;
     }
     for (int i = 0; i < COMMAND_COUNT; i++)
@@ -71,9 +69,9 @@ int main(int argc, char **argv)
     /* Only the first word can be the program's own option; any other belongs to find. */
     static const struct option options[] = {
         {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}, {0}};
-    int code = getopt_long(2, argv, "+:hV", options, NULL);
+    int code = next_option(2, argv, "+:hV", options);
     if (code == 'h')
-        print_help(stdout);
+        print_overview(stdout);
     if (code == 'V')
         printf("tripletfinder %s\n", TF_VERSION);
     if (code == 'h' || code == 'V')

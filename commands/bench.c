@@ -124,11 +124,9 @@ static bool run_bench(const FinderOptions *options, const BenchOptions *bench, T
 int command_bench(int argc, char **argv)
 {
     BenchOptions bench = {.copies = 1, .runs = 5};
-    FinderCommand command = bench_command;
-    command.context = &bench;
     FinderOptions options;
     int status = EXIT_DONE;
-    if (!read_finder_options(&command, argc, argv, &options, &status))
+    if (!read_finder_options(&bench_command, &bench, argc, argv, &options, &status))
         return status;
     TfError error;
     bool done = run_bench(&options, &bench, &error);

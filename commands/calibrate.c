@@ -154,18 +154,16 @@ static bool run(const FinderOptions *options, const Limits *limits, TfError *err
 int command_calibrate(int argc, char **argv)
 {
     Limits limits = {.most_hits = 3000000, .most_rounds = 20};
-    FinderCommand command = calibrate_command;
-    command.context = &limits;
     FinderOptions options;
     int status = EXIT_DONE;
-    if (!read_finder_options(&command, argc, argv, &options, &status))
+    if (!read_finder_options(&calibrate_command, &limits, argc, argv, &options, &status))
         return status;
     output_catch_signals();
     TfError error;
     if (options.output_path && (!*options.output_path || strcmp(options.output_path, "-") == 0))
-        status = report_usage(command.name, "calibrate writes two files, so -o takes a STEM");
+        status = report_usage("calibrate", "calibrate writes two files, so -o takes a STEM");
     else if (options.settings.search == TF_SEARCH_CLASSIC)
-        status = report_usage(command.name, "the classic search fits no drift times, so it cannot calibrate");
+        status = report_usage("calibrate", "the classic search fits no drift times, so it cannot calibrate");
     else
         status = run(&options, &limits, &error) ? EXIT_DONE : report_failure(&error);
     free_finder_options(&options);

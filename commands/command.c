@@ -3,7 +3,6 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -25,6 +24,12 @@ void note(const char *format, ...)
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     (void)fprintf(stderr, "%stripletfinder: %s\n", shows_progress ? CLEAR_LINE : "", line);
+}
+
+void note_warning(void *context, const char *line)
+{
+    (void)context;
+    note("warning: %s", line);
 }
 
 void note_progress(const char *format, ...)
@@ -61,6 +66,24 @@ int report_usage(const char *command, const char *format, ...)
     va_end(arguments);
     note("%s (see 'tripletfinder %s --help')", cause, command);
     return EXIT_USAGE;
+}
+
+int next_option(int argc, char **argv, const char *letters, const struct option *options)
+{
+    int index = -1, code = getopt_long(argc, argv, letters, options, &index);
+    if (index < 0)
+        return code;
+    int place = optind - 1 - (optarg == argv[optind - 1]);
+    if (strcspn(argv[place], "=") == strlen("--") + strlen(options[index].name))
+        return code;
+    optind = place + 1;
+    return '?';
+}
+
+int print_help(const char *help)
+{
+    (void)fputs(help, stdout);
+    return finish_standard_output();
 }
 
 int report_bad_option(const char *command, int code, char **argv)

@@ -4,6 +4,8 @@
 
 #include "tripletfinder.h"
 
+#include <getopt.h>
+
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SKIPPED = 3 };
 
 /* Each takes its own name as argv[0] and returns the exit status. */
@@ -22,6 +24,9 @@ int command_convert(int argc, char **argv);
 /* Prints one line on standard error, after the program's name. */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* For HitReaderOptions.warn. */
+void note_warning(void *context, const char *line);
+
 /* On a terminal only: a line that the next one, or a note, takes the place of. */
 void note_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void clear_progress(void);
@@ -32,11 +37,18 @@ int report_failure(const TfError *error);
 /* Prints the message with a pointer to the command's help and returns EXIT_USAGE. */
 int report_usage(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The usage error for a '?' or ':' from getopt_long, whose option string must start with ':'. */
+/* As getopt_long, but a shortened name is unknown: a later option could take it over, and find's --hits would
+ * be --hits-out. `letters` must start with ':'. */
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+/* The usage error for its '?' or ':'. */
 int report_bad_option(const char *command, int code, char **argv);
 
 /* Flushes standard output: EXIT_DONE, or EXIT_FAILED with a message if any write to it failed. */
 int finish_standard_output(void);
+
+/* Returns the same. */
+int print_help(const char *help);
 
 /* Option values. Each words the error, naming the option, if the text is no such value. */
 bool option_integer(const char *option, const char *text, int64_t least, int64_t most, int64_t *value,

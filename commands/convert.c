@@ -10,9 +10,7 @@
 #include "io/track_reader.h"
 #include "io/track_writer.h"
 
-#include <getopt.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -48,12 +46,6 @@ typedef struct {
     bool quiet, wants_help;
     HitReaderOptions reader;
 } Request;
-
-static void print_warning(void *context, const char *line)
-{
-    (void)context;
-    note("warning: %s", line);
-}
 
 static bool writes_npy(const Request *request)
 {
@@ -189,7 +181,7 @@ static int parse_request(int argc, char **argv, Request *request)
     static const char *const formats[] = {[TO_CSV] = "csv", [TO_NPY] = "npy", NULL};
     TfError error;
     int64_t threads = 0;
-    for (int code; (code = getopt_long(argc, argv, ":j:qh", options, NULL)) != -1;) {
+    for (int code; (code = next_option(argc, argv, ":j:qh", options)) != -1;) {
         bool ok = true;
         if (code == 'r')
             ok = option_integer("--repeat", optarg, 1, INT64_MAX, &request->copy_count, &error);
@@ -223,14 +215,12 @@ static int parse_request(int argc, char **argv, Request *request)
 int command_convert(int argc, char **argv)
 {
     Request request = {
-        .in = "", .out = "", .copy_count = 1, .format = TO_BY_EXTENSION, .reader.warn = print_warning};
+        .in = "", .out = "", .copy_count = 1, .format = TO_BY_EXTENSION, .reader.warn = note_warning};
     int status = parse_request(argc, argv, &request);
     if (status != EXIT_DONE)
         return status;
-    if (request.wants_help) {
-        (void)fputs(help, stdout);
-        return finish_standard_output();
-    }
+    if (request.wants_help)
+        return print_help(help);
     output_catch_signals();
     TfError error;
     HitReader *reader = hit_reader_open(request.in, &request.reader, &error);

@@ -152,11 +152,9 @@ static bool display(const FinderOptions *options, const Wishes *wishes, Scene *s
 int command_display(int argc, char **argv)
 {
     Wishes wishes = {0};
-    FinderCommand command = display_command;
-    command.context = &wishes;
     FinderOptions options;
     int status = EXIT_DONE;
-    if (!read_finder_options(&command, argc, argv, &options, &status))
+    if (!read_finder_options(&display_command, &wishes, argc, argv, &options, &status))
         return status;
     Scene scene = {.hits_name = strcmp(options.hits_path, "-") == 0 ? "standard input" : options.hits_path,
                    .selection = wishes.selection,

@@ -305,9 +305,7 @@ int command_find(int argc, char **argv)
 {
     int status = EXIT_DONE;
     FindRequest request = {0};
-    FinderCommand command = find_command;
-    command.context = &request;
-    if (!read_finder_options(&command, argc, argv, &request.options, &status))
+    if (!read_finder_options(&find_command, &request, argc, argv, &request.options, &status))
         return status;
     output_catch_signals();
     if (request.report_path && is_standard_output(request.report_path) &&

@@ -262,28 +262,28 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
     case TIMING:
         options->timing = true;
         return true;
-    case 'q':
+    default: /* -q */
         options->quiet = true;
         return true;
-    default:
-        return command->take(command->context, code, text, error);
     }
 }
 
-static int read_words(const FinderCommand *command, int argc, char **argv, FinderOptions *options)
+static int read_words(const FinderCommand *command, void *context, int argc, char **argv,
+                      FinderOptions *options)
 {
     struct option all[SHARED_OPTIONS + MAX_OWN_OPTIONS + 1] = {{0}};
     memcpy(all, shared_options, sizeof shared_options);
     memcpy(all + SHARED_OPTIONS, command->options, sizeof command->options);
     TfError error;
-    for (int code; (code = getopt_long(argc, argv, ":s:g:B:j:o:qh", all, NULL)) != -1;) {
+    for (int code; (code = next_option(argc, argv, ":s:g:B:j:o:qh", all)) != -1;) {
         if (code == 'h') {
             printf("%s\n%s\n%s", command->help, shared_help, command->examples);
             return finish_standard_output();
         }
         if (code == '?' || code == ':')
             return report_bad_option(command->name, code, argv);
-        if (!take_option(command, options, code, optarg, &error))
+        if (!(code >= FIRST_OWN_OPTION ? command->take(context, code, optarg, &error)
+                                       : take_option(command, options, code, optarg, &error)))
             return report_usage(command->name, "%s", error.text);
     }
     if (optind == argc && !options->print_config)
@@ -306,12 +306,6 @@ static int read_words(const FinderCommand *command, int argc, char **argv, Finde
             options->strategies = 1u << (options->settings.strategy = TF_GRAPH);
     }
     return -1;
-}
-
-static void warn(void *context, const char *line)
-{
-    (void)context;
-    note("warning: %s", line);
 }
 
 static bool load_files(FinderOptions *options, TfError *error)
@@ -340,11 +334,11 @@ void free_finder_options(FinderOptions *options)
     conditions_free(&options->conditions);
 }
 
-bool read_finder_options(const FinderCommand *command, int argc, char **argv, FinderOptions *options,
-                         int *status)
+bool read_finder_options(const FinderCommand *command, void *context, int argc, char **argv,
+                         FinderOptions *options, int *status)
 {
     *options = (FinderOptions){.settings = tf_default_settings(), .source.window_ns = DEFAULT_WINDOW_NS};
-    if ((*status = read_words(command, argc, argv, options)) >= 0)
+    if ((*status = read_words(command, context, argc, argv, options)) >= 0)
         return false;
     TfSettings *settings = &options->settings;
     TfError error;
@@ -367,7 +361,7 @@ bool read_finder_options(const FinderCommand *command, int argc, char **argv, Fi
     reader->tubes = options->conditions.channels.tubes;
     reader->tube_count = options->conditions.channels.count;
     reader->threads = settings->threads;
-    reader->warn = warn;
+    reader->warn = note_warning;
     return true;
 }
 

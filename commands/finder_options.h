@@ -1,11 +1,10 @@
-/* The options that find, bench and tune share. */
+/* The options of every command that runs the finder. */
 #ifndef COMMANDS_FINDER_OPTIONS_H
 #define COMMANDS_FINDER_OPTIONS_H
 
+#include "commands/command.h"
 #include "commands/conditions.h"
 #include "io/hit_source.h"
-
-#include <getopt.h>
 
 typedef struct {
     TfSettings settings;
@@ -26,13 +25,13 @@ typedef struct {
     const char *name, *help, *examples;
     struct option options[MAX_OWN_OPTIONS];
     bool (*take)(void *context, int code, const char *value, TfError *error);
-    void *context;
     bool takes_many_strategies, takes_tracks; /* the latter: a track file may follow the hit file */
 } FinderCommand;
 
-/* False if the command is over, with *status to exit with. Free the options after a success. */
-bool read_finder_options(const FinderCommand *command, int argc, char **argv, FinderOptions *options,
-                         int *status);
+/* False if the command is over, with *status to exit with. Free the options after a success.
+ * `context` goes to command->take. */
+bool read_finder_options(const FinderCommand *command, void *context, int argc, char **argv,
+                         FinderOptions *options, int *status);
 void free_finder_options(FinderOptions *options);
 
 /* Prints each stage's items and time, and any reruns, on standard error. */

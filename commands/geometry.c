@@ -1,9 +1,6 @@
 #include "commands/command.h"
 #include "io/tube_file.h"
 
-#include <getopt.h>
-#include <stdio.h>
-
 static const char help[] =
     "Usage: tripletfinder geometry [-g TUBES.csv] [-o FILE]\n"
     "\n"
@@ -39,14 +36,13 @@ int command_geometry(int argc, char **argv)
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     const char *geometry_path = NULL, *output_path = NULL;
-    for (int code; (code = getopt_long(argc, argv, ":g:o:h", options, NULL)) != -1;) {
+    for (int code; (code = next_option(argc, argv, ":g:o:h", options)) != -1;) {
         if (code == 'g') {
             geometry_path = optarg;
         } else if (code == 'o') {
             output_path = optarg;
         } else if (code == 'h') {
-            (void)fputs(help, stdout);
-            return finish_standard_output();
+            return print_help(help);
         } else {
             return report_bad_option("geometry", code, argv);
         }

@@ -1,7 +1,6 @@
 #include "commands/command.h"
 #include "io/tuning_file.h"
 
-#include <getopt.h>
 #include <omp.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -10,10 +9,10 @@ static const char help[] =
     "Usage: tripletfinder info\n"
     "\n"
     "Shows the processor and the cards, the strategies that each can run, what auto picks, and\n"
-    "the sizes in force. The finder uses card 0; CUDA_VISIBLE_DEVICES says which that is.\n"
+    "the sizes in force. The finder uses card 0, unless --device names another.\n"
     "\n"
     "Example:\n"
-    "  CUDA_VISIBLE_DEVICES=1 tripletfinder info\n";
+    "  CUDA_VISIBLE_DEVICES=1,3 tripletfinder info      (shows those two as cards 0 and 1)\n";
 
 static void print_cards(void)
 {
@@ -55,11 +54,9 @@ static void print_sizes(void)
 int command_info(int argc, char **argv)
 {
     static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    int code = getopt_long(argc, argv, ":h", options, NULL);
-    if (code == 'h') {
-        (void)fputs(help, stdout);
-        return finish_standard_output();
-    }
+    int code = next_option(argc, argv, ":h", options);
+    if (code == 'h')
+        return print_help(help);
     if (code != -1)
         return report_bad_option("info", code, argv);
     if (optind < argc)

@@ -4,9 +4,7 @@
 #include "io/part_file.h"
 #include "io/part_outputs.h"
 
-#include <getopt.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -250,11 +248,9 @@ int command_merge(int argc, char **argv)
                                             {0}};
     PartPaths paths = {0};
     bool quiet = false;
-    for (int code; (code = getopt_long(argc, argv, ":o:qh", options, NULL)) != -1;) {
-        if (code == 'h') {
-            (void)fputs(help, stdout);
-            return finish_standard_output();
-        }
+    for (int code; (code = next_option(argc, argv, ":o:qh", options)) != -1;) {
+        if (code == 'h')
+            return print_help(help);
         if (code == 'o' || code >= TABLE)
             paths.of[code == 'o' ? PART_TRACKS : code - TABLE] = optarg;
         else if (code == 'q')

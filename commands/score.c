@@ -2,7 +2,6 @@
 #include "scoring/event_score.h"
 #include "scoring/report.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 
 static const char help[] =
@@ -53,11 +52,9 @@ int command_score(int argc, char **argv)
                                             {0}};
     void (*print)(const Score *, FILE *) = score_print_table;
     const char *events_path = NULL;
-    for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (code == 'h') {
-            (void)fputs(help, stdout);
-            return finish_standard_output();
-        }
+    for (int code; (code = next_option(argc, argv, ":h", options)) != -1;) {
+        if (code == 'h')
+            return print_help(help);
         if (code == JSON)
             print = score_print_json;
         else if (code == EVENTS)

@@ -5,7 +5,6 @@
 #include "io/tube_file.h"
 #include "simulation/simulation.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -324,13 +323,11 @@ int command_simulate(int argc, char **argv)
 {
     Request request = {.settings = simulation_defaults(), .start_ns = 1000};
     TfError error;
-    for (int code; (code = getopt_long(argc, argv, ":o:g:B:h", options, NULL)) != -1;) {
+    for (int code; (code = next_option(argc, argv, ":o:g:B:h", options)) != -1;) {
         if (code == '?' || code == ':')
             return report_bad_option("simulate", code, argv);
-        if (code == 'h') {
-            (void)fputs(help, stdout);
-            return finish_standard_output();
-        }
+        if (code == 'h')
+            return print_help(help);
         request.given[code] = true;
         if (!read_option(&request, code, optarg, &error))
             return report_usage("simulate", "%s", error.text);

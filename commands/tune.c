@@ -130,11 +130,9 @@ static bool tune(FinderOptions *options, int64_t least_hits, TfError *error)
 int command_tune(int argc, char **argv)
 {
     int64_t least_hits = 0;
-    FinderCommand command = tune_command;
-    command.context = &least_hits;
     FinderOptions options;
     int status = EXIT_DONE;
-    if (!read_finder_options(&command, argc, argv, &options, &status))
+    if (!read_finder_options(&tune_command, &least_hits, argc, argv, &options, &status))
         return status;
     TfError error;
     bool tuned = tune(&options, least_hits, &error);

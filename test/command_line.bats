@@ -6,7 +6,7 @@ load finder
 
 @test "every command has --help with examples, and the overview lists it" {
     overview=$("$TRIPLETFINDER" --help)
-    for command in find simulate score bench tune info geometry convert; do
+    for command in find simulate score calibrate merge display bench tune info geometry convert; do
         [[ $overview == *$'\n'"  $command "* ]]
         help=$("$TRIPLETFINDER" $command --help)
         [[ $help == "Usage: tripletfinder "*$command*Example* ]]
@@ -28,6 +28,13 @@ load finder
     refused 2 "--runs" bench --runs 0 "$STREAM"
     refused 2 "--hits" tune --hits few "$STREAM"
     refused 2 extra info extra
+}
+
+@test "an option is known by its whole name only" {
+    refused 2 "unknown option '--hits'" find "$STREAM" --hits 1e7
+    refused 2 "unknown option '--events=10'" find --events=10 "$STREAM"
+    refused 2 "unknown option '--js'" score a b --js
+    [ -z "$(find . -name '1*')" ]
 }
 
 @test "a value out of range exits with 2 and names its option" {

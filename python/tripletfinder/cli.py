@@ -42,6 +42,7 @@ def sample_parser(command: str, description: str, examples: str) -> Parser:
         description=description,
         epilog=f"examples:\n{examples}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
     )
     parser.add_argument(
         "--sim", metavar="FILE", help="PandaRoot's sim file (default: X_sim.root for X_digi.root)"
