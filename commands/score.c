@@ -7,8 +7,8 @@
 static const char help[] =
     "Usage: tripletfinder score STEM TRACKS [--events FILE] [--json]\n"
     "\n"
-    "Scores the tracks against STEM.truth.csv and STEM.particles.csv. TRACKS is CSV with a hit_ids\n"
-    "column, or - for standard input.\n"
+    "Scores the tracks against STEM.truth.csv and STEM.particles.csv. TRACKS is .npy, or CSV with a\n"
+    "hit_ids column; - is standard input.\n"
     "\n"
     "Particles and tracks count if they have 6 or more hits. A track matches the particle that gave\n"
     "it more than 70% of its hits, and is otherwise a ghost. A particle is found if a matching track\n"

@@ -1,8 +1,11 @@
 #include "scoring/matching.h"
 
 #include "base/error.h"
+#include "io/npy_header.h"
+#include "io/track_reader.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,19 +105,61 @@ bool matching_open(const Truth *truth, Matching *matching, TfError *error)
     return matching->matches;
 }
 
-bool match_tracks(const Truth *truth, const char *tracks_path, Matching *matching, TfError *error)
+/* Not through the track reader, which keeps floats where a CSV file may hold doubles. */
+static bool match_csv(const Truth *truth, Input *input, Matching *matching, TfError *error)
 {
     static const Column columns[TRACK_COLUMNS] = {MEASUREMENT_COLUMN_LIST, {.name = "hit_ids"}};
-    Table *table =
-        matching_open(truth, matching, error) ? table_open(tracks_path, columns, TRACK_COLUMNS, error) : NULL;
-    if (!table)
-        return false;
+    Table *table = table_open_input(input, columns, TRACK_COLUMNS, error);
     /* Not even a header is what a finder leaves when it fails. */
-    bool ok =
-        table_has_column(table, HIT_IDS_COLUMN) || fail(error, "the tracks file '%s' is empty", tracks_path);
+    bool ok = table && (table_has_column(table, HIT_IDS_COLUMN) ||
+                        fail(error, "the tracks file '%s' is empty", input_name(input)));
     while (ok && table_next(table, &ok, error))
         ok = match_track(table, truth, matching, error);
     table_close(table);
+    return ok;
+}
+
+static Measurement measurement_of(const TfTrack *track)
+{
+    double t0_ns = (double)track->t0_ns + (double)track->t0_frac_as / TF_AS_PER_NS;
+    return (Measurement){.charge = track->charge,
+                         .pt_gev = track->pt_gev,
+                         .tan_lambda = track->tan_lambda,
+                         .t0_ns = track->has_t0 ? t0_ns : NAN,
+                         .t0_whole_ns = track->t0_ns,
+                         .t0_frac_as = track->t0_frac_as,
+                         .has_event_id = track->has_event_id,
+                         .event_id = track->event_id};
+}
+
+static bool match_npy(const Truth *truth, const char *path, Matching *matching, TfError *error)
+{
+    TrackReader *reader = track_reader_open(path, error);
+    bool ok = reader != NULL;
+    TfTracks batch;
+    for (const int64_t *ids; ok && (ok = track_reader_next(reader, &batch, &ids, error)) && batch.count;)
+        for (size_t i = 0; ok && i < batch.count; i++) {
+            const TfTrack *track = &batch.tracks[i];
+            Measurement measurement = measurement_of(track);
+            TfError cause;
+            ok = match_hits(truth, batch.hit_ids + track->first_hit, (size_t)track->n_hits, &measurement,
+                            matching, &(TrackMatch){0}, &cause) ||
+                 fail(error, "%s: track %" PRId64 ": %.200s", path, ids[i], cause.text);
+        }
+    track_reader_close(reader);
+    return ok;
+}
+
+bool match_tracks(const Truth *truth, const char *tracks_path, Matching *matching, TfError *error)
+{
+    Input *input = matching_open(truth, matching, error) ? input_open(tracks_path, error) : NULL;
+    bool is_npy = false, ok = input && input_starts_with(input, NPY_SIGNATURE, &is_npy, error);
+    if (ok && is_npy && (!input_can_rewind(input) || strcmp(tracks_path, "-") == 0))
+        ok = fail(error, "%s: tracks in .npy are two files, and cannot come through a pipe",
+                  input_name(input));
+    ok = ok &&
+         (is_npy ? match_npy(truth, tracks_path, matching, error) : match_csv(truth, input, matching, error));
+    input_close(input);
     return ok;
 }
 

@@ -141,3 +141,15 @@ damaged_tracks() {
     run -2 "$TRIPLETFINDER" score s
     run -2 "$TRIPLETFINDER" score s tracks.csv --xml
 }
+
+@test "tracks in .npy score as they do in CSV, but cannot come through a pipe" {
+    for epoch in "" 1800000000000000; do
+        write_sample "$epoch"
+        write_tracks "$epoch"
+        "$TRIPLETFINDER" convert tracks.csv tracks.npy
+        diff <("$TRIPLETFINDER" score s tracks.csv) <("$TRIPLETFINDER" score s tracks.npy)
+    done
+    "$TRIPLETFINDER" score s tracks.npy | grep -F '(2 of 3)'
+    run -1 "$TRIPLETFINDER" score s - <tracks.npy
+    [[ $output == *"cannot come through a pipe" ]]
+}
