@@ -12,7 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CLEAR_LINE "\r\033[K"
+#define CLEAR_REST "\033[K"
+#define CLEAR_LINE "\r" CLEAR_REST
 
 static atomic_bool shows_progress;
 
@@ -42,7 +43,7 @@ void note_progress(const char *format, ...)
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     shows_progress = true;
-    (void)fprintf(stderr, CLEAR_LINE "%s", line);
+    (void)fprintf(stderr, "\r%s" CLEAR_REST, line);
 }
 
 void clear_progress(void)

@@ -5,7 +5,6 @@
 #include "io/hit_reader.h"
 #include "io/hit_writer.h"
 #include "io/memory_limit.h"
-#include "io/npy_header.h"
 #include "io/output.h"
 #include "io/track_reader.h"
 #include "io/track_writer.h"
@@ -13,7 +12,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { BATCH_HITS = 1 << 20, MAX_THREADS = 1024, MAX_BYTES_PER_HIT = 40 };
 
@@ -156,18 +154,6 @@ static bool convert_tracks(const Request *request, int64_t *count, TfError *erro
     return false;
 }
 
-/* CSV under a name such as hits.npz or hits.csv.gz would mislead whoever opens it. */
-static bool names_another_format(const char *path)
-{
-    static const char *const others[] = {".gz",   ".zst", ".bz2",  ".xz",      ".zip",  ".npz",
-                                         ".root", ".h5",  ".hdf5", ".parquet", ".json", ".xlsx"};
-    const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension && i < sizeof others / sizeof *others; i++)
-        if (strcasecmp(extension, others[i]) == 0)
-            return true;
-    return false;
-}
-
 /* Returns EXIT_DONE, or the status of a usage error that it has reported. */
 static int parse_request(int argc, char **argv, Request *request)
 {
@@ -207,8 +193,6 @@ static int parse_request(int argc, char **argv, Request *request)
         return report_usage("convert", "give two files, IN and OUT");
     request->in = argv[optind];
     request->out = argv[optind + 1];
-    if (request->format == TO_BY_EXTENSION && names_another_format(request->out))
-        return report_usage("convert", "cannot write the format of '%s'; OUT is .csv or .npy", request->out);
     return EXIT_DONE;
 }
 

@@ -9,7 +9,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { EVENT = FIRST_OWN_OPTION, TIME, TRUTH, NO_TRUTH, NO_TRACKS };
@@ -72,12 +71,6 @@ static const FinderCommand display_command = {
     .take = take_option,
     .takes_tracks = true,
 };
-
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    return dot && strcasecmp(dot, extension) == 0;
-}
 
 static bool is_page(const char *path)
 {

@@ -308,9 +308,12 @@ int command_find(int argc, char **argv)
     if (!read_finder_options(&find_command, &request, argc, argv, &request.options, &status))
         return status;
     output_catch_signals();
-    if (request.report_path && is_standard_output(request.report_path) &&
-        is_standard_output(request.options.output_path))
-        status = report_usage("find", "the tracks and the report cannot both go to standard output");
+    PartPaths tables = find_paths(&request);
+    const char *paths[PART_TABLES + 2] = {request.report_path, request.options.settings.graph_dot_path};
+    memcpy((void *)(paths + 2), (void *)tables.of, sizeof tables.of);
+    TfError error;
+    if (!check_one_standard_output(paths, PART_TABLES + 2, &error))
+        status = report_usage("find", "%s", error.text);
     else
         status = request.part.cutting ? find_alone(&request) : find_on_ranks(&request);
     free_finder_options(&request.options);

@@ -1,6 +1,5 @@
 #include "base/error.h"
 #include "commands/command.h"
-#include "io/npy_header.h"
 #include "io/part_file.h"
 #include "io/part_outputs.h"
 

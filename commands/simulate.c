@@ -52,6 +52,7 @@ static const char help[] =
     "                             dead-time\n"
     "      --ideal                without every effect that no option names or sets\n"
     "      --with EFFECT,...      keeps these under --ideal\n"
+    "  -q, --quiet                no summary\n"
     "  -h, --help\n"
     "\n"
     "Examples:\n"
@@ -110,6 +111,7 @@ static const struct option options[] = {
     {"output", required_argument, NULL, 'o'},
     {"geometry", required_argument, NULL, 'g'},
     {"field", required_argument, NULL, 'B'},
+    {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {"events", required_argument, NULL, EVENTS},
     {"mhz", required_argument, NULL, MHZ},
@@ -257,7 +259,7 @@ static bool read_option(Request *request, int code, char *text, TfError *error)
         return read_effects("--without", text, request->unwanted, error);
     case WITH:
         return read_effects("--with", text, request->wanted, error);
-    default: /* --ideal, which has no value */
+    default: /* --ideal and -q, which have no value */
         return true;
     }
 }
@@ -312,10 +314,11 @@ static bool write_sample(const Request *request, const TubeTable *table, TfError
     }
     if (!sample_writer_commit(&writer, error))
         return false;
-    note("%" PRId64 " events, %" PRId64 " particles, %" PRId64 " hits (%" PRId64 " of them noise; %" PRId64
-         " more lost to dead time) in %s.{hits,truth,particles}.csv",
-         request->settings.events, writer.particles, writer.hits, counts.noise_hits, counts.lost_to_dead_time,
-         request->stem);
+    if (!request->given['q'])
+        note("%" PRId64 " events, %" PRId64 " particles, %" PRId64 " hits (%" PRId64
+             " of them noise; %" PRId64 " more lost to dead time) in %s.{hits,truth,particles}.csv",
+             request->settings.events, writer.particles, writer.hits, counts.noise_hits,
+             counts.lost_to_dead_time, request->stem);
     return true;
 }
 
@@ -323,7 +326,7 @@ int command_simulate(int argc, char **argv)
 {
     Request request = {.settings = simulation_defaults(), .start_ns = 1000};
     TfError error;
-    for (int code; (code = next_option(argc, argv, ":o:g:B:h", options)) != -1;) {
+    for (int code; (code = next_option(argc, argv, ":o:g:B:qh", options)) != -1;) {
         if (code == '?' || code == ':')
             return report_bad_option("simulate", code, argv);
         if (code == 'h')

@@ -1,6 +1,7 @@
 #include "io/event_writer.h"
 
 #include "io/number_format.h"
+#include "io/paths.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_FIELDS = 1024, MAX_HEADER_BYTES = 1 << 20, MAX_ROW_BYTES = 1 << 16, HEADER_ALIGNMENT = 64 };
 
@@ -263,20 +262,4 @@ size_t npy_format_header(const NpyType *type, int64_t row_count, char header[NPY
                                                 (unsigned char)((length - PREAMBLE_BYTES) >> 8)};
     memcpy(header + strlen(NPY_SIGNATURE), version_and_length, sizeof version_and_length);
     return length;
-}
-
-bool path_is_npy(const char *path)
-{
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    return extension && strcasecmp(extension, ".npy") == 0;
-}
-
-char *npy_hit_ids_path(const char *tracks_path, TfError *error)
-{
-    static const char ending[] = ".hit_ids.npy";
-    size_t stem_length = strlen(tracks_path) - (path_is_npy(tracks_path) ? strlen(".npy") : 0);
-    char *path = allocate_zeroed(stem_length + sizeof ending, 1, error);
-    if (path)
-        (void)snprintf(path, stem_length + sizeof ending, "%.*s%s", (int)stem_length, tracks_path, ending);
-    return path;
 }

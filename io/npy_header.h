@@ -37,9 +37,4 @@ void npy_type_add(NpyType *type, const char *name, const char *code);
 /* Returns the length, which does not depend on row_count, so that the count can be filled in last. */
 size_t npy_format_header(const NpyType *type, int64_t row_count, char header[NPY_WRITTEN_HEADER_BYTES]);
 
-bool path_is_npy(const char *path);
-
-/* STEM.hit_ids.npy for the track file STEM.npy, for the caller to free. */
-char *npy_hit_ids_path(const char *tracks_path, TfError *error);
-
 #endif

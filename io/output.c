@@ -145,14 +145,28 @@ static bool is_staged_twice(const Output *output)
     return false;
 }
 
+/* Plain text under a name such as tracks.csv.gz would mislead whoever opens it. */
+static bool check_extension(const char *path, TfError *error)
+{
+    static const char *const others[] = {".gz",  ".zst", ".bz2",  ".xz",  ".zip",
+                                         ".npz", ".h5",  ".hdf5", ".xlsx"};
+    if (has_extension(path, ".root") || has_extension(path, ".parquet"))
+        return fail(error, "cannot write %s: only the command of the Python package writes %s", path,
+                    strrchr(path, '.'));
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (has_extension(path, others[i]))
+            return fail(error, "cannot write %s: this program writes no %s files, and packs none", path,
+                        others[i]);
+    return true;
+}
+
 static bool open_file(Output *output, const char *path, const char *const *input_paths, TfError *error)
 {
     bool is_standard = !path || strcmp(path, "-") == 0;
     if (!is_standard && (!*path || strlen(path) >= PATH_MAX))
         return fail(error, "the output's name is %s", *path ? "too long" : "empty");
-    const char *suffix = is_standard ? NULL : strrchr(path, '.');
-    if (suffix && (!strcasecmp(suffix, ".root") || !strcasecmp(suffix, ".parquet")))
-        return fail(error, "cannot write %s: only the command of the Python package writes %s", path, suffix);
+    if (!is_standard && !check_extension(path, error))
+        return false;
     (void)snprintf(output->name, sizeof output->name, "%s", is_standard ? "standard output" : path);
     struct stat target, standard;
     bool exists = (is_standard ? fstat(STDOUT_FILENO, &target) : stat(path, &target)) == 0;
@@ -184,19 +198,6 @@ Output *output_open(const char *path, const char *const *input_paths, TfError *e
         return output;
     output_discard(output);
     return NULL;
-}
-
-bool is_standard_output(const char *path)
-{
-    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-}
-
-bool check_one_standard_output(const char *const *paths, size_t count, TfError *error)
-{
-    size_t standard = 0;
-    for (size_t i = 0; i < count; i++)
-        standard += paths[i] && is_standard_output(paths[i]);
-    return standard < 2 || fail(error, "two tables cannot both go to standard output");
 }
 
 const char *output_name(const Output *output)

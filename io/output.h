@@ -2,7 +2,7 @@
 #ifndef IO_OUTPUT_H
 #define IO_OUTPUT_H
 
-#include "tripletfinder.h"
+#include "io/paths.h"
 
 #include <stdarg.h>
 
@@ -12,11 +12,6 @@ typedef struct Output Output;
  * Refuses to write over any of `input_paths`, which ends with NULL and may be NULL, or another open output.
  */
 Output *output_open(const char *path, const char *const *input_paths, TfError *error);
-
-bool is_standard_output(const char *path);
-
-/* Fails if two of the paths are standard output. Here a NULL is no file. */
-bool check_one_standard_output(const char *const *paths, size_t count, TfError *error);
 
 /* What messages call it. */
 const char *output_name(const Output *output);

@@ -1,7 +1,6 @@
 #include "io/part_outputs.h"
 
 #include "base/error.h"
-#include "io/npy_header.h"
 
 #include <stdlib.h>
 

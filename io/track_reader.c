@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "io/npy_values.h"
+#include "io/paths.h"
 #include "io/table.h"
 #include "io/track_columns.h"
 

@@ -255,10 +255,7 @@ static bool open_hit_rows(TrackWriter *writer, const char *path, const char *con
 TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const char *const *input_paths,
                                     int threads, TfError *error)
 {
-    const char *paths[] = {
-        [EVENT_TABLE] = extras.events_path, [V0_TABLE] = extras.v0_path, extras.hits_path, path ? path : "-"};
-    if (!check_one_standard_output(paths, sizeof paths / sizeof *paths, error))
-        return NULL;
+    const char *paths[] = {[EVENT_TABLE] = extras.events_path, [V0_TABLE] = extras.v0_path};
     TrackWriter *writer = allocate_zeroed(1, sizeof *writer, error);
     if (!writer)
         return NULL;

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "commands/command.h"
 #include "commands/device.h"
-#include "io/npy_header.h"
 #include "ranks/gather.h"
 
 #include <inttypes.h>
@@ -65,8 +64,6 @@ static void share_cores(FinderOptions *options)
 static bool try_outputs(const FindRequest *request, TfError *error)
 {
     PartPaths paths = find_paths(request);
-    if (!check_one_standard_output(paths.of, PART_TABLES, error))
-        return false;
     for (int table = 0; table < PART_TABLES; table++) {
         struct stat status;
         if (paths.of[table] && stat(paths.of[table], &status) == 0 && S_ISFIFO(status.st_mode))

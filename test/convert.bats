@@ -81,7 +81,6 @@ repeats_as() {
     run -2 "$TRIPLETFINDER" convert --repeat 0 a.csv b.csv
     run -2 "$TRIPLETFINDER" convert --repeat nan a.csv b.csv
     run -2 "$TRIPLETFINDER" convert --repeat 2 tracks.csv b.csv
-    run -2 "$TRIPLETFINDER" convert a.csv b.csv.gz
     run -0 "$TRIPLETFINDER" convert --help
     [[ $output == *Examples:* ]]
 }

@@ -103,7 +103,7 @@ peak_lies_at() {
 @test "without fits or a field, what needs them is refused" {
     refused 1 "need fitted tracks" --search classic --events-out events.csv "$STREAM"
     refused 1 "and so a field" -B 0 --v0-out v0s.csv "$STREAM"
-    refused 1 "standard output" --events-out - "$STREAM"
+    refused 2 "standard output" --events-out - "$STREAM"
     refused 1 "two outputs" --events-out a.csv --v0-out a.csv "$STREAM"
     [ -z "$(ls -A -- *.csv .*.csv* 2>/dev/null)" ]
 }

@@ -101,6 +101,13 @@ hits_where() {
     earlier_result_stands
 }
 
+@test "no output gets a name that promises another format, and no two share standard output" {
+    refused 1 "writes no .gz files" find -o out/tracks.csv.gz "$STREAM"
+    refused 1 "writes no .npz files" convert "$STREAM" out/hits.NPZ
+    refused 2 "standard output" find -o out/tracks.csv --report - --events-out - "$STREAM"
+    earlier_result_stands
+}
+
 @test "a long run shows progress on a terminal, unless -q is given" {
     command -v script >/dev/null || skip "there is no script command to make a terminal"
     # shellcheck disable=SC2016 # the inner shell expands it

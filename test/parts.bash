@@ -1,8 +1,9 @@
 # Helpers for the tests that share a run out.
 
-# Writes $1.hits.csv: a stream of 300 us with V0s in it, several times a part's margins.
-simulate_stream() {
-    "$TRIPLETFINDER" simulate -o "$1" --events 600 --mhz 2 --seed 21 2>/dev/null
+# A stream of 300 us with V0s in it, several times a part's margins.
+setup_file() {
+    export HITS=$BATS_FILE_TMPDIR/s.hits.csv
+    "$TRIPLETFINDER" simulate -q -o "$BATS_FILE_TMPDIR/s" --events 600 --mhz 2 --seed 21
 }
 
 # outputs PREFIX EXTENSION: the options that write every table.

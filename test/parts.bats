@@ -1,14 +1,9 @@
 #!/usr/bin/env bats
 # Parts of a run, joined by merge, are the bytes of the whole.
-# shellcheck disable=SC2046 # `outputs` prints several words
+# shellcheck disable=SC2046,SC2153 # `outputs` prints several words; parts.bash sets HITS
 load common
 load finder
 load parts
-
-setup_file() {
-    export HITS=$BATS_FILE_TMPDIR/s.hits.csv
-    simulate_stream "$BATS_FILE_TMPDIR/s"
-}
 
 # make_shards N ARGUMENT...: writes p0.csv and so on.
 make_shards() {

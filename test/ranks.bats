@@ -5,11 +5,6 @@ load common
 load finder
 load parts
 
-setup_file() {
-    export HITS=$BATS_FILE_TMPDIR/s.hits.csv
-    simulate_stream "$BATS_FILE_TMPDIR/s"
-}
-
 setup() {
     grep -q MPI_Init_thread "$TRIPLETFINDER" || skip "the program was built without MPI=1"
     mkdir "$BATS_TEST_TMPDIR"/{work,scratch}

@@ -174,7 +174,7 @@ same_details() {
     refused 2 "within 3 cm of the beam line" --target 30,0,0 "$STREAM"
     refused 2 "from 0 to 100 cm long" --target-size 0.1,500 "$STREAM"
     refused 2 "--material" --material -1 "$STREAM"
-    refused 1 "cannot both go to standard output" --hits-out - "$STREAM"
+    refused 2 "cannot both go to standard output" --hits-out - "$STREAM"
     refused 1 "named for two outputs" -o out.csv --hits-out out.csv "$STREAM"
     cp "$STREAM" hits.csv
     refused 1 "is also an input" -o out.csv --hits-out hits.csv hits.csv
