@@ -4,16 +4,21 @@
 
 #include <string.h>
 
+void *with_room(void *items, size_t count, size_t *capacity, size_t item_bytes, TfError *error)
+{
+    if (items && count <= *capacity)
+        return items;
+    if ((items = reallocate(items, 2 * count, item_bytes, error)))
+        *capacity = 2 * count;
+    return items;
+}
+
 void *array_extend(Array *array, size_t count, size_t item_bytes, TfError *error)
 {
-    if (!array->items || array->count + count > array->capacity) {
-        size_t capacity = 2 * (array->count + count);
-        void *items = reallocate(array->items, capacity, item_bytes, error);
-        if (!items)
-            return NULL;
-        array->items = items;
-        array->capacity = capacity;
-    }
+    void *items = with_room(array->items, array->count + count, &array->capacity, item_bytes, error);
+    if (!items)
+        return NULL;
+    array->items = items;
     array->count += count;
     return (char *)array->items + (array->count - count) * item_bytes;
 }

@@ -15,6 +15,10 @@ void *array_extend(Array *array, size_t count, size_t item_bytes, TfError *error
 /* The same after forgetting the earlier items. */
 void *array_reset(Array *array, size_t count, size_t item_bytes, TfError *error);
 
+/* For an array with a type of its own: gives it with room for `count` items, or NULL, which leaves it as it
+ * was. */
+void *with_room(void *items, size_t count, size_t *capacity, size_t item_bytes, TfError *error);
+
 void array_drop_front(Array *array, size_t count, size_t item_bytes);
 
 #endif

@@ -58,11 +58,6 @@ Gas gas_from(const TfDriftPoint *table, size_t count)
     return gas;
 }
 
-double gas_wall_ns(const Gas *gas)
-{
-    return gas->rows[GAS_ROWS - 1].time_ns;
-}
-
 Gas gas_slowed(Gas gas, double factor)
 {
     double wire_ns = gas.rows->time_ns;

@@ -21,7 +21,6 @@ typedef struct {
 
 /* From a table that has passed the finder's checks, or the built-in relation for an empty one. */
 Gas gas_from(const TfDriftPoint *table, size_t count);
-double gas_wall_ns(const Gas *gas);
 Gas gas_slowed(Gas gas, double factor);
 Gas gas_blurred(Gas gas, double sigma_cm);
 

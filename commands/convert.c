@@ -136,10 +136,9 @@ static bool convert_tracks(const Request *request, int64_t *count, TfError *erro
     TrackReader *reader = ids_path ? track_reader_open(request->in, error) : NULL;
     const char *inputs[] = {request->in, ids_path, NULL};
     TrackWriter *writer =
-        reader
-            ? track_writer_open_with(request->out, (TrackExtras){.details = track_reader_has_details(reader)},
-                                     inputs, request->reader.threads, error)
-            : NULL;
+        reader ? track_writer_open(request->out, (TrackExtras){.details = track_reader_has_details(reader)},
+                                   inputs, request->reader.threads, error)
+               : NULL;
     bool ok = writer != NULL;
     for (TfTracks batch = {.count = 1}; ok && batch.count; *count += (int64_t)batch.count) {
         const int64_t *track_ids = NULL;

@@ -25,7 +25,7 @@ static bool take_time(const char *text, Selection *selection, TfError *error)
     TfHit *from = &selection->from, *to = &selection->to;
     DecimalStyle style = {'.', false};
     if (!colon || parse_time((Text){text, colon}, &style, &from->time_ns, &from->time_frac_as) ||
-        parse_time((Text){colon + 1, strchr(colon, 0)}, &style, &to->time_ns, &to->time_frac_as) ||
+        parse_time(text_of(colon + 1), &style, &to->time_ns, &to->time_frac_as) ||
         to->time_ns - from->time_ns < (to->time_frac_as <= from->time_frac_as))
         return fail(error, "--time takes A:B, two times in ns with A before B, not '%s'", text);
     return to->time_ns - from->time_ns <= MAX_SCENE_NS ||

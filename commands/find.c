@@ -126,8 +126,8 @@ static bool open_writer(Run *run, TfError *error)
     if (run->report_path && !run->report &&
         !(run->report = output_open(run->report_path, options->inputs, error)))
         return false;
-    return (run->writer = track_writer_open_with(options->output_path, run->extras, options->inputs,
-                                                 options->settings.threads, error));
+    return (run->writer = track_writer_open(options->output_path, run->extras, options->inputs,
+                                            options->settings.threads, error));
 }
 
 static bool open_finder(Run *run, TfError *error)

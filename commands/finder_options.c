@@ -249,7 +249,7 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
         options->conditions.config_path = text;
         return true;
     case SET:
-        return config_set(&options->conditions.cuts, (Text){text, text + strlen(text)}, error);
+        return config_set(&options->conditions.cuts, text_of(text), error);
     case PRINT_CONFIG:
         options->print_config = true;
         return true;

@@ -187,11 +187,6 @@ static PartFile *open_part(const Named *part, PartTable table, bool as_npy, TfEr
     return NULL;
 }
 
-static bool same_text(Text a, Text b)
-{
-    return text_length(a) == text_length(b) && memcmp(a.begin, b.begin, text_length(a)) == 0;
-}
-
 static bool join(Series series, PartTable table, bool as_npy, Output *output, TfError *error)
 {
     int64_t rows = sum_of(series).rows[table];
@@ -204,7 +199,7 @@ static bool join(Series series, PartTable table, bool as_npy, Output *output, Tf
     for (const Named *part = series.begin; ok && part < series.end; part_label_add(&before, &part++->label)) {
         PartFile *file = open_part(part, table, as_npy, error);
         ok = file &&
-             (same_text(part_file_header(file, rows), header) ||
+             (text_equals(part_file_header(file, rows), header) ||
               fail(error, "%s and %s have different columns", series.begin->path, part->path)) &&
              part_file_copy(file, &part->label, &before, part_output_write, output, error);
         part_file_close(file);

@@ -1,6 +1,7 @@
 #include "commands/timed_run.h"
 
 #include "base/clock.h"
+#include "base/compare.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "io/hit_copies.h"
@@ -64,12 +65,6 @@ static bool take_tracks(void *context, const TfTracks *tracks, TfError *error)
     return true;
 }
 
-static int compare_seconds(const void *left, const void *right)
-{
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
-}
-
 bool time_finder(const TfSettings *settings, const Workload *load, int32_t runs, bool with_digest,
                  Timing *timing, TfError *error)
 {
@@ -94,7 +89,7 @@ bool time_finder(const TfSettings *settings, const Workload *load, int32_t runs,
         ran =
             fail(error,
                  "the input has crowds of hits that the finder skips, so its time would mislead; see 'find'");
-    qsort(seconds + 1, (size_t)runs, sizeof *seconds, compare_seconds);
+    qsort(seconds + 1, (size_t)runs, sizeof *seconds, compare_doubles);
     timing->seconds = (seconds[(runs + 1) / 2] + seconds[runs ? runs / 2 + 1 : 0]) / 2;
     return ran;
 }

@@ -1,21 +1,17 @@
 #include "detector/channels.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int compare_ids(const void *left, const void *right)
-{
-    int32_t a = ((const TfTubeStatus *)left)->tube_id, b = ((const TfTubeStatus *)right)->tube_id;
-    return (a > b) - (a < b);
-}
-
 static const TfTubeStatus *look_up(const TfTubeStatus *sorted, size_t count, int32_t tube_id)
 {
-    return count ? bsearch(&(TfTubeStatus){.tube_id = tube_id}, sorted, count, sizeof *sorted, compare_ids)
-                 : NULL;
+    return count
+               ? bsearch(&(TfTubeStatus){.tube_id = tube_id}, sorted, count, sizeof *sorted, compare_statuses)
+               : NULL;
 }
 
 Channel stranger_channel(const Channels *channels, int32_t tube_id)
@@ -74,7 +70,7 @@ bool channels_build(const TfSettings *settings, const TfTube *tubes, size_t tube
         return false;
     if (count)
         memcpy(sorted, settings->status, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_ids);
+    qsort(sorted, count, sizeof *sorted, compare_statuses);
     if (!check_status(sorted, count, error))
         return false;
 

@@ -1,6 +1,7 @@
 #include "display/gather.h"
 
 #include "base/error.h"
+#include "base/hits.h"
 #include "io/track_reader.h"
 
 #include <inttypes.h>
@@ -26,12 +27,6 @@ typedef struct {
     atomic_bool has_passed_event;
     int64_t tracks_seen;
 } Gatherer;
-
-static bool is_before(TfHit one, TfHit other)
-{
-    return one.time_ns < other.time_ns ||
-           (one.time_ns == other.time_ns && one.time_frac_as < other.time_frac_as);
-}
 
 static bool is_within(const Selection *selection, int64_t time_ns, int64_t reach_ns)
 {
@@ -135,7 +130,7 @@ static bool take_hit(Gatherer *gatherer, const TfHits *batch, size_t index, int6
     if (!tube) /* the status list knows it, and so the finder leaves it out */
         return true;
     bool is_selected =
-        batch->event_ids || (!is_before(raw, selection->from) && is_before(raw, selection->to));
+        batch->event_ids || (!is_earlier(raw, selection->from) && is_earlier(raw, selection->to));
     if ((scene->selected_hits += is_selected) > MAX_SCENE_HITS)
         return fail(error, "over %d hits are too many for a picture; select fewer", MAX_SCENE_HITS);
     SceneHit *hit = array_extend(&scene->hits, 1, sizeof *hit, error);
@@ -177,14 +172,8 @@ static bool is_past(Gatherer *gatherer, const TfHits *batch, size_t index)
 /* The finder starts at the file's start, so that tracks and events get the numbers that `find` gives them. */
 static bool feed_finder(Gatherer *gatherer, TfFinder *finder, const TfHits *batch, TfError *error)
 {
-    for (size_t first = 0; first < batch->count && !is_past(gatherer, batch, first);
-         first += FINDER_PIECE_HITS) {
-        TfHits piece = {.count = batch->count - first < FINDER_PIECE_HITS ? batch->count - first
-                                                                          : FINDER_PIECE_HITS,
-                        .hits = batch->hits + first,
-                        .hit_ids = batch->hit_ids ? batch->hit_ids + first : NULL,
-                        .event_ids = batch->event_ids ? batch->event_ids + first : NULL,
-                        .drift_cm = batch->drift_cm ? batch->drift_cm + first : NULL};
+    for (TfHits rest = *batch; rest.count && !is_past(gatherer, &rest, 0);) {
+        TfHits piece = take_piece(&rest, FINDER_PIECE_HITS);
         if (!tf_push(finder, &piece, error))
             return false;
     }

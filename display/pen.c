@@ -1,5 +1,6 @@
 #include "display/pen.h"
 
+#include "base/utf8.h"
 #include "io/number_format.h"
 
 #include <stdarg.h>
@@ -14,29 +15,17 @@ void put(Output *output, const char *format, ...)
 }
 
 /* The length of the UTF-8 for one character that XML allows and that can be seen, or 0. */
-static int character_bytes(const unsigned char *text)
+static int character_bytes(const char *text)
 {
-    static const uint32_t least_codes[] = {0, ' ', 0xA0, 0x800, 0x10000};
-    int bytes = *text < 0x80   ? 1
-                : *text < 0xC0 ? 0
-                : *text < 0xE0 ? 2
-                : *text < 0xF0 ? 3
-                : *text < 0xF8 ? 4
-                               : 0;
-    uint32_t code = bytes == 1 ? *text : *text & 0xFFu >> (bytes + 1);
-    for (int i = 1; i < bytes; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3F);
-    }
-    bool is_character = code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) && (code & 0xFFFE) != 0xFFFE;
-    return is_character && code >= least_codes[bytes] ? bytes : 0;
+    uint32_t code = 0;
+    int bytes = utf8_decode(text, &code);
+    return code >= (bytes == 1 ? ' ' : 0xA0) && (code & 0xFFFE) != 0xFFFE ? bytes : 0;
 }
 
 void put_text(Output *output, const char *text)
 {
     while (*text) {
-        int bytes = character_bytes((const unsigned char *)text);
+        int bytes = character_bytes(text);
         if (!bytes || strchr("<>&\"'", *text))
             put(output, "&#%d;", bytes ? *text : 0xFFFD);
         else

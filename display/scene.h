@@ -1,5 +1,5 @@
 /* All that a picture shows, in the detector's coordinates. gather.c fills in the hits and tracks; trace.c and
- * skewlets.c place them in space; picture.c and page.c draw them. */
+ * skewlets.c place them in space; picture.c draws them. */
 #ifndef DISPLAY_SCENE_H
 #define DISPLAY_SCENE_H
 

@@ -1,5 +1,6 @@
 #include "engine/crowds.h"
 
+#include "base/array.h"
 #include "base/error.h"
 
 #include <stdlib.h>
@@ -73,13 +74,10 @@ static bool note_skipped(Crowds *crowds, TfSkip skip, TfError *error)
 {
     if (crowds->count && tf_join_skips(&crowds->skips[crowds->count - 1], &skip))
         return true;
-    if (crowds->count == crowds->capacity) {
-        TfSkip *skips = reallocate(crowds->skips, 2 * crowds->count + 1, sizeof *skips, error);
-        if (!skips)
-            return false;
-        crowds->skips = skips;
-        crowds->capacity = 2 * crowds->count + 1;
-    }
+    TfSkip *skips = with_room(crowds->skips, crowds->count + 1, &crowds->capacity, sizeof *skips, error);
+    if (!skips)
+        return false;
+    crowds->skips = skips;
     crowds->skips[crowds->count++] = skip;
     return true;
 }

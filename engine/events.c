@@ -106,8 +106,6 @@ static bool is_in_range(const TfSettings *settings, int64_t event_id)
 
 bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error)
 {
-    if (hits->count && (!hits->event_ids || (events->settings->kind == TF_EVENT_DRIFTS && !hits->drift_cm)))
-        return fail(error, "by-event hits need their event ids, and drift radii where they have no times");
     events->hits.count = events->ids.count = 0;
     for (size_t i = 0; i < hits->count; i++) {
         if (events->open.count && hits->event_ids[i] < events->event_id)

@@ -1,7 +1,8 @@
 #include "engine/screen.h"
 
 #include "base/error.h"
-#include "io/parallel.h"
+#include "base/hits.h"
+#include "base/parallel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,11 +20,6 @@ typedef struct {
     size_t counts[TF_TUBE_NOISY + 1], first_kept;
     const char *fault; /* of the hit at `end` */
 } Slice;
-
-static bool is_earlier(TfHit a, TfHit b)
-{
-    return (a.time_ns < b.time_ns) | ((a.time_ns == b.time_ns) & (a.time_frac_as < b.time_frac_as));
-}
 
 /* The first of the sorted hits in [begin, end) that is later than `hit`. */
 static size_t first_later(const TfHit *hits, size_t begin, size_t end, TfHit hit)
@@ -200,23 +196,10 @@ static bool take_in(Screen *screen, const Channels *channels, const TfSettings *
     return true;
 }
 
-static TfHits take_piece(TfHits *rest)
-{
-    TfHits piece = *rest;
-    piece.count = rest->count < PIECE_HITS ? rest->count : PIECE_HITS;
-    if ((rest->count -= piece.count)) {
-        rest->hits += PIECE_HITS;
-        rest->hit_ids = rest->hit_ids ? rest->hit_ids + PIECE_HITS : NULL;
-        rest->event_ids = rest->event_ids ? rest->event_ids + PIECE_HITS : NULL;
-        rest->drift_cm = rest->drift_cm ? rest->drift_cm + PIECE_HITS : NULL;
-    }
-    return piece;
-}
-
 bool screen_hits(Screen *screen, const Channels *channels, const TfSettings *settings, TfHits *rest,
                  bool last, TfHits *passed, TfError *error)
 {
-    const TfHits piece = take_piece(rest), *hits = &piece;
+    const TfHits piece = take_piece(rest, PIECE_HITS), *hits = &piece;
     last = last && !rest->count;
     TfHitKind kind = settings->kind;
     screen->count -= screen->released;

@@ -45,8 +45,7 @@ static int count_matches(const Column *column, const Text *names, int name_count
     *position = NO_COLUMN;
     int count = 0;
     for (int allow_prefix = 0; allow_prefix < 2 && !count; allow_prefix++) {
-        count = count_named((Text){column->name, strchr(column->name, 0)}, allow_prefix, names, name_count,
-                            position);
+        count = count_named(text_of(column->name), allow_prefix, names, name_count, position);
         for (const char *alias = column->aliases; !count && alias && *alias;) {
             const char *end = alias + strcspn(alias, " ");
             count = count_named((Text){alias, end}, allow_prefix, names, name_count, position);

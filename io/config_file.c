@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 /* Moves the start of *rest past the word, which ends at a space or any of `stops`. */
 static Text take_word(Text *rest, const char *stops)
@@ -17,11 +16,6 @@ static Text take_word(Text *rest, const char *stops)
         word.end++;
     *rest = text_trim((Text){word.end, rest->end});
     return word;
-}
-
-static bool spells(Text text, const char *word)
-{
-    return strlen(word) == text_length(text) && strncasecmp(text.begin, word, text_length(text)) == 0;
 }
 
 static bool read_cut(Text rest, TfCut *cut, TfError *error)
@@ -34,7 +28,7 @@ static bool read_cut(Text rest, TfCut *cut, TfError *error)
         if (!tf_cut_info(NULL, index++, &info))
             return fail(error, "there is no setting '%s'; --print-config lists them",
                         text_excerpt(name).text);
-    while (!spells(name, info.name));
+    while (!text_spells(name, info.name));
     if (text_length(rest) && (*rest.begin == '=' || *rest.begin == ':'))
         rest = text_trim((Text){rest.begin + 1, rest.end});
     Text value = take_word(&rest, "");
@@ -46,7 +40,7 @@ static bool read_cut(Text rest, TfCut *cut, TfError *error)
     const char *fault = parse_number(value, &(DecimalStyle){.comma_may_group = true}, &cut->value);
     if (fault)
         return fail(error, "%s: '%s' %s", info.name, text_excerpt(value).text, fault);
-    if (text_length(rest) && !spells(rest, info.unit))
+    if (text_length(rest) && !text_spells(rest, info.unit))
         return fail(error, "%s is in %s, not '%s'", info.name, info.unit, text_excerpt(rest).text);
     return tf_check_cut(*cut, error);
 }

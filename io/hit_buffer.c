@@ -1,7 +1,7 @@
 #include "io/hit_buffer.h"
 
 #include "base/error.h"
-#include "io/parallel.h"
+#include "base/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "io/hit_columns.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 
 #include <float.h>
@@ -51,12 +52,6 @@ bool hit_columns_name(HitColumns *columns, const char *map, TfError *error)
     return true;
 }
 
-static int compare_ids(const void *one, const void *other)
-{
-    int32_t left = *(const int32_t *)one, right = *(const int32_t *)other;
-    return (left > right) - (left < right);
-}
-
 bool hit_columns_allow_tubes(HitColumns *columns, const TfTube *tubes, size_t tube_count, TfError *error)
 {
     memset(columns->is_dense_tube, !tubes, sizeof columns->is_dense_tube);
@@ -71,7 +66,7 @@ bool hit_columns_allow_tubes(HitColumns *columns, const TfTube *tubes, size_t tu
         if ((uint32_t)tubes[i].tube_id < DENSE_TUBE_IDS)
             columns->is_dense_tube[tubes[i].tube_id] = true;
     }
-    qsort(columns->tube_ids, tube_count, sizeof(int32_t), compare_ids);
+    qsort(columns->tube_ids, tube_count, sizeof(int32_t), compare_int32);
     return true;
 }
 
@@ -99,7 +94,7 @@ bool hit_columns_has_sparse_tube(const HitColumns *columns, int64_t tube_id)
     int32_t key = (int32_t)tube_id;
     return tube_id >= 0 && tube_id <= INT32_MAX &&
            (!columns->tube_ids ||
-            bsearch(&key, columns->tube_ids, columns->tube_count, sizeof key, compare_ids));
+            bsearch(&key, columns->tube_ids, columns->tube_count, sizeof key, compare_int32));
 }
 
 const char *hit_columns_tube_fault(const HitColumns *columns)

@@ -1,8 +1,8 @@
 #include "io/hit_copies.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "io/number_parse.h"
-#include "io/parallel.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "io/hit_csv.h"
 
 #include "base/error.h"
-#include "io/parallel.h"
+#include "base/parallel.h"
 
 #include <inttypes.h>
 #include <string.h>

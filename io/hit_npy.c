@@ -1,8 +1,8 @@
 #include "io/hit_npy.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "io/npy_values.h"
-#include "io/parallel.h"
 
 #include <inttypes.h>
 #include <math.h>

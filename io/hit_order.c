@@ -1,8 +1,8 @@
 #include "io/hit_order.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "io/hit_sort.h"
-#include "io/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "io/hit_reader.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "io/hit_csv.h"
 #include "io/hit_npy.h"
-#include "io/parallel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

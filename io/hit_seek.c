@@ -1,6 +1,7 @@
 #include "io/hit_seek.h"
 
 #include "base/array.h"
+#include "base/compare.h"
 #include "base/error.h"
 #include "io/hit_sort.h"
 
@@ -62,11 +63,6 @@ static bool sample_keys(HitReader *reader, size_t least, Array *keys, TfError *e
     return ok;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 static int64_t cut_before(const Array *keys, int64_t index, int64_t count)
 {
     if (index == 0)
@@ -88,7 +84,7 @@ bool hit_shard_keys(const char *path, const HitReaderOptions *options, int64_t i
         reader && array_extend(&keys, (size_t)probes, sizeof(int64_t), error) &&
         (probe_evenly(reader, keys.items, probes) || sample_keys(reader, 16 * (size_t)probes, &keys, error));
     if (ok) {
-        qsort(keys.items, keys.count, sizeof(int64_t), compare_keys);
+        qsort(keys.items, keys.count, sizeof(int64_t), compare_int64);
         *range = (KeyRange){cut_before(&keys, index, count), cut_before(&keys, index + 1, count)};
     }
     free(keys.items);

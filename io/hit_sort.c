@@ -1,7 +1,7 @@
 #include "io/hit_sort.h"
 
 #include "base/error.h"
-#include "io/parallel.h"
+#include "base/parallel.h"
 
 #include <assert.h>
 #include <stdlib.h>

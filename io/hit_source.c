@@ -108,24 +108,30 @@ static PassResult report_late_hit(HitSource *source, const HitOrder *order, size
     if (hit_reader_can_rewind(source->reader))
         return PASS_UNORDERED;
     TfError cause;
-    fail(&cause,
-         "this hit is %" PRIu64 " %s behind an earlier one, but a pipe may be out of order by only %" PRIu64
-         "; sort the hits, widen the window, or give a file",
-         order->lateness, hit_reader_kind(source->reader) == TF_STREAM ? "ns" : "event(s)", window);
+    if (hit_source_kind(source) == TF_STREAM)
+        fail(&cause,
+             "this hit is %" PRIu64
+             " ns behind an earlier one, but a pipe may be out of order by only %" PRIu64
+             "; sort the hits, widen --window-ns, or give a file",
+             order->lateness, window);
+    else
+        fail(&cause,
+             "this hit's event_id is %" PRIu64
+             " below an earlier one, but a pipe's events must be in order; sort the hits, or give a file",
+             order->lateness);
     hit_reader_fail_at(source->reader, order->late_index - held, cause.text, &source->error);
     return PASS_FAILED;
 }
 
-static uint64_t disorder_window(const HitSource *source, TfHitKind kind)
+static uint64_t disorder_window(const HitSource *source)
 {
-    return (uint64_t)(kind == TF_STREAM ? source->options.window_ns : source->options.window_events);
+    return hit_source_kind(source) == TF_STREAM ? (uint64_t)source->options.window_ns : 0;
 }
 
 static void post_horizon(HitSource *source, const HitBuffer *buffer)
 {
     int64_t horizon = 0;
-    if (__builtin_sub_overflow(hit_key(buffer, buffer->count - 1), disorder_window(source, buffer->kind),
-                               &horizon))
+    if (__builtin_sub_overflow(hit_key(buffer, buffer->count - 1), disorder_window(source), &horizon))
         return;
     pthread_mutex_lock(&source->lock);
     source->horizon = horizon;
@@ -137,7 +143,7 @@ static void post_horizon(HitSource *source, const HitBuffer *buffer)
 static PassResult read_batch(HitSource *source, HitBuffer *buffer, size_t wanted, size_t *settled,
                              bool *ended)
 {
-    uint64_t window = disorder_window(source, buffer->kind);
+    uint64_t window = disorder_window(source);
     size_t held = buffer->count, added = 0;
     if (held > MAX_HELD_HITS) {
         fail(&source->error, "%s: over %d hits lie in one event or within the window for disorder",
@@ -243,7 +249,7 @@ static bool deliver_stretch(HitSource *source)
     Stretch stretch;
     return hit_find_stretch(source->reader,
                             key_range_widened(options->range, is_stream ? options->margin_ns : 0),
-                            is_stream ? options->window_ns : options->window_events, &stretch) &&
+                            (int64_t)disorder_window(source), &stretch) &&
            (!options->never_restart || stream_stretch(source, stretch, false)) &&
            stream_stretch(source, stretch, true);
 }

@@ -9,9 +9,9 @@ enum { DEFAULT_BATCH_HITS = 1 << 22, DEFAULT_WINDOW_NS = 10000 };
 /* All may be zero. */
 typedef struct {
     HitReaderOptions reader;
-    /* How far a hit may lag behind an earlier row and still be put in place on the way. Past that, a
+    /* How far a stream's hit may lag behind an earlier row and still be put in place on the way. Past that, a
      * regular file is sorted in memory, and a pipe gets an error. */
-    int64_t window_ns, window_events;
+    int64_t window_ns;
     bool never_restart;      /* for output that cannot be taken back: reads a regular file through first */
     size_t batch_hits;       /* batches start small and grow to about this; 0: DEFAULT_BATCH_HITS */
     size_t sort_limit_bytes; /* 0: half of the machine's or the container's memory */

@@ -1,9 +1,9 @@
 #include "io/hit_writer.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "io/hit_buffer.h"
 #include "io/number_format.h"
-#include "io/parallel.h"
 #include "io/row_file.h"
 
 #include <stdio.h>
@@ -156,7 +156,7 @@ bool hit_writer_write(HitWriter *writer, const TfHits *batch, TfError *error)
 
 bool hit_writer_commit(HitWriter *writer, TfError *error)
 {
-    bool ok = row_file_commit(writer->file, NULL, error);
+    bool ok = row_file_commit_all(&writer->file, 1, error);
     free(writer);
     return ok;
 }

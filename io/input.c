@@ -1,5 +1,6 @@
 #include "io/input.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "io/decoder.h"
 
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -44,9 +44,7 @@ struct Input {
 
 static int64_t now_ms(void)
 {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)(clock_ns() / 1000000);
 }
 
 static bool fail_to_read(const Input *input, TfError *error)

@@ -1,5 +1,7 @@
 #include "io/json.h"
 
+#include "base/utf8.h"
+
 #include <inttypes.h>
 
 #define PRINT(json, ...) ((void)output_printf((json)->output, &(TfError){""}, __VA_ARGS__))
@@ -30,29 +32,13 @@ void json_close(Json *json, char bracket)
     json->has_items = true;
 }
 
-/* Of the UTF-8 character that starts here, or 0 if none does. */
-static int character_bytes(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (*text < 0xc0 || *text >= 0xf8)
-        return *text < 0x80;
-    int bytes = 2 + (*text >= 0xe0) + (*text >= 0xf0);
-    uint32_t code = *text & 0x7fu >> bytes;
-    for (int i = 1; i < bytes; i++) {
-        if (text[i] >> 6 != 2)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fu);
-    }
-    return code >= least[bytes] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? bytes : 0;
-}
-
 void json_string(Json *json, const char *key, const char *text)
 {
     json_literal(json, key, text ? "\"" : "null");
     if (!text)
         return;
     for (int bytes; *text; text += bytes ? bytes : 1) {
-        bytes = character_bytes((const unsigned char *)text);
+        bytes = utf8_decode(text, &(uint32_t){0});
         if (!bytes || (unsigned char)*text < ' ')
             PRINT(json, "\\u%04x", bytes ? *text : 0xfffd);
         else

@@ -1,7 +1,7 @@
 #include "io/lines.h"
 
 #include "base/error.h"
-#include "io/parallel.h"
+#include "base/parallel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

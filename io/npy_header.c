@@ -132,11 +132,6 @@ static bool take_type(Parser *parser)
     return true;
 }
 
-static bool is_key(Text key, const char *name)
-{
-    return text_length(key) == strlen(name) && memcmp(key.begin, name, text_length(key)) == 0;
-}
-
 static bool take_dictionary(Parser *parser)
 {
     if (!take(parser, "{"))
@@ -145,9 +140,10 @@ static bool take_dictionary(Parser *parser)
         Text key;
         if (!take_string(parser, &key) || !take(parser, ":"))
             return false;
-        bool ok = is_key(key, "descr")   ? take_type(parser)
-                  : is_key(key, "shape") ? take_shape(parser, &parser->row_count, &parser->dimensions)
-                                         : take(parser, "False") || take(parser, "True");
+        bool ok = text_equals(key, text_of("descr")) ? take_type(parser)
+                  : text_equals(key, text_of("shape"))
+                      ? take_shape(parser, &parser->row_count, &parser->dimensions)
+                      : take(parser, "False") || take(parser, "True");
         if (!ok)
             return false;
         take(parser, ",");

@@ -1,8 +1,8 @@
 #include "io/row_file.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "io/output.h"
-#include "io/parallel.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -204,12 +204,6 @@ bool row_file_commit_all(RowFile *const *files, size_t count, TfError *error)
         row_file_discard(files[i]);
     }
     return ok && output_commit_all(outputs, output_count, error);
-}
-
-/* The companion first, so that whoever waits for the main file finds both. */
-bool row_file_commit(RowFile *file, RowFile *companion, TfError *error)
-{
-    return row_file_commit_all((RowFile *[]){companion, file}, 2, error);
 }
 
 void row_file_discard(RowFile *file)

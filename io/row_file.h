@@ -28,9 +28,7 @@ bool row_file_start_npy(RowFile *file, const NpyType *type, int64_t row_count, T
 /* Is done with the rows when it returns, but a failure to write them may show only in a later call. */
 bool row_file_write(RowFile *file, size_t row_count, const RowFormat *format, TfError *error);
 
-/* As output_commit_all; `companion` may be NULL. Frees both. */
-bool row_file_commit(RowFile *file, RowFile *companion, TfError *error);
-/* The same for up to MAX_ROW_FILES, of which any may be NULL. They appear in their order. */
+/* As output_commit_all, for up to MAX_ROW_FILES, of which any may be NULL. They appear in their order. */
 enum { MAX_ROW_FILES = 8 };
 bool row_file_commit_all(RowFile *const *files, size_t count, TfError *error);
 void row_file_discard(RowFile *file);

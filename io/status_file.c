@@ -1,15 +1,15 @@
 #include "io/status_file.h"
 
+#include "base/array.h"
+#include "base/compare.h"
 #include "base/error.h"
 #include "io/table.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 enum { TUBE_ID, STATUS, OFFSET, COLUMN_COUNT };
-enum { MAX_ROWS = 1 << 20, ROWS_AT_A_TIME = 8192 };
+enum { MAX_ROWS = 1 << 20 };
 
 static const Column columns[COLUMN_COUNT] = {
     {.name = "tube_id", .aliases = "fTubeID detID"},
@@ -29,15 +29,14 @@ static bool read_state(const Table *file, TfTubeState *state, TfError *error)
         return true;
     Text cell = table_text(file, STATUS);
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (strlen(words[i].word) == text_length(cell) &&
-            strncasecmp(cell.begin, words[i].word, text_length(cell)) == 0) {
+        if (text_spells(cell, words[i].word)) {
             *state = words[i].state;
             return true;
         }
     return table_fail(file, error, "status '%s' is not good, dead or noisy", text_excerpt(cell).text);
 }
 
-static bool read_row(Table *file, StatusTable *table, TfError *error)
+static bool read_row(Table *file, StatusTable *table, size_t *capacity, TfError *error)
 {
     int64_t tube_id = 0;
     TfTubeStatus row = {0};
@@ -52,33 +51,25 @@ static bool read_row(Table *file, StatusTable *table, TfError *error)
                           TF_MAX_OFFSET_NS);
     if (table->count == MAX_ROWS)
         return table_fail(file, error, "there are over %d rows; is this a status file?", MAX_ROWS);
-    if (table->count % ROWS_AT_A_TIME == 0) {
-        TfTubeStatus *rows = reallocate(table->rows, table->count + ROWS_AT_A_TIME, sizeof *rows, error);
-        if (!rows)
-            return false;
-        table->rows = rows;
-    }
+    TfTubeStatus *rows = with_room(table->rows, table->count + 1, capacity, sizeof *rows, error);
+    if (!rows)
+        return false;
+    table->rows = rows;
     row.tube_id = (int32_t)tube_id;
     table->rows[table->count++] = row;
     return true;
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    int32_t a = ((const TfTubeStatus *)left)->tube_id, b = ((const TfTubeStatus *)right)->tube_id;
-    return (a > b) - (a < b);
-}
-
 void status_sort(StatusTable *table)
 {
     if (table->count)
-        qsort(table->rows, table->count, sizeof *table->rows, compare_ids);
+        qsort(table->rows, table->count, sizeof *table->rows, compare_statuses);
 }
 
 const TfTubeStatus *status_of(const StatusTable *table, int32_t tube_id)
 {
     TfTubeStatus key = {.tube_id = tube_id};
-    return table->count ? bsearch(&key, table->rows, table->count, sizeof key, compare_ids) : NULL;
+    return table->count ? bsearch(&key, table->rows, table->count, sizeof key, compare_statuses) : NULL;
 }
 
 bool status_load(const char *path, StatusTable *table, TfError *error)
@@ -87,8 +78,8 @@ bool status_load(const char *path, StatusTable *table, TfError *error)
     Table *file = table_open(path, columns, COLUMN_COUNT, error);
     bool ok =
         file && (table_has_column(file, TUBE_ID) || fail(error, "%s is empty, without even a header", path));
-    while (ok && table_next(file, &ok, error))
-        ok = read_row(file, table, error);
+    for (size_t capacity = 0; ok && table_next(file, &ok, error);)
+        ok = read_row(file, table, &capacity, error);
     table_close(file);
     status_sort(table);
     for (size_t i = 1; ok && i < table->count; i++)

@@ -1,5 +1,6 @@
 #include "io/table.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "io/csv.h"
 
@@ -7,8 +8,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 struct Table {
     Input *own_input;
@@ -99,8 +98,7 @@ bool table_has_value(const Table *table, int column)
     static const char *const absent[] = {"", "nan", "NA", "N/A", "null"};
     Text cell = table_text(table, column);
     for (size_t i = 0; i < sizeof absent / sizeof *absent; i++)
-        if (strlen(absent[i]) == text_length(cell) &&
-            strncasecmp(cell.begin, absent[i], text_length(cell)) == 0)
+        if (text_spells(cell, absent[i]))
             return false;
     return true;
 }
@@ -140,15 +138,11 @@ bool table_time(Table *table, int column, int64_t *time_ns, uint32_t *time_frac_
 bool table_integer_list(Table *table, int column, const int64_t **values, size_t *count, TfError *error)
 {
     Text rest = table_text(table, column);
-    size_t most = text_length(rest) / 2 + 1;
-    if (most > table->list_capacity) {
-        int64_t *list = reallocate(table->list, most, sizeof *list, error);
-        if (!list)
-            return false;
-        table->list = list;
-        table->list_capacity = most;
-    }
-    *values = table->list;
+    int64_t *list =
+        with_room(table->list, text_length(rest) / 2 + 1, &table->list_capacity, sizeof *list, error);
+    if (!list)
+        return false;
+    *values = table->list = list;
     for (*count = 0; text_length(rest); ++*count) {
         Text word = {rest.begin, rest.begin};
         while (word.end < rest.end && !is_space(*word.end))

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
+#include <strings.h>
 
 typedef struct {
     const char *begin, *end;
@@ -12,6 +14,22 @@ typedef struct {
 static inline size_t text_length(Text text)
 {
     return (size_t)(text.end - text.begin);
+}
+
+static inline Text text_of(const char *string)
+{
+    return (Text){string, string + strlen(string)};
+}
+
+static inline bool text_equals(Text one, Text other)
+{
+    return text_length(one) == text_length(other) && memcmp(one.begin, other.begin, text_length(one)) == 0;
+}
+
+/* In any letter case. */
+static inline bool text_spells(Text text, const char *word)
+{
+    return strlen(word) == text_length(text) && strncasecmp(text.begin, word, text_length(text)) == 0;
 }
 
 static inline bool is_digit(char letter)

@@ -1,5 +1,6 @@
 #include "io/track_reader.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "io/npy_values.h"
 #include "io/paths.h"
@@ -33,8 +34,7 @@ struct TrackReader {
     TfTrack tracks[BATCH_TRACKS];
     int64_t track_ids[BATCH_TRACKS];
     TfTrackDetail *details; /* [BATCH_TRACKS], if the file has any such column */
-    int64_t *hit_ids;
-    size_t hit_id_count, hit_id_capacity;
+    Array hit_ids;          /* int64_t */
 };
 
 static bool open_tracks(TrackReader *reader, const char *path, bool *is_npy, TfError *error)
@@ -120,7 +120,7 @@ void track_reader_close(TrackReader *reader)
     input_close(reader->ids_file.input);
     free(reader->file.rows);
     free(reader->ids_file.rows);
-    free(reader->hit_ids);
+    free(reader->hit_ids.items);
     free(reader->details);
     free(reader);
 }
@@ -212,8 +212,7 @@ static bool read_kind(TrackReader *reader, int column, TfTrack *track, TfError *
     if (reader->table && has_value(reader, column)) {
         Text name = table_text(reader->table, column);
         for (kind = 0; kind < TF_TRACK_KINDS; kind++)
-            if (text_length(name) == strlen(tf_track_kind_names[kind]) &&
-                memcmp(name.begin, tf_track_kind_names[kind], text_length(name)) == 0)
+            if (text_spells(name, tf_track_kind_names[kind]))
                 break;
     } else if (!read_integer(reader, column, 0, NO_TRACK_KIND, &kind, error)) {
         return false;
@@ -242,16 +241,8 @@ static void complete_detail(const TfTrack *track, TfTrackDetail *detail)
 /* Returns the room for the track's hit ids. */
 static int64_t *add_hit_list(TrackReader *reader, TfTrack *track, TfError *error)
 {
-    track->first_hit = (int64_t)reader->hit_id_count;
-    reader->hit_id_count += (size_t)track->n_hits;
-    if (reader->hit_id_count >= reader->hit_id_capacity) {
-        int64_t *larger = reallocate(reader->hit_ids, 2 * reader->hit_id_count + 1, sizeof *larger, error);
-        if (!larger)
-            return NULL;
-        reader->hit_ids = larger;
-        reader->hit_id_capacity = 2 * reader->hit_id_count + 1;
-    }
-    return reader->hit_ids + track->first_hit;
+    track->first_hit = (int64_t)reader->hit_ids.count;
+    return array_extend(&reader->hit_ids, (size_t)track->n_hits, sizeof(int64_t), error);
 }
 
 static bool read_csv_hit_list(TrackReader *reader, int column, TfTrack *track, TfError *error)
@@ -346,7 +337,7 @@ static bool next_row(TrackReader *reader, bool *ok, TfError *error)
 
 bool track_reader_next(TrackReader *reader, TfTracks *batch, const int64_t **track_ids, TfError *error)
 {
-    size_t count = reader->hit_id_count = 0;
+    size_t count = reader->hit_ids.count = 0;
     bool ok = true;
     for (; ok && count < BATCH_TRACKS && next_row(reader, &ok, error); count++, reader->tracks_read++) {
         reader->tracks[count] = (TfTrack){0};
@@ -356,9 +347,9 @@ bool track_reader_next(TrackReader *reader, TfTracks *batch, const int64_t **tra
             complete_detail(&reader->tracks[count], &reader->details[count]);
     }
     *batch = (TfTracks){.count = count,
-                        .hit_id_count = reader->hit_id_count,
+                        .hit_id_count = reader->hit_ids.count,
                         .tracks = reader->tracks,
-                        .hit_ids = reader->hit_ids,
+                        .hit_ids = reader->hit_ids.items,
                         .details = reader->details};
     *track_ids = reader->track_ids;
     return ok;

@@ -252,8 +252,8 @@ static bool open_hit_rows(TrackWriter *writer, const char *path, const char *con
     return !writer->hit_rows_are_npy || hit_rows_start(writer->hit_rows, true, error);
 }
 
-TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const char *const *input_paths,
-                                    int threads, TfError *error)
+TrackWriter *track_writer_open(const char *path, TrackExtras extras, const char *const *input_paths,
+                               int threads, TfError *error)
 {
     const char *paths[] = {[EVENT_TABLE] = extras.events_path, [V0_TABLE] = extras.v0_path};
     TrackWriter *writer = allocate_zeroed(1, sizeof *writer, error);
@@ -267,11 +267,6 @@ TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const 
         return writer;
     track_writer_discard(writer);
     return NULL;
-}
-
-TrackWriter *track_writer_open(const char *path, const char *const *input_paths, int threads, TfError *error)
-{
-    return track_writer_open_with(path, (TrackExtras){0}, input_paths, threads, error);
 }
 
 bool track_writer_is_staged(const TrackWriter *writer)

@@ -6,9 +6,6 @@
 
 typedef struct TrackWriter TrackWriter;
 
-/* `path` and `input_paths` are as for output_open. threads = 0: one for each core. */
-TrackWriter *track_writer_open(const char *path, const char *const *input_paths, int threads, TfError *error);
-
 /* What is written besides the usual columns. Every batch must bring it. */
 typedef struct {
     bool details;                      /* TfTracks.details, as more columns */
@@ -16,8 +13,9 @@ typedef struct {
     const char *events_path, *v0_path; /* the same for TfTracks.events and v0s */
 } TrackExtras;
 
-TrackWriter *track_writer_open_with(const char *path, TrackExtras extras, const char *const *input_paths,
-                                    int threads, TfError *error);
+/* `path` and `input_paths` are as for output_open. threads = 0: one for each core. */
+TrackWriter *track_writer_open(const char *path, TrackExtras extras, const char *const *input_paths,
+                               int threads, TfError *error);
 
 /* True if nobody has seen the rows: the writer can be discarded and opened anew. */
 bool track_writer_is_staged(const TrackWriter *writer);

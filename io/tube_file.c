@@ -1,5 +1,7 @@
 #include "io/tube_file.h"
 
+#include "base/array.h"
+#include "base/compare.h"
 #include "base/error.h"
 #include "io/table.h"
 
@@ -48,36 +50,27 @@ static bool read_tube(Table *file, TfTube *tube, TfError *error)
     return true;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    int32_t first = *(const int32_t *)a, second = *(const int32_t *)b;
-    return (first > second) - (first < second);
-}
-
 /* `seen` is a tsearch tree, so that a repeat is found while the table still stands at its line. */
 static bool claim_id(const Table *file, void **seen, int32_t tube_id, TfError *error)
 {
-    if (tfind(&tube_id, seen, compare_ids))
+    if (tfind(&tube_id, seen, compare_int32))
         return table_fail(file, error, "tube_id %d appears a second time", tube_id);
     int32_t *key = allocate_zeroed(1, sizeof *key, error);
     if (!key)
         return false;
     *key = tube_id;
-    if (tsearch(key, seen, compare_ids))
+    if (tsearch(key, seen, compare_int32))
         return true;
     free(key);
     return table_fail(file, error, "out of memory");
 }
 
-static bool append_tube(TubeTable *table, const TfTube *tube, TfError *error)
+static bool append_tube(TubeTable *table, size_t *capacity, const TfTube *tube, TfError *error)
 {
-    enum { TUBES_AT_A_TIME = 8192 };
-    if (table->count % TUBES_AT_A_TIME == 0) {
-        TfTube *tubes = reallocate(table->tubes, table->count + TUBES_AT_A_TIME, sizeof *tubes, error);
-        if (!tubes)
-            return false;
-        table->tubes = tubes;
-    }
+    TfTube *tubes = with_room(table->tubes, table->count + 1, capacity, sizeof *tubes, error);
+    if (!tubes)
+        return false;
+    table->tubes = tubes;
     table->tubes[table->count++] = *tube;
     return true;
 }
@@ -88,6 +81,7 @@ bool tubes_load(const char *path_or_null, TubeTable *table, TfError *error)
         return tubes_builtin(table, error);
     *table = (TubeTable){0};
     void *seen = NULL;
+    size_t capacity = 0;
     Table *file = table_open(path_or_null, columns, COLUMN_COUNT, error);
     bool ok = file != NULL;
     while (ok && table_next(file, &ok, error)) {
@@ -95,7 +89,7 @@ bool tubes_load(const char *path_or_null, TubeTable *table, TfError *error)
         ok = (table->count < MAX_LISTED_TUBES ||
               table_fail(file, error, "there are over %d tubes", MAX_LISTED_TUBES)) &&
              read_tube(file, &tube, error) && claim_id(file, &seen, tube.tube_id, error) &&
-             append_tube(table, &tube, error);
+             append_tube(table, &capacity, &tube, error);
     }
     table_close(file);
     tdestroy(seen, free);

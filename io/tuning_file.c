@@ -40,8 +40,7 @@ static bool read_row(Table *table, TfSizes *sizes, TfError *error)
         return table_fail(table, error, "%s", cause.text);
     Text name = table_text(table, STRATEGY);
     for (int strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++)
-        if (text_length(name) == strlen(tf_strategy_names[strategy]) &&
-            memcmp(name.begin, tf_strategy_names[strategy], text_length(name)) == 0) {
+        if (text_spells(name, tf_strategy_names[strategy])) {
             sizes[strategy] = row;
             return true;
         }

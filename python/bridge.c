@@ -1,5 +1,6 @@
 #include "python/bridge.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "io/table.h"
 #include "io/track_columns.h"
@@ -21,10 +22,8 @@ static bool read_cell(Table *table, int column, CellKind kind, Cell *cell, TfErr
 
 static bool make_room_for_row(Cells *cells, int column_count, TfError *error)
 {
-    size_t count = cells->row_count;
-    if (count & (count + 1)) /* the room is 1, 3, 7, ... */
-        return true;
-    Cell *room = reallocate(cells->cells, 2 * count + 1, (size_t)column_count * sizeof *room, error);
+    Cell *room = with_room(cells->cells, cells->row_count + 1, &cells->row_capacity,
+                           (size_t)column_count * sizeof *room, error);
     if (room)
         cells->cells = room;
     return room;

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     Cell *cells; /* row by row */
-    size_t row_count;
+    size_t row_count, row_capacity;
     bool has_column[MAX_WANTED_COLUMNS];
 } Cells;
 

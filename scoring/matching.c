@@ -1,5 +1,6 @@
 #include "scoring/matching.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 #include "io/npy_header.h"
 #include "io/track_reader.h"
@@ -19,16 +20,10 @@ typedef struct {
     size_t count;
 } HitList;
 
-static int compare_ids(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 static void keep_distinct(HitList *hits)
 {
     size_t count = hits->count;
-    qsort(hits->items, count, sizeof *hits->items, compare_ids);
+    qsort(hits->items, count, sizeof *hits->items, compare_int64);
     hits->count = 0;
     for (size_t i = 0; i < count; i++)
         if (!i || hits->items[i] != hits->items[hits->count - 1])

@@ -1,5 +1,6 @@
 #include "scoring/score.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 
 #include <math.h>
@@ -60,17 +61,11 @@ double t0_error_ns(const Measurement *got, const Measurement *truth, bool *known
            ((double)got->t0_frac_as - truth->t0_frac_as) / TF_AS_PER_NS;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 double resolution_of(double *errors, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         errors[i] = isnan(errors[i]) ? INFINITY : fabs(errors[i]);
-    qsort(errors, count, sizeof *errors, compare_numbers);
+    qsort(errors, count, sizeof *errors, compare_doubles);
     return count ? errors[(size_t)(RESOLUTION_QUANTILE * (double)count)] : NAN;
 }
 

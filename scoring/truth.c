@@ -1,5 +1,6 @@
 #include "scoring/truth.h"
 
+#include "base/array.h"
 #include "base/error.h"
 
 #include <limits.h>
@@ -70,12 +71,11 @@ static bool read_particle(Table *table, Truth *truth, IdMap *particle_of_id, TfE
     size_t index = truth->particle_count;
     if (index == NO_PARTICLE)
         return table_fail(table, error, "more particles than can be scored");
-    if ((index & (index + 1)) == 0) { /* the room is 1, 3, 7, ... */
-        TrueParticle *particles = reallocate(truth->particles, 2 * index + 1, sizeof *particles, error);
-        if (!particles)
-            return false;
-        truth->particles = particles;
-    }
+    TrueParticle *particles =
+        with_room(truth->particles, index + 1, &truth->particle_capacity, sizeof *particles, error);
+    if (!particles)
+        return false;
+    truth->particles = particles;
     int64_t primary = 0;
     TrueParticle particle = {0};
     if (!enter_id(table, PARTICLE_ID_COLUMN, "particle_id", particle_of_id, (uint32_t)index, error) ||

@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     TrueParticle *particles;
-    size_t particle_count;
+    size_t particle_count, particle_capacity;
     IdMap particle_of_hit; /* an index into particles, or NO_PARTICLE for noise and unlisted particles */
     int64_t hits_of_unlisted_particles;
 } Truth;

@@ -1,7 +1,7 @@
 #include "simulation/readout.h"
 
+#include "base/array.h"
 #include "base/error.h"
-#include "simulation/grow.h"
 
 #include <stdlib.h>
 
@@ -62,8 +62,8 @@ static bool is_earlier(const SimulatedHit *a, const SimulatedHit *b)
 
 static bool push_pending(Readout *readout, SimulatedHit hit, TfError *error)
 {
-    SimulatedHit *heap = grow_for_one_more(readout->pending, readout->pending_count,
-                                           &readout->pending_capacity, sizeof *heap, error);
+    SimulatedHit *heap = with_room(readout->pending, readout->pending_count + 1, &readout->pending_capacity,
+                                   sizeof *heap, error);
     if (!heap)
         return false;
     readout->pending = heap;

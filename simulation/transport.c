@@ -2,8 +2,8 @@
  * cuts one short. */
 #include "simulation/transport.h"
 
+#include "base/array.h"
 #include "base/error.h"
-#include "simulation/grow.h"
 #include "simulation/reactions.h"
 
 #include <stdlib.h>
@@ -40,8 +40,8 @@ void transport_free(Transport *transport)
 
 bool transport_add(Transport *transport, const Particle *particle, TfError *error)
 {
-    Particle *waiting = grow_for_one_more(transport->waiting, transport->waiting_count,
-                                          &transport->waiting_capacity, sizeof *waiting, error);
+    Particle *waiting = with_room(transport->waiting, transport->waiting_count + 1,
+                                  &transport->waiting_capacity, sizeof *waiting, error);
     if (!waiting)
         return false;
     transport->waiting = waiting;
@@ -91,7 +91,7 @@ static bool note_crossing(Transport *transport, Crossing crossing, const Particl
         return true;
     }
     Crossing *crossings =
-        grow_for_one_more(flight->crossings, flight->count, &flight->capacity, sizeof *crossings, error);
+        with_room(flight->crossings, flight->count + 1, &flight->capacity, sizeof *crossings, error);
     if (!crossings)
         return false;
     if (!flight->count)

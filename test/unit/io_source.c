@@ -120,7 +120,6 @@ static void source_agrees_with_model(TfHitKind kind, Disorder disorder, size_t c
     save("hits", kind, count, has_ids, random_below(2));
     HitSourceOptions options = {.reader = {.threads = 1 + (int)random_below(4)},
                                 .window_ns = WINDOW,
-                                .window_events = WINDOW,
                                 .never_restart = random_below(2),
                                 .batch_hits = batch_hits};
     TfError error;
@@ -137,7 +136,7 @@ static void source_agrees_with_model(TfHitKind kind, Disorder disorder, size_t c
     HitSourceCounts counts = hit_source_counts(source);
     CHECK(hit_source_kind(source) == kind && counts.hits == (int64_t)taken);
     CHECK(restarts <= (!options.never_restart && counts.sorted_in_memory));
-    CHECK(disorder > WITHIN_WINDOW || !counts.sorted_in_memory);
+    CHECK(disorder > (kind == TF_STREAM ? WITHIN_WINDOW : ORDERED) || !counts.sorted_in_memory);
     hit_source_close(source);
     check_against_model(count, taken, counts.repeats);
     if (count == MOST_HITS)

@@ -46,7 +46,7 @@ static const TfTracks batch = {.count = 2, .hit_id_count = 4, .tracks = tracks, 
 static void write_twice(const char *path)
 {
     TfError error;
-    TrackWriter *writer = track_writer_open(path, NULL, 2, &error);
+    TrackWriter *writer = track_writer_open(path, (TrackExtras){0}, NULL, 2, &error);
     require(writer && track_writer_write(writer, &batch, &error) &&
                 track_writer_write(writer, &(TfTracks){0}, &error) &&
                 track_writer_write(writer, &batch, &error),
@@ -90,7 +90,7 @@ static void a_gap_in_the_hit_lists_is_refused(void)
     TfTrack gapped[] = {tracks[0], tracks[1]};
     gapped[0].n_hits = 2;
     TfError error;
-    TrackWriter *writer = track_writer_open("gapped.npy", NULL, 1, &error);
+    TrackWriter *writer = track_writer_open("gapped.npy", (TrackExtras){0}, NULL, 1, &error);
     require(writer, &error);
     CHECK(!track_writer_write(
         writer, &(TfTracks){.count = 2, .hit_id_count = 4, .tracks = gapped, .hit_ids = hit_ids}, &error));

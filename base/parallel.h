@@ -1,6 +1,6 @@
 /* How loops over hits, rows and bytes are shared among threads. */
-#ifndef IO_PARALLEL_H
-#define IO_PARALLEL_H
+#ifndef BASE_PARALLEL_H
+#define BASE_PARALLEL_H
 
 #include <omp.h>
 #include <stddef.h>
