@@ -14,7 +14,7 @@ typedef struct {
     int64_t window_ns;
     bool never_restart;      /* for output that cannot be taken back: reads a regular file through first */
     size_t batch_hits;       /* batches start small and grow to about this; 0: DEFAULT_BATCH_HITS */
-    size_t sort_limit_bytes; /* 0: half of the machine's or the container's memory */
+    size_t sort_limit_bytes; /* 0: half of memory_limit_bytes() */
     bool reports_pauses;     /* else there is no HIT_SOURCE_PAUSE */
     /* Where the file allows, leaves out most hits outside the range; a stream's has this margin. */
     bool seeks;

@@ -3,7 +3,11 @@
 
 #include <stddef.h>
 
-/* The machine's memory, or its container's limit if that is less. Past it the kernel kills without a word. */
+/* The machine's memory, or less where a container or a batch job has a limit. */
 size_t memory_limit_bytes(void);
+
+/* The least limit of the control groups that `list_path` names, and of those above them; SIZE_MAX if there is
+ * none. */
+size_t control_group_limit_bytes(const char *list_path, const char *mount_path);
 
 #endif

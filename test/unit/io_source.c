@@ -2,8 +2,10 @@
 #include "io/hit_copies.h"
 #include "io/hit_source.h"
 #include "io/hit_writer.h"
+#include "io/memory_limit.h"
 #include "test/unit/io_support.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_HITS = 150000, WINDOW = 40 };
@@ -161,6 +163,23 @@ static void a_file_too_large_to_sort_is_refused(void)
     hit_source_close(source);
 }
 
+static void a_jobs_memory_limit_counts(void)
+{
+    const char *folders[] = {"groups", "groups/job", "groups/job/task", "groups/memory", "groups/memory/job"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+        require(mkdir(folders[i], 0777) == 0, NULL);
+    write_text("groups/job/task/memory.max", "max\n");
+    write_text("groups/job/memory.max", "5000\n");
+    write_text("groups/memory/job/memory.limit_in_bytes", "9000\n");
+    write_text("groups/memory/memory.limit_in_bytes", "7000\n");
+    write_text("list", "0::/job/task\n");
+    CHECK(control_group_limit_bytes("list", "groups") == 5000);
+    write_text("list", "5:cpu:/job\n4:memory:/job\n0::/\n");
+    CHECK(control_group_limit_bytes("list", "groups") == 7000);
+    write_text("list", "0::/other\n");
+    CHECK(control_group_limit_bytes("list", "groups") == SIZE_MAX);
+}
+
 static void an_unknown_tube_is_named(void)
 {
     const TfTube tubes[] = {{.tube_id = 900000}, {.tube_id = 3}};
@@ -233,6 +252,7 @@ int main(void)
         }
     }
     a_file_too_large_to_sort_is_refused();
+    a_jobs_memory_limit_counts();
     an_unknown_tube_is_named();
     a_live_pipe_yields_what_is_settled(false);
     a_live_pipe_yields_what_is_settled(true);
