@@ -14,6 +14,8 @@ FilePath = str | os.PathLike[str]
 NATIVE = Path(__file__).parent / "native"
 PROGRAM = NATIVE / "tripletfinder"
 
+EXIT_FAILED, EXIT_USAGE, EXIT_SKIPPED = 1, 2, 3
+
 SIGNATURES = {b"root\0": "root", b"PAR1": "parquet", b"\x93NUMPY": "npy"}
 SUFFIXES = {".root": "root", ".parquet": "parquet", ".npy": "npy"}
 FOREIGN = ("root", "parquet", "trackml")  # the formats that the compiled command lacks

@@ -157,6 +157,15 @@ def test_the_other_commands_take_them_too(pandaroot_pair):
     assert json.loads(scores[0]) == pytest.approx(json.loads(scores[1]), abs=0.011)
 
 
+def test_messages_and_the_report_name_the_users_files():
+    assert command("convert", hits_file(STREAM), "hits.root").stderr.endswith(" hits to hits.root\n")
+    command("hits.root", "-o", "tracks.parquet", "--report", "run.json")
+    files = json.loads(Path("run.json").read_text())["files"]
+    assert (files["hits"], files["tracks"]) == ("hits.root", "tracks.parquet")
+    refused("tripletfinder: hits.root: no column is named straw", "hits.root", "--columns", "tube_id=straw")
+    assert "merge cannot join 0.root" in command("hits.root", "--shard", "0/2", "-o", "0.root").stderr
+
+
 @pytest.mark.parametrize("suffix", ["root", "parquet", "npy"])
 def test_tracks_come_back_as_saved(suffix, monkeypatch):
     monkeypatch.setattr(tracks, "BATCH_ROWS", 20)
