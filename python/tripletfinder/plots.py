@@ -16,14 +16,7 @@ if TYPE_CHECKING:
 
 Runs = Mapping[str, Rating]
 
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#000000",
-)  # apart for colour-blind eyes too
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000")  # apart for the colour-blind too
 MARKERS = "osD^vP"
 LEAST_FOR_RESOLUTION = 5
 PULL_EDGES = np.linspace(-5, 5, 41)
@@ -199,7 +192,7 @@ def draw_clones(sheet: "SubFigure", runs: Runs) -> None:
 def draw_resolutions(sheet: "SubFigure", runs: Runs) -> None:
     sheet.suptitle("Resolutions of the found primaries: 68% of the errors are smaller", fontweight="bold")
     for axes, (key, label) in zip(sheet.subplots(2, 3).flat, RESOLUTIONS.items(), strict=True):
-        labels, has_values = [], False
+        labels, highest = [], 0.0
         for run, (name, rating) in enumerate(runs.items()):
             errors, bins = rating.errors()[key], PRIMARY_PT.bins(rating.found_primaries()[0])
             groups = [errors[bins == index] for index in range(len(PRIMARY_PT.edges) - 1)]
@@ -209,10 +202,11 @@ def draw_resolutions(sheet: "SubFigure", runs: Runs) -> None:
             draw_points(axes, PRIMARY_PT, np.transpose(bounds), run, len(runs))
             total = resolution(errors)[1]
             labels.append(f"{name}: {total:.3g}" if np.isfinite(total) else f"{name}: none")
-            has_values |= bool(np.isfinite(bounds).any())
+            highest = max(highest, np.nan_to_num(bounds)[:, 1].max())
         PRIMARY_PT.lay_out(axes)
-        axes.set(ylabel=label, ylim=(0, axes.get_ylim()[1] * (1 + 0.12 * len(runs)) if has_values else 1))
-        note_if_empty(axes, has_values)
+        top = min(axes.get_ylim()[1], 2 * highest)  # a thin bin's error bar must not flatten the rest
+        axes.set(ylabel=label, ylim=(0, top * (1 + 0.12 * len(runs)) or 1))
+        note_if_empty(axes, highest > 0)
         show_legend(axes, axes, labels, loc="upper right", fontsize="small")
 
 

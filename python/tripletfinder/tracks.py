@@ -50,7 +50,8 @@ class Tracks:
         return iter(self.table)
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, str | int | np.integer):
+        names_columns = isinstance(key, list) and key and isinstance(key[0], str)
+        if names_columns or isinstance(key, str | int | np.integer):
             return self.table[key]
         table = self.table[key].copy()
         starts = first_hits(table["n_hits"])
@@ -91,9 +92,7 @@ class Tracks:
     def save(self, path: FilePath) -> None:
         """Writes the tracks as CSV, .npy, .root or .parquet, by the extension."""
         columns = columns_of(self.table)
-        columns["kind"] = look_up(KINDS[:-1], columns["kind"]).astype(
-            np.uint8
-        )  # -1 becomes the .npy file's 255
+        columns["kind"] = look_up(KINDS[:-1], columns["kind"]).astype(np.uint8)  # -1 becomes 255, for none
         if output_format(path) in ("root", "parquet"):
             write_foreign(path, "tracks", records(columns), self.hit_ids)
             return

@@ -192,6 +192,7 @@ def test_choosing_tracks_keeps_their_hits():
     for place, row in enumerate(rows):
         assert list(chosen.hit_ids_of(place)) == list(tracks.hit_ids_of(row)) == list(frame.hit_ids[row])
     np.testing.assert_array_equal(chosen.hits["hit_id"], chosen.hit_ids)
+    assert tracks[["pt_gev", "kind"]].dtype.names == ("pt_gev", "kind")
     assert frame.t0_ns.isna().all()
     assert frame.event_id.notna().all()
 
