@@ -13,7 +13,7 @@ def main() -> None:
     harness.add_run_sizes(parser, hits=10**8, runs=5)
     harness.add_cpu_hits(parser, 2 * 10**7)
     parser.add_argument("-o", "--output", type=Path, help="a CSV file for the table, with a plot beside it")
-    args, options = parser.parse_known_args()
+    args, options = harness.parse(parser)
     gpus = [s for s in args.strategies or harness.gpu_strategies() if s != "cpu"]
 
     def measure(strategy: str, search: str, *bench_options: str) -> list[harness.Row]:

@@ -50,8 +50,19 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     )
 
 
-def add_sample(parser: argparse.ArgumentParser, default: Path = DEFAULT_HITS) -> None:
-    parser.add_argument("sample", metavar="HITS", type=Path, nargs="?", default=default, help="a hit file")
+def add_sample(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sample", metavar="HITS", type=Path, nargs="?", default=DEFAULT_HITS, help="a hit file"
+    )
+
+
+def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, list[str]]:
+    """Also returns the finder's options. The value of one of those is not the hit file."""
+    words = sys.argv[1:]
+    args, options = parser.parse_known_args(words)
+    if options and args.sample in map(Path, words[words.index(options[0]) :]):
+        return parser.parse_known_args([str(parser.get_default("sample")), *words])
+    return args, options
 
 
 def add_run_sizes(parser: argparse.ArgumentParser, hits: int, runs: int) -> None:

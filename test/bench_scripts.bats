@@ -65,6 +65,11 @@ plotted_if_possible() {
     [[ $output == *"host_mib grew"* ]]
 }
 
+@test "without a hit file, a finder's option keeps its value" {
+    run -0 "$ROOT/bench/strategies" "${BRIEFLY[@]}" -s cpu --search prompt
+    [[ $output == *"| cpu "*" 19946 |"* ]]
+}
+
 @test "bench/cpu compares vector code and thread counts" {
     run -0 "$ROOT/bench/cpu" "$HITS" "${BRIEFLY[@]}" --scalar "$TRIPLETFINDER" --threads 1,3 --only vector --only threads
     [[ $output == *"| scalar build "*"| --vector none "*"| 1 "*"| 3 "* ]]
