@@ -13,7 +13,7 @@ COMMAND = f'set -e\ntripletfinder() {{ "{sys.executable}" -m tripletfinder "$@";
 @pytest.mark.parametrize(
     ("page", "products"),
     [
-        ("tutorial.md", ["report.pdf", "pt.png", "good.root", "tracks.root"]),
+        ("tutorial.md", ["run.html", "report.pdf", "pt.png", "good.root", "tracks.root"]),
         ("python.md", ["tracks.parquet", "report.pdf", "efficiency.svg", "mine.png"]),
     ],
 )
