@@ -169,13 +169,15 @@ static bool run_in_scratch(const Workplace *place, HitRange range, TfError *erro
 static void order_tracks(const Workplace *place)
 {
     const ChunkOutput *output = &place->bunch.output;
-    uint64_t before = 0;
-    for (int32_t bucket = 0; bucket < bucket_count(&place->room); bucket++) {
-        uint64_t own = output->bucket_sums[bucket];
-        output->bucket_sums[bucket] = before;
-        before += own;
+    int32_t count = output->tally->needed[LIST_TRACKS];
+    if (place->bunch.physics.following_pass) {
+        for (int32_t index = 0; index < count; index++)
+            link_arc(&place->bunch, index);
+        for (int32_t index = 0; index < count; index++)
+            join_arc(&place->bunch, index);
     }
-    for (int32_t index = 0; index < output->tally->needed[LIST_TRACKS]; index++)
+    sum_buckets(output, bucket_count(&place->room));
+    for (int32_t index = 0; index < count; index++)
         place_track(&place->bunch, index);
 }
 

@@ -27,7 +27,7 @@ bool open_global_ctx(const Plan *plan, void **context, TfError *error)
     Detector *device = &global->detector;
     *global = {plan, *host, NULL, 0, PTHREAD_MUTEX_INITIALIZER};
     device->wires = NULL, device->surroundings = NULL, device->layers = NULL, device->leans = NULL,
-    device->edges_cm = NULL, device->dead_before = NULL;
+    device->edges_cm = NULL, device->dead_before = NULL, device->guides = NULL, device->layers_inside = NULL;
     CUDA_TRY(cudaDeviceGetAttribute(&global->multiprocessors, cudaDevAttrMultiProcessorCount, 0));
     int32_t bunches_at_once = plan->sizes.chunks_in_flight * plan->sizes.streams;
     if (plan->strategy == TF_DYN &&
@@ -39,6 +39,8 @@ bool open_global_ctx(const Plan *plan, void **context, TfError *error)
         !upload(&device->leans, host->leans, lean_count(host), error) ||
         !upload(&device->edges_cm, host->edges_cm, host->edge_count, error) ||
         !upload(&device->dead_before, host->dead_before, host->tube_count + 1, error) ||
+        !upload(&device->guides, host->guides, SECTORS * MAX_LAYERS, error) ||
+        !upload(&device->layers_inside, host->layers_inside, DEPTH_BINS, error) ||
         !upload(&device->layers, host->layers, host->layer_count, error) ||
         !upload((const Schedule **)&global->schedule, &plan->schedule, 1, error))
         return false;
@@ -57,6 +59,8 @@ void close_global_ctx(void *context)
     cuda_ignore(cudaFree((void *)global->detector.edges_cm));
     cuda_ignore(cudaFree((void *)global->detector.dead_before));
     cuda_ignore(cudaFree((void *)global->detector.layers));
+    cuda_ignore(cudaFree((void *)global->detector.guides));
+    cuda_ignore(cudaFree((void *)global->detector.layers_inside));
     cuda_ignore(cudaFree(global->schedule));
     free(global);
 }
@@ -116,11 +120,12 @@ static __global__ void __launch_bounds__(SCAN_THREADS) bucket_scan_kernel(uint64
     }
 }
 
-static __global__ void place_tracks_kernel(const __grid_constant__ Bunch bunch)
+template <void stage(const Bunch *, int32_t)>
+static __global__ void each_track_kernel(const __grid_constant__ Bunch bunch)
 {
     int32_t index = blockIdx.x * blockDim.x + threadIdx.x;
     if (output_is_whole(&bunch) && index < bunch.output.tally->needed[LIST_TRACKS])
-        place_track(&bunch, index);
+        stage(&bunch, index);
 }
 
 static __global__ void output_copy_kernel(const __grid_constant__ Bunch bunch, ChunkOutput host)
@@ -141,10 +146,16 @@ static __global__ void output_copy_kernel(const __grid_constant__ Bunch bunch, C
 bool launch_output(const Bunch *bunch, int32_t buckets, const ChunkOutput *host, cudaStream_t stream,
                    TfError *error)
 {
+    int32_t blocks = bunch->capacity[LIST_TRACKS] / CHUNK_THREADS + 1;
+    if (bunch->physics.following_pass) {
+        each_track_kernel<link_arc><<<blocks, CHUNK_THREADS, 0, stream>>>(*bunch);
+        CUDA_TRY(cudaGetLastError());
+        each_track_kernel<join_arc><<<blocks, CHUNK_THREADS, 0, stream>>>(*bunch);
+        CUDA_TRY(cudaGetLastError());
+    }
     bucket_scan_kernel<<<1, SCAN_THREADS, 0, stream>>>(bunch->output.bucket_sums, buckets);
     CUDA_TRY(cudaGetLastError());
-    place_tracks_kernel<<<bunch->capacity[LIST_TRACKS] / CHUNK_THREADS + 1, CHUNK_THREADS, 0, stream>>>(
-        *bunch);
+    each_track_kernel<place_track><<<blocks, CHUNK_THREADS, 0, stream>>>(*bunch);
     CUDA_TRY(cudaGetLastError());
     output_copy_kernel<<<COPY_BLOCKS, CHUNK_THREADS, 0, stream>>>(*bunch, *host);
     CUDA_TRY(cudaGetLastError());

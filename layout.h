@@ -3,7 +3,7 @@
 #ifndef LAYOUT_H
 #define LAYOUT_H
 
-#include "tripletfinder.h"
+#include "stages/settings.h"
 
 #include <stdalign.h>
 
@@ -15,12 +15,10 @@ enum {
     MAX_DOUBLE_LAYERS = 6,
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,
-    MAX_PASSES = 7,
-    MAX_PAIRS = 8,
     MAX_STEPS = 96,
     ARBITRATION_ROUNDS = 2,
-    DRIFT_TERMS = 7,
     AZIMUTH_BINS = 8,
+    DEPTH_BINS = 1024,
     SLICE_HITS = 256, /* also the number of bins of each kind in a slice */
     FRAME_SLICES = 4,
     FRAME_HITS = FRAME_SLICES * SLICE_HITS,
@@ -72,12 +70,23 @@ typedef struct {
     int32_t first_edge; /* in Detector.edges_cm */
 } Layer;
 
+/* What a walk needs of one sector of a Layer, side by side: the threads of a warp walk in different ones. */
+typedef struct {
+    alignas(16) float n_cm;
+    float du_dz, z_min_cm, z_max_cm;
+    float tubes_per_cm, tube_at_0, first_tube, end_tube;
+    float full_from_cm, full_to_cm;
+    int32_t lean; /* in Detector.leans */
+} RowGuide;
+
 typedef struct {
     const Wire *wires;                /* [tube_count] */
     const Surroundings *surroundings; /* [tube_count] */
     const Layer *layers;              /* [layer_count] */
-    const Lean *leans;     /* [1 + skewed layers * SECTORS]: all axial rows, then each skewed row */
-    const float *edges_cm; /* [edge_count], row by row: the least u that is beyond each tube */
+    const Lean *leans;            /* [1 + skewed layers * SECTORS]: all axial rows, then each skewed row */
+    const float *edges_cm;        /* [edge_count], row by row: the least u that is beyond each tube */
+    const RowGuide *guides;       /* [SECTORS][MAX_LAYERS] */
+    const uint8_t *layers_inside; /* [DEPTH_BINS], by n */
     /* [tube_count + 1]: how many tubes of a lower number give no hits, being dead or masked as noisy */
     const int32_t *dead_before;
     int32_t tube_count, layer_count, edge_count, dead_count;
@@ -85,161 +94,9 @@ typedef struct {
     int32_t table_stride;             /* tube_count + 2, rounded up to 8 */
     float outer_radius_cm;            /* of the outermost tube's centre */
     float step_cm, steps_per_cm;      /* 16 bits of these span the detector */
-    float normal_x[2], normal_y[2];   /* of the first two sectors */
+    float depth_bins_per_cm;
+    float normal_x[2], normal_y[2]; /* of the first two sectors */
 } Detector;
-
-typedef struct {
-    float radius_cm[DRIFT_TERMS]; /* polynomial in the drift time in ns, lowest power first */
-    float variance_cm2[3];        /* polynomial in the radius */
-    float wall_ns;                /* the drift time from the wall */
-    float early_ns;               /* the polynomial serves from here to 15 ns past the wall */
-    float wire_ns_per_cm;         /* how much later a hit comes for each cm of z */
-} Drift;
-
-/* How far in time the stages look. They follow from the longest drift time: see stages/windows.h. */
-typedef struct {
-    int32_t neighbour_ticks; /* between the hits of a triplet or half-skewlet, and from t0 to any of them */
-    int32_t after_t0_ticks;  /* a track's hits come no later than this after its t0 */
-    int32_t history_ticks;   /* the longest window of one look-up, and that of the test for crowds */
-    float after_t0_ns;
-} Windows;
-
-typedef struct {
-    int32_t inner_layer, outer_layer;
-    float min_cos_turn; /* limit on the azimuth between the two triplets */
-    float max_turns;    /* the same limit, with room to spare, for choosing bins */
-} PivotPair;
-
-/* The bits of Bunch.taken. A track from the target that may go on is only lent its hits: they are free
- * again from the first pass that follows tracks. */
-enum { HIT_LENT = 1, HIT_KEPT = 2, HIT_TAKEN = HIT_LENT | HIT_KEPT };
-
-typedef enum { PASS_FROM_TARGET, PASS_FOLLOWING, PASS_STUBS } PassKind;
-
-/* One round of seeding, fitting and arbitration over the hits that earlier passes left. */
-typedef struct {
-    int32_t kind;                        /* a PassKind */
-    int32_t seeding_mask, claiming_mask; /* the bits of Bunch.taken that keep a hit out */
-
-    uint32_t pivot_layers, outer_pivot_layers; /* a bit for each */
-    PivotPair pairs[MAX_PAIRS];
-    int32_t pair_count;
-    int32_t min_triplet_hits;  /* or in a chain */
-    int32_t merges_rivals;     /* of two pivots side by side, only one seeds */
-    int32_t max_empty_layers;  /* without a free hit in time */
-    int32_t max_silent_layers; /* without even a hit that could have blinded the tube */
-    int32_t trusts_skewlets;   /* look for skewed hits only at the slopes that skewlets propose */
-    float min_axial_score, min_score;
-} Pass;
-
-/* Scores are logarithms of how much likelier the hits are to be a track than chance. */
-typedef struct {
-    float max_curvature_per_cm;
-    float road_cm;        /* from a seed's circle to the wires that it looks at */
-    float start_width_cm; /* how near a trial circle must pass a drift circle to be supported by it */
-
-    float sure_radius_cm; /* further from the wire a track may miss the gas, for all that a fit can tell */
-
-    float tube_end_slack_cm;   /* z is known to a few cm, so a tube's end is not sharp */
-    float skewlet_z_slack_cm;  /* how far beyond the tubes' ends a skewlet may lie */
-    float skewlet_match_cm;    /* in u, between a skewlet and the circle */
-    float skewlet_slope_range; /* how far from a skewlet's tan(lambda) skewed hits are looked for */
-    float slope_width_cm;      /* as start_width_cm, for a trial slope */
-    float slope_support;       /* that a slope needs, in hits */
-    /* For a circle that ends before the skewed layers, and so points at them less well: the width, the
-     * support that a slope needs, and what it pays for each skewed layer that it would cross. */
-    float short_slope_width_cm, short_slope_support, short_slope_hole;
-
-    /* Added in quadrature to the drift resolution: always; over pT; in a fit's first step, halving with
-     * each further one; and for each cm beyond the hits fitted so far. */
-    float extra_sigma_cm, scatter_cm_gev, circle_doubt_cm, helix_doubt_cm, extrapolation_cm_per_cm;
-    float outlier_sigmas; /* where a hit's weight in a fit has fallen to 0 */
-    float hit_sigmas;     /* where a hit is no longer the track's */
-
-    /* The target. d0's width grows with 1/pT, and z0's with that and the slope. Each variance also grows by
-     * prior_tail times the value's square, so that a decay near the target still comes out whole. */
-    float d0_prior_cm, d0_prior_cm_gev, z0_prior_cm, prior_tail;
-
-    float hit_gain, hole_cost;             /* a hit gains this less chi2 / 2; a silent layer costs that */
-    float late_start_cost, early_end_cost; /* the most that the holes before or after all hits cost */
-    float min_kept_share;                  /* of its hits, for a fit to win them */
-    float dead_ns;                         /* a hit this long before t0 may have blinded its tube */
-    float wire_speed_cm_per_ns;            /* 0: signals take no time along the wire */
-} Cuts;
-
-/* The 2014 rule: a track needs fewer axial hits the larger its circle is. */
-typedef struct {
-    float road_cm, medium_radius_cm, large_radius_cm;
-    int32_t min_triplet_hits, min_hits, min_medium_hits, min_large_hits;
-} ClassicCuts;
-
-enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
-
-/* For the host, which builds the events. detector/cuts.c says what each means. */
-typedef struct {
-    float precise_sigma_ns, split_chi2, join_chi2, extra_sigma_ns[TF_TRACK_KINDS];
-    int32_t precise_gap_ns;
-    float vertex_track_chi2, vertex_max_radius_cm;
-    float v0_max_chi2, v0_min_displaced_chi2, v0_min_cos_pointing, v0_max_gap_cm, v0_max_radius_cm;
-} EventCuts;
-
-/* For the passes of the search `all` that do without the target. detector/cuts.c says what each means. */
-typedef struct {
-    int32_t whole_hits;
-    float whole_radius_cm;
-    int32_t chain_stones;
-    float min_chord_cm, start_span_ns, start_lag, bend_cost_cm, max_bend_cost;
-    float extra_sigma_cm, hit_sigmas, one_side_cm, hit_gain, sure_gain;
-    float free_silence_cm, silence_cost_per_cm, skewed_liveliness, end_cost, reentry_cost;
-    float branch_lag, give_up_cost, give_up_cm, min_gap_score, min_first_score, lost_cm, max_road_cm,
-        excursion_cm, stop_at_target_cm;
-    float mass_gev, max_slowness2, electron_pt_gev, search_matter, outside_x0_per_cm;
-    float loss_doubt_gev, time_doubt_ns, kink_rad;
-    int32_t min_overlap_hits;
-    float overlap_turn_rad;
-    float target_gain, target_odds, prompt_chi2, max_chi2_per_hit;
-    float stub_before_ns, stub_contact_gain, stub_foreign_cost, skewed_stub_share;
-} FollowCuts;
-
-/* One light material, measured in radiation lengths (x0): the vertex detector, and the tubes. */
-typedef struct {
-    float from_radius_cm, to_radius_cm, inner_x0_per_cm;
-    float thins_z_cm, ends_z_cm; /* between these the vertex detector is half as dense */
-    float tubes_x0_per_cm;
-    float scatter_gev; /* the angle after one x0, times momentum and beta */
-    float loss_gev;    /* the least that is lost by ionisation in one x0 */
-    float usual_gev;   /* the momentum that is assumed without a field */
-} Matter;
-
-typedef struct {
-    float x_cm, y_cm, z_cm;
-    float across_cm2, along_cm2; /* the variances of an interaction's place */
-    float wide_cm2, long_cm2;    /* added to the priors' variances for a target of more than 1 mm */
-    int32_t starts;              /* points along it from which slopes are looked for; an odd number */
-    float start_spacing_cm;
-} Target;
-
-typedef struct {
-    Drift drift;
-    Windows windows;
-    Cuts cuts;
-    ClassicCuts classic_cuts;
-    EventCuts events;
-    FollowCuts follow;
-    Matter matter;
-    Target target;
-    float t0_bias_ns;      /* what the curve of the drift relation does to a fitted t0 */
-    int32_t corrects_loss; /* report prompt tracks as they were before they lost energy */
-    Pass passes[MAX_PASSES];
-    int32_t pass_count;
-    int32_t following_pass; /* the first, or 0 if there is none */
-    int32_t classic;        /* the 2014 finder: no fit and no arbitration */
-    int32_t t0_known;       /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
-    int32_t evaluate_all;   /* test every tube and skewlet, without the raster and the bins */
-    int32_t track_details, hit_details; /* fill those parts of the output */
-    int32_t field_sign;
-    float inverse_pt_per_curvature; /* cm / (GeV/c); 0 without a field */
-} Physics;
 
 /* ---- Input --------------------------------------------------------------------------------------- */
 
@@ -264,6 +121,7 @@ typedef struct {
     HitRange range;
     int32_t margin_ticks;
     int32_t bunch_ticks, phase_ticks; /* a hit's bunch is (time + phase) / length */
+    int32_t is_screened;              /* it has no hot tube, however many hits a tube has in a frame */
 } ChunkHeader;
 
 typedef struct {
@@ -362,17 +220,29 @@ typedef enum { FROM_HELIX, FROM_CIRCLE, FROM_CHAIN, FROM_CLUSTER } Source;
 /* Where following a track begins. */
 enum { LEAD_STARTS = 4 };
 typedef struct {
-    Pose starts[LEAD_STARTS]; /* the likeliest first */
+    alignas(16) Pose starts[LEAD_STARTS]; /* the likeliest first */
     int32_t start_count, seed_hit, source;
+    int32_t end_hits[2]; /* of a chain */
     float score;
 } Lead;
 
-/* A followed track's hit. Its Fit has one for each, as a word, behind the hits. */
-#define MARKS_PER_CM 16.0f
 typedef struct {
-    int16_t hit_and_side; /* twice the hit, counted from the seed hit, and 1 if its wire is on the left */
-    int16_t path;
-} Mark;
+    Pose pose;
+    float covariance[TF_PARAMETERS * (TF_PARAMETERS + 1) / 2]; /* the lower triangle */
+} Estimate;
+
+/* What following a lead has found. */
+typedef struct {
+    alignas(16) Estimate first; /* at its ends, facing into it */
+    alignas(16) Estimate last;
+    float score, path_cm, turn_rad;
+    float sense;                    /* of its last sweep: -1 if that went inwards */
+    int32_t first_mark, mark_count; /* in Bunch.marks; none if the lead came to nothing */
+} Trace;
+
+/* A followed track's Fit has a word for each hit, behind the hits. The high half is twice the hit, counted
+ * from the seed hit, and 1 if its wire is on the left. The low half is the path, in these steps. */
+#define MARKS_PER_CM 16.0f
 
 /* What a Fit of the later passes has in place of its helix. */
 typedef struct {
@@ -395,6 +265,7 @@ typedef enum {
     LIST_DISTINCT_CIRCLES,
     LIST_LEADS,
     LIST_DISTINCT_LEADS,
+    LIST_MARKS,
     LIST_FITS,
     LIST_FIT_HITS,
     LIST_WINNERS,
@@ -406,6 +277,7 @@ typedef enum {
 typedef struct {
     HitRange range;
     int32_t counts[MAX_PASSES][LIST_TRACKS]; /* lists made once count under pass 0 */
+    int32_t leads_begun[MAX_PASSES];
     uint64_t started_ns[MAX_STEPS];
 } BunchState;
 
@@ -424,6 +296,14 @@ typedef struct {
     float variances[TF_PARAMETERS];
 } FoundTrack;
 
+/* How a FoundTrack hangs together with other arcs of its curler. All are indices into ChunkOutput.found. */
+typedef struct {
+    int32_t earlier;          /* or -1 */
+    int32_t first;            /* the one that is reported, which most tracks are themselves */
+    int32_t later_arcs, next; /* the first's list of the others, counted from 1; 0 ends it */
+    int32_t later_hits;
+} Joint;
+
 typedef struct {
     Helix helix;
     float covariance[TF_PARAMETERS][TF_PARAMETERS]; /* the lower triangle */
@@ -436,7 +316,9 @@ typedef struct {
 typedef struct {
     alignas(16) int32_t needed[LIST_COUNT]; /* the longest that each list wanted to be */
     int32_t bunch_count;
-    int32_t launch_error; /* of a launch from the device */
+    int32_t joined_arcs;       /* found tracks that have become part of others */
+    int32_t may_have_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
+    int32_t launch_error;      /* of a launch from the device */
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS];
 } Tally;
 
@@ -446,6 +328,7 @@ typedef struct {
     uint64_t *bucket_sums; /* tracks << 32 | hits: the bucket's own, then those of all before it */
     int32_t *bucket_heads;
     FoundTrack *found;   /* [LIST_TRACKS], in no order */
+    Joint *joints;       /* beside those, where tracks are followed */
     int32_t *found_hits; /* [LIST_TRACK_HITS], indices into Chunk.ordered */
     TfTrack *tracks;     /* [LIST_TRACKS], final */
     int64_t *hit_ids;    /* [LIST_TRACK_HITS] */
@@ -484,6 +367,8 @@ typedef struct {
     int32_t *distinct_circles; /* circles */
     Lead *leads;
     int32_t *distinct_leads; /* leads */
+    Trace *traces;           /* beside the distinct leads */
+    int32_t *marks;          /* the hits that sweeps have met: see stages/branching.h */
     Fit *fits;
     Course *courses;   /* beside the fits */
     int32_t *fit_hits; /* hits */
@@ -493,7 +378,8 @@ typedef struct {
 /* ---- The schedule -------------------------------------------------------------------------------- */
 
 /* X(NAME, function, the list that it runs over). An ITEM stage takes one item, a SIEVED stage one of the
- * few that pass function_wants(), a LANE stage a vector of them, and a WALK stage one that takes long. */
+ * few that pass function_wants(), a LANE stage a vector of them, and a WALK stage one that takes long.
+ * GROUP takes a frame of hits, and FOLLOW a lead for each team of stages/team.h. */
 #define ITEM_STAGES(X)                                                                                       \
     X(LOAD, load_hit, LIST_HITS)                                                                             \
     X(SKEWLETS, find_skewlets, LIST_HALF_SKEWLETS)                                                           \
@@ -510,7 +396,7 @@ typedef struct {
     X(CHAINS, find_chain, LIST_HITS)                                                                         \
     X(CLUSTERS, find_cluster, LIST_HITS)
 #define WALK_STAGES(X)                                                                                       \
-    X(FOLLOW, follow_lead, LIST_DISTINCT_LEADS)                                                              \
+    X(JUDGE, judge_trace, LIST_DISTINCT_LEADS)                                                               \
     X(REFIT, finish_followed, LIST_WINNERS)
 #define LANE_STAGES(X)                                                                                       \
     X(CLASSIC, evaluate_classic, LIST_SEEDS)                                                                 \
@@ -524,7 +410,7 @@ typedef struct {
     ITEM_STAGES(X)                                                                                           \
     SIEVED_STAGES(X)                                                                                         \
     X(GROUP, group_frame, LIST_HITS) LANE_STAGES(X)                                                          \
-    WALK_STAGES(X)
+    X(FOLLOW, follow_lead, LIST_DISTINCT_LEADS) WALK_STAGES(X)
 
 #define STAGE_NAME(NAME, function, list) STAGE_##NAME,
 typedef enum { ALL_STAGES(STAGE_NAME) STAGE_COUNT } Stage;

@@ -25,10 +25,9 @@ const char *const tf_eval_names[] = {"raster", "all", NULL};
 const char *const tf_bunching_names[] = {"device", "host", NULL};
 const char *const tf_vector_names[] = {"auto", "none", "avx2", "avx512", NULL};
 const char *const tf_list_names[] = {
-    "hits",           "entries",    "half-skewlets", "skewlets",         "triplets",
-    "seeds",          "candidates", "circles",       "distinct-circles", "leads",
-    "distinct-leads", "fits",       "fit-hits",      "winners",          "tracks",
-    "track-hits",     NULL};
+    "hits",       "entries",  "half-skewlets",    "skewlets", "triplets",       "seeds",
+    "candidates", "circles",  "distinct-circles", "leads",    "distinct-leads", "marks",
+    "fits",       "fit-hits", "winners",          "tracks",   "track-hits",     NULL};
 _Static_assert((int)LIST_COUNT <= TF_MAX_LISTS && STAGE_COUNT + 3 <= TF_MAX_STAGES, "the tally has room");
 
 struct TfFinder {
@@ -86,7 +85,7 @@ TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
 {
     switch (strategy) {
     case TF_GRAPH:
-        return (TfSizes){5 << 17, 24, 5 << 17, 1, 128};
+        return (TfSizes){1 << 20, 15, 1 << 20, 1, 128};
     case TF_TBLOCK:
         return (TfSizes){3 << 19, 6, 1 << 16, 26, 128};
     case TF_DYN:

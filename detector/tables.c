@@ -197,6 +197,34 @@ static bool map_ids(const Builder *builder, TubePlaces *table, TfError *error)
     return true;
 }
 
+static bool add_guides(Detector *detector, double reach_cm, TfError *error)
+{
+    RowGuide *guides = allocate_zeroed((size_t)SECTORS * MAX_LAYERS, sizeof *guides, error);
+    uint8_t *inside = guides ? allocate_zeroed(DEPTH_BINS, sizeof *inside, error) : NULL;
+    detector->guides = guides;
+    detector->layers_inside = inside;
+    detector->depth_bins_per_cm = (float)(DEPTH_BINS / reach_cm);
+    for (int32_t index = 0; inside && index < detector->layer_count; index++) {
+        const Layer *layer = &detector->layers[index];
+        for (int32_t sector = 0; sector < SECTORS; sector++)
+            guides[sector * MAX_LAYERS + index] =
+                (RowGuide){layer->n_cm,
+                           layer->du_dz,
+                           layer->z_min_cm,
+                           layer->z_max_cm,
+                           layer->tubes_per_cm,
+                           layer->tube_at_0[sector],
+                           layer->first_tube[sector],
+                           layer->end_tube[sector],
+                           layer->full_from_cm[sector],
+                           layer->full_to_cm[sector],
+                           layer->du_dz == 0 ? 0 : 1 + (index - detector->skewed_begin) * SECTORS + sector};
+        for (int32_t bin = 0; bin < DEPTH_BINS; bin++)
+            inside[bin] += layer->n_cm * detector->depth_bins_per_cm < (float)bin + 0.5f;
+    }
+    return inside;
+}
+
 static bool build(Builder *builder, Detector *detector, TfError *error)
 {
     const Rows *rows = &builder->rows;
@@ -233,7 +261,7 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
     for (const Straw *straw = rows->straws; straw < rows->straws + rows->count; straw++)
         detector->outer_radius_cm =
             fmaxf(detector->outer_radius_cm, (float)hypot(straw->source->x_cm, straw->source->y_cm));
-    return true;
+    return add_guides(detector, reach_cm, error);
 }
 
 bool detector_build(const TfTube *table, size_t count, Detector *detector, TubePlaces *places, TfError *error)
@@ -254,6 +282,8 @@ void detector_free(Detector *detector, TubePlaces *places)
     free((void *)detector->layers);
     free((void *)detector->leans);
     free((void *)detector->edges_cm);
+    free((void *)detector->guides);
+    free((void *)detector->layers_inside);
     free((void *)detector->dead_before);
     free(places->places);
     free(places->ids);

@@ -39,6 +39,7 @@ static size_t carve_found(char *block, const Room *room, ChunkOutput *output)
 {
     size_t used = 0;
     TAKE(output->found, room->capacity[LIST_TRACKS]);
+    TAKE(output->joints, room->capacity[LIST_TRACKS]);
     TAKE(output->found_hits, room->capacity[LIST_TRACK_HITS]);
     TAKE(output->found_details, room->track_details ? room->capacity[LIST_TRACKS] : 0);
     TAKE(output->found_hit_details, room->hit_details ? room->capacity[LIST_TRACK_HITS] : 0);
@@ -81,6 +82,8 @@ size_t carve_scratch(char *block, const Room *room, Bunch *bunch)
     bool follows = bunch->physics.following_pass;
     TAKE(bunch->leads, follows ? capacity[LIST_LEADS] : 0);
     TAKE(bunch->distinct_leads, follows ? capacity[LIST_DISTINCT_LEADS] : 0);
+    TAKE(bunch->traces, follows ? capacity[LIST_DISTINCT_LEADS] : 0);
+    TAKE(bunch->marks, follows ? capacity[LIST_MARKS] : 0);
     TAKE(bunch->fits, capacity[LIST_FITS]);
     TAKE(bunch->courses, follows ? capacity[LIST_FITS] : 0);
     TAKE(bunch->fit_hits, capacity[LIST_FIT_HITS]);

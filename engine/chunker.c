@@ -85,7 +85,7 @@ static bool keep(Chunker *chunker, const View *rest, TfError *error)
 /* One more, as whole ns leave the fractions out. */
 int64_t chunk_margin_ns(const Engine *engine)
 {
-    return margin_ns(&engine->plan.physics) + halo_ns(&engine->settings) + HOT_TUBE_REACH_NS + 1;
+    return margin_ns(&engine->plan.physics) + halo_ns(&engine->settings) + 1;
 }
 
 /* The hits from `first` on that lie in the settings' range. Separate events were chosen before. */

@@ -7,6 +7,7 @@
 #include "stages/following.h"
 #include "stages/refit.h"
 #include "stages/skewlets.h"
+#include "stages/traces.h"
 #include "stages/triplets.h"
 
 #define DEFINE_STAGE(NAME, function, list)                                                                   \
@@ -17,6 +18,7 @@
     }
 ITEM_STAGES(DEFINE_STAGE)
 WALK_STAGES(DEFINE_STAGE)
+DEFINE_STAGE(FOLLOW, follow_lead, LIST_DISTINCT_LEADS)
 
 /* Sieving a batch first keeps the unpredictable test out of the branches. */
 enum { SIEVE_ITEMS = 256 };
@@ -49,6 +51,7 @@ void run_items(const Bunch *bunch, Step step)
     ITEM_STAGES(CALL_STAGE)
     SIEVED_STAGES(CALL_STAGE)
     WALK_STAGES(CALL_STAGE)
+    CALL_STAGE(FOLLOW, follow_lead, LIST_DISTINCT_LEADS)
     if (step.stage == STAGE_GROUP)
         for (int32_t frame = 0; frame < list_length(bunch, 0, LIST_HITS) / FRAME_HITS; frame++)
             group_frame(bunch, frame);

@@ -5,54 +5,14 @@
 
 #include <stdlib.h>
 
-enum {
-    HOT_TICKS = TF_CROWD_NS * TICKS_PER_NS,
-    TEST_STRIDE = MAX_CROWD_HITS / 4,
-    COUNT_STRIDE = 1024,
-    FETCH_AHEAD_HITS = 512,
-    LINE_HITS = 64 / sizeof(Hit)
-};
-_Static_assert((TF_MAX_TUBE_HITS & (TF_MAX_TUBE_HITS - 1)) == 0, "counts are compared by their highest bit");
+enum { HOT_TICKS = TF_CROWD_NS * TICKS_PER_NS, TEST_STRIDE = MAX_CROWD_HITS / 4 };
 
-static bool may_have_spark(const Hit *hits, int32_t count, int32_t window_ticks)
+bool may_have_spark(const Hit *hits, int32_t count, int32_t window_ticks)
 {
     for (int32_t last = MAX_CROWD_HITS - TEST_STRIDE; last < count; last += TEST_STRIDE)
         if (hits[last].time_ticks - hits[last - (MAX_CROWD_HITS - TEST_STRIDE)].time_ticks <= window_ticks)
             return true;
     return false;
-}
-
-/* Every hit of every run passes through here. */
-static bool has_busy_tube(const Hit *hits, int32_t begin, int32_t end)
-{
-    uint8_t counts[MAX_TUBES] = {0}, bits = 0;
-    for (; begin + LINE_HITS <= end; begin += LINE_HITS) {
-        __builtin_prefetch(hits + begin + FETCH_AHEAD_HITS);
-#pragma GCC unroll 8
-        for (int32_t i = 0; i < LINE_HITS; i++)
-            bits |= ++counts[TUBE_OF(hits[begin + i].place)];
-    }
-    for (; begin < end; begin++)
-        bits |= ++counts[TUBE_OF(hits[begin].place)];
-    return bits >= TF_MAX_TUBE_HITS / 2;
-}
-
-/* Blocks last over TF_CROWD_NS, so a hot tube has half of its hits in one of them. */
-static bool may_have_hot_tube(const Hit *hits, int32_t count)
-{
-    for (int32_t begin = 0, end = 0; begin < count; begin = end) {
-        do
-            end = count - end > COUNT_STRIDE ? end + COUNT_STRIDE : count;
-        while (end < count && hits[end - 1].time_ticks - hits[begin].time_ticks <= HOT_TICKS);
-        if (has_busy_tube(hits, begin, end))
-            return true;
-    }
-    return false;
-}
-
-bool may_be_crowded(const Hit *hits, int32_t count, int32_t window_ticks)
-{
-    return may_have_spark(hits, count, window_ticks) || may_have_hot_tube(hits, count);
 }
 
 bool tf_join_skips(TfSkip *skip, const TfSkip *next)

@@ -10,16 +10,14 @@
 
 #include "detector/tables.h"
 
-/* What the test for hot tubes adds to a chunk's margin. */
-enum { HOT_TUBE_REACH_NS = TF_CROWD_NS };
-
 typedef struct {
     TfSkip *skips; /* of the chunk's core */
     size_t count, capacity;
 } Crowds;
 
-/* A quick test that may say yes wrongly, but never no. */
-bool may_be_crowded(const Hit *hits, int32_t count, int32_t window_ticks);
+/* A quick test that may say yes wrongly, but never no. That for hot tubes is part of tube grouping, which
+ * counts each tube's hits anyway. */
+bool may_have_spark(const Hit *hits, int32_t count, int32_t window_ticks);
 
 /* Closes up `hits` and `ids`, and moves the header's range with them. */
 bool remove_crowds(ChunkHeader *header, Hit *hits, int64_t *ids, int32_t window_ticks,

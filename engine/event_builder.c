@@ -56,6 +56,10 @@ static bool group(Grouping *grouping, const TfTracks *batch, int64_t origin_ns, 
     if (!grouping_start(grouping, batch->count, error))
         return false;
     for (const TfTrack *track = batch->tracks; track != batch->tracks + batch->count; track++) {
+        if (batch->tracks + batch->count - track > FETCH_AHEAD_TRACKS) { /* a GPU's are in no cache */
+            __builtin_prefetch(track + FETCH_AHEAD_TRACKS, 1);
+            __builtin_prefetch(&track[FETCH_AHEAD_TRACKS].sigma_t0_ns, 1);
+        }
         int64_t seed_ps = ps_of_ticks(seed_ticks(track)), time_ps = t0_ps_after(track, origin_ns);
         int64_t earliest_ps = seed_ps - (int64_t)T0_BEFORE_SEED_NS * PS_PER_NS,
                 latest_ps = seed_ps + (int64_t)T0_AFTER_SEED_NS * PS_PER_NS;
@@ -129,15 +133,19 @@ static bool describe_interactions(EventBuilder *builder, const TfSettings *setti
     return true;
 }
 
-static void keep_own(EventBuilder *builder, TfTrack *tracks, Stretch own, size_t first_event, TfTracks *batch)
+/* `first_event` is NULL where no interactions are built. */
+static void keep_own(EventBuilder *builder, TfTrack *tracks, Stretch own, const size_t *first_event,
+                     TfTracks *batch)
 {
-    const int32_t *labels = builder->grouping.labels.items;
     size_t first_hit = own.begin < batch->count ? (size_t)tracks[own.begin].first_hit : batch->hit_id_count;
     size_t end_hit = own.end < batch->count ? (size_t)tracks[own.end].first_hit : batch->hit_id_count;
+    const int32_t *labels = builder->grouping.labels.items;
     for (size_t i = own.begin; i < own.end; i++) {
-        tracks[i].event_id = labels[i] - (int64_t)first_event;
-        tracks[i].has_event_id = true;
         tracks[i].first_hit -= (int64_t)first_hit;
+        if (first_event) {
+            tracks[i].event_id = labels[i] - (int64_t)*first_event;
+            tracks[i].has_event_id = true;
+        }
     }
     batch->count = own.end - own.begin;
     batch->hit_id_count = end_hit - first_hit;
@@ -155,6 +163,10 @@ bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const 
     vertices_clear(&builder->vertices);
     if (!halo_ns(settings) || !batch->count)
         return true;
+    if (!builds_interactions(settings)) {
+        keep_own(builder, tracks, own_tracks(builder, batch), NULL, batch);
+        return true;
+    }
     if (!group(&builder->grouping, batch, origin_ns, error))
         return false;
     Stretch track_stretch = own_tracks(builder, batch), event_stretch = own_interactions(builder);
@@ -162,7 +174,7 @@ bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const 
         !(list_members(builder, batch, track_stretch.begin, error) &&
           describe_interactions(builder, settings, origin_ns, event_stretch, error)))
         return false;
-    keep_own(builder, tracks, track_stretch, event_stretch.begin, batch);
+    keep_own(builder, tracks, track_stretch, &event_stretch.begin, batch);
     vertices_attach(&builder->vertices, batch);
     builder->own = (Numbering){(int64_t)batch->count, (int64_t)(event_stretch.end - event_stretch.begin)};
     return true;

@@ -8,7 +8,7 @@
 
 #include "engine/interactions.h"
 #include "engine/vertices.h"
-#include "layout.h"
+#include "stages/windows.h"
 
 enum {
     /* A track is grouped as if its t0 lay within these of its seed hit, which every sound one does. */
@@ -17,10 +17,17 @@ enum {
     HALO_NS = T0_BEFORE_SEED_NS + T0_AFTER_SEED_NS + JOIN_NS + INTERACTION_REACH_NS
 };
 
-/* 0 where no interactions are built: separate events have theirs, and classic tracks too rough a t0. */
+/* Separate events have their interactions, and classic tracks too rough a t0. */
+static inline bool builds_interactions(const TfSettings *settings)
+{
+    return settings->kind == TF_STREAM && settings->search != TF_SEARCH_CLASSIC;
+}
+
+/* A track is whole only where the chunk has all the arcs that may be joined to it. */
 static inline int32_t halo_ns(const TfSettings *settings)
 {
-    return settings->kind == TF_STREAM && settings->search != TF_SEARCH_CLASSIC ? HALO_NS : 0;
+    return (builds_interactions(settings) ? HALO_NS : 0) +
+           (settings->search == TF_SEARCH_ALL ? ARC_REACH_NS : 0);
 }
 
 typedef struct {

@@ -17,9 +17,9 @@ static const float items_per_hit[LIST_COUNT] = {
     [LIST_HITS] = 1,          [LIST_ENTRIES] = 1.55f,        [LIST_HALF_SKEWLETS] = 0.2f,
     [LIST_SKEWLETS] = 0.4f,   [LIST_TRIPLETS] = 0.15f,       [LIST_SEEDS] = 0.5f,
     [LIST_CANDIDATES] = 0.2f, [LIST_CIRCLES] = 0.1f,         [LIST_DISTINCT_CIRCLES] = 0.1f,
-    [LIST_LEADS] = 0.2f,      [LIST_DISTINCT_LEADS] = 0.08f, [LIST_FITS] = 0.08f,
-    [LIST_FIT_HITS] = 1.5f,   [LIST_WINNERS] = 0.06f,        [LIST_TRACKS] = 0.06f,
-    [LIST_TRACK_HITS] = 0.9f,
+    [LIST_LEADS] = 0.2f,      [LIST_DISTINCT_LEADS] = 0.08f, [LIST_MARKS] = 1.5f,
+    [LIST_FITS] = 0.08f,      [LIST_FIT_HITS] = 1.5f,        [LIST_WINNERS] = 0.06f,
+    [LIST_TRACKS] = 0.06f,    [LIST_TRACK_HITS] = 0.9f,
 };
 
 /* Grows by an eighth more than asked, so that the next chunk is likely to fit too. */
@@ -89,7 +89,8 @@ static uint64_t plan_chunk(Job *job, const Engine *engine, const Cut *cut)
                                 range,
                                 (int32_t)margin * TICKS_PER_NS,
                                 bunch_ns * TICKS_PER_NS,
-                                phase_ns * TICKS_PER_NS};
+                                phase_ns * TICKS_PER_NS,
+                                false};
     return span_ns;
 }
 
@@ -158,13 +159,9 @@ static bool reserve_ids(Job *job, TfError *error)
 }
 
 /* Where the ids are not just a count, the strategy reports indices into them. */
-static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *error)
+static bool pack_ids(Job *job, const Cut *cut, TfError *error)
 {
-    Hit *hits = packed_hits(job, engine);
-    int32_t window_ticks = engine->plan.physics.windows.history_ticks;
-    bool suspect = may_be_crowded(hits, cut->range.end, window_ticks);
-    job->crowds.count = 0;
-    job->has_ids = cut->spans[0].count || cut->spans[1].ids || suspect;
+    job->has_ids = cut->spans[0].count || cut->spans[1].ids;
     if (!job->has_ids)
         return true;
     job->header.first_id = 0;
@@ -172,8 +169,30 @@ static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *er
         return false;
     copy_ids(job->ids, &cut->spans[0]);
     copy_ids(job->ids + cut->spans[0].count, &cut->spans[1]);
-    return !suspect || remove_crowds(&job->header, hits, job->ids, window_ticks, &engine->tube_places,
-                                     &job->crowds, error);
+    return true;
+}
+
+/* Takes out the hits of sparks and hot tubes, once. */
+static bool screen(Job *job, const Engine *engine, TfError *error)
+{
+    ChunkHeader *header = &job->header;
+    if (header->is_screened)
+        return true;
+    if (!job->has_ids) {
+        if (!reserve_ids(job, error))
+            return false;
+        copy_ids(job->ids, &(HitSpan){.first_id = header->first_id, .count = (size_t)header->range.end});
+    }
+    job->has_ids = true;
+    header->is_screened = true;
+    header->first_id = 0;
+    header->range = job->own_range;
+    Hit *hits = packed_hits(job, engine);
+    if (!remove_crowds(header, hits, job->ids, engine->plan.physics.windows.history_ticks,
+                       &engine->tube_places, &job->crowds, error))
+        return false;
+    event_builder_widen(&job->events, &engine->settings, hits, &header->range);
+    return true;
 }
 
 void copy_ids(int64_t *ids, const HitSpan *span)
@@ -192,11 +211,15 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
     trace_begin("pack");
     uint64_t start_ns = clock_ns();
     const Hit *hits = packed_hits(job, engine);
-    bool packed = pack_spans(job, engine, cut, error);
-    if (packed)
+    job->crowds.count = 0;
+    job->own_range = cut->range;
+    bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, cut, error);
+    if (packed) {
         event_builder_claim(&job->events, hits, cut->range);
-    if ((packed = packed && pack_ids(job, engine, cut, error)))
         event_builder_widen(&job->events, &engine->settings, hits, &job->header.range);
+        if (may_have_spark(hits, cut->range.end, engine->plan.physics.windows.history_ticks))
+            packed = screen(job, engine, error);
+    }
     job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
     trace_end();
     return packed;
@@ -211,6 +234,7 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
     int32_t end = first_at_or_after(hits, core_end, whole->header.range.end,
                                     hits[core_end - 1].time_ticks + margin_ticks);
     piece->header = whole->header;
+    piece->header.is_screened = true; /* job_run() has seen to that */
     piece->header.range = (HitRange){0, core_begin - begin, core_end - begin, end - begin};
     event_builder_claim_piece(&piece->events, &whole->events, hits, whole->header.range, core_begin,
                               core_end);
@@ -240,21 +264,29 @@ static bool build_events(Job *job, const Engine *engine, TfTrack *tracks, TfErro
 bool job_run(Job *job, const Engine *engine, TfError *error)
 {
     memset(job->reruns, 0, sizeof job->reruns);
-    if (job->header.range.core_begin == job->header.range.core_end) {
-        job->tally = (Tally){0};
-        job->tracks = (TfTracks){0};
-        return build_events(job, engine, NULL, error);
-    }
     ChunkOutput output;
     for (;;) {
+        if (job->homeless && !screen(job, engine, error))
+            return false;
+        if (job->header.range.core_begin == job->header.range.core_end) {
+            job->tally = (Tally){0};
+            job->tracks = (TfTracks){0};
+            return build_events(job, engine, NULL, error);
+        }
         if (job->homeless)
             return true;
         trace_begin("reconstruct");
         bool ran = engine->strategy->run(job->workplace, &job->header, &output, error);
         trace_end();
         if (!ran)
-            return is_out_of_memory(error) && job_move_out(job, engine, true, error);
+            return is_out_of_memory(error) && job_move_out(job, engine, true, error) &&
+                   screen(job, engine, error);
         job->tally = *output.tally;
+        if (job->tally.may_have_hot_tube) {
+            if (!screen(job, engine, error))
+                return false;
+            continue;
+        }
         Room room = job->room;
         for (int32_t list = 0; list < LIST_COUNT; list++) {
             int32_t needed = job->tally.needed[list];
@@ -271,7 +303,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         if (!move_in(job, engine, &room, true, error))
             return false;
     }
-    job->tracks = (TfTracks){.count = (size_t)job->tally.needed[LIST_TRACKS],
+    job->tracks = (TfTracks){.count = (size_t)(job->tally.needed[LIST_TRACKS] - job->tally.joined_arcs),
                              .hit_id_count = (size_t)job->tally.needed[LIST_TRACK_HITS],
                              .tracks = output.tracks,
                              .hit_ids = output.hit_ids,

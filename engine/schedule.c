@@ -23,6 +23,7 @@ static const char *const stage_names[STAGE_COUNT] = {
     [STAGE_CHAINS] = "chains",
     [STAGE_MERGE_LEADS] = "merging leads",
     [STAGE_FOLLOW] = "following",
+    [STAGE_JUDGE] = "judging traces",
     [STAGE_CLUSTERS] = "clusters",
     [STAGE_REFIT] = "refit",
     [STAGE_RETIRE] = "retiring hits",
@@ -76,9 +77,11 @@ static void add_pass_from_target(Schedule *schedule, const Physics *physics, int
 static void add_free_pass(Schedule *schedule, const Physics *physics, int32_t pass)
 {
     if (physics->passes[pass].kind == PASS_FOLLOWING) {
+        add(schedule, STAGE_REFRESH, pass, 0);
         add(schedule, STAGE_CHAINS, pass, 0);
         add(schedule, STAGE_MERGE_LEADS, pass, 0);
         add(schedule, STAGE_FOLLOW, pass, 0);
+        add(schedule, STAGE_JUDGE, pass, 0);
     } else {
         add(schedule, STAGE_CLUSTERS, pass, 0);
     }

@@ -8,7 +8,7 @@
 /* How many blocks a multiprocessor should hold, which caps the registers: 80 for a fit, 128 for a walk. */
 static constexpr int resident_blocks(int stage)
 {
-    return IS_WALK(stage) ? 16 : stage == STAGE_EVALUATE ? 10 : stage == STAGE_CHAINS ? 4 : 6;
+    return IS_WALK(stage) ? 16 : stage == STAGE_EVALUATE ? 10 : stage == STAGE_CHAINS ? 3 : 6;
 }
 
 static constexpr __host__ __device__ int threads_for(int stage, int fit_threads)
@@ -31,6 +31,13 @@ static __global__ void tally_kernel(const __grid_constant__ Bunch bunch, const S
     tally_step(&bunch, schedule, threadIdx.x);
 }
 
+static constexpr __host__ __device__ int items_per_block(int stage, int threads)
+{
+    return stage == STAGE_GROUP    ? FRAME_HITS
+           : stage == STAGE_FOLLOW ? threads / TEAM_SIZE * LEADS_PER_TEAM
+                                   : threads * sieve_depth(stage);
+}
+
 struct Shape {
     int32_t blocks, threads;
     size_t shared_bytes;
@@ -39,7 +46,7 @@ struct Shape {
 static __host__ __device__ inline Shape shape_for(const Bunch *bunch, Step step, int32_t items, Widths widths)
 {
     int32_t threads = threads_for(step.stage, widths.fit_threads);
-    int32_t blocks = items / (step.stage == STAGE_GROUP ? FRAME_HITS : threads * sieve_depth(step.stage)) + 1,
+    int32_t blocks = items / items_per_block(step.stage, threads) + 1,
             most = widths.max_blocks * (ITEM_THREADS / threads);
     return {blocks < most ? blocks : most, threads,
             shared_bytes(&bunch->detector, &bunch->physics, step.stage, threads)};

@@ -3,15 +3,16 @@
 #define GPU_STEPS_CUH
 
 #include "gpu/gpu.cuh"
+#include "gpu/teams.cuh"
 #include "stages/arbitration.h"
 #include "stages/circle_fit.h"
 #include "stages/classic.h"
 #include "stages/clusters.h"
 #include "stages/details.h"
-#include "stages/following.h"
 #include "stages/helix_fit.h"
 #include "stages/refit.h"
 #include "stages/skewlets.h"
+#include "stages/traces.h"
 #include "stages/triplets.h"
 
 enum { ITEM_THREADS = 256, MAX_FIT_THREADS = 128 };
@@ -30,7 +31,7 @@ static constexpr __host__ __device__ int sieve_depth(int stage)
     return stage == STAGE_CANDIDATES      ? 2
            : stage == STAGE_HALF_SKEWLETS ? 6
            : stage == STAGE_TRIPLETS      ? 10
-           : stage == STAGE_CHAINS        ? 4
+           : stage == STAGE_CHAINS        ? 7
            : stage == STAGE_CLUSTERS      ? 8
                                           : 1;
 }
@@ -87,7 +88,9 @@ INLINE void run_step(const Bunch *bunch, Step step, int32_t block, int32_t block
     int32_t count = list_length(bunch, step.pass, step.list);
     if (block == 0 && threadIdx.x == 0)
         start_step(bunch, step.index);
-    if constexpr (stage == STAGE_GROUP || is_sieved(stage)) {
+    if constexpr (stage == STAGE_FOLLOW) {
+        follow_leads(bunch, step, block, count);
+    } else if constexpr (stage == STAGE_GROUP || is_sieved(stage)) {
         constexpr int tile = stage == STAGE_GROUP ? FRAME_HITS : threads * sieve_depth(stage);
         for (int32_t first = block * tile; first < count; first += blocks * tile) {
             if (first > block * tile)
@@ -119,6 +122,8 @@ static __host__ __device__ inline size_t shared_bytes(const Detector *detector, 
 {
     if (is_sieved(stage))
         return sizeof(uint16_t) * (size_t)(threads * sieve_depth(stage));
+    if (stage == STAGE_FOLLOW)
+        return sizeof(Notes) * (size_t)(threads / TEAM_SIZE);
     if (stage == STAGE_GROUP)
         return sizeof(int32_t) * (size_t)detector->table_stride + sizeof(uint16_t) * MAX_FRAME_ENTRIES;
     return HAS_LANES(stage) && physics->evaluate_all ? sizeof(float) * (size_t)detector->edge_count : 0;

@@ -63,9 +63,11 @@ INLINE void open_bunch(const Bunch *bunch, HitRange range)
 {
     BunchState *state = bunch->state;
     state->range = range;
-    for (int32_t pass = 0; pass < MAX_PASSES; pass++)
+    for (int32_t pass = 0; pass < MAX_PASSES; pass++) {
         for (int32_t list = 0; list < LIST_TRACKS; list++)
             state->counts[pass][list] = 0;
+        state->leads_begun[pass] = 0;
+    }
     /* At least one hit of padding ends the last slice. */
     state->counts[0][LIST_HITS] = ((range.end - range.begin) / FRAME_HITS + 1) * FRAME_HITS;
 }
@@ -95,6 +97,8 @@ INLINE void tally_step(const Bunch *bunch, const Schedule *schedule, int32_t ind
         tally_list(bunch, 0, LIST_ENTRIES);
     if (step.stage == STAGE_SKEWLETS)
         tally_list(bunch, 0, LIST_SKEWLETS);
+    if (step.stage == STAGE_FOLLOW)
+        tally_list(bunch, step.pass, LIST_MARKS);
     if (step.list == LIST_FITS)
         tally_list(bunch, step.pass, LIST_FIT_HITS);
 }

@@ -25,11 +25,18 @@ INLINE void find_cluster(const Bunch *bunch, Step step, int32_t seed_hit)
     hits[0] = seed_hit;
     NO_UNROLL
     for (int32_t next = 0; next < count; next++) {
-        Touching touching = touching_hits(bunch, &window, seed_hit, hits[next]);
+        int32_t tube = TUBE_OF(bunch->hits[hits[next]].place);
+        Touching touching = touching_entries(bunch, &window, tube);
         bool touches_track = false;
         NO_UNROLL
-        for (int32_t i = 0; i < touching.count; i++) {
-            int32_t hit = touching.hits[i], at = 0;
+        for (int32_t i = touching.ends[2] - 1, last_tube = tube; i >= 0; i--) {
+            Entry entry = touching_entry(bunch, &touching, i);
+            /* One hit for each tube: its last in the window. */
+            if (!is_in_window(&window, entry.key) || entry.label >> 16 == tube ||
+                entry.label >> 16 == last_tube)
+                continue;
+            last_tube = entry.label >> 16;
+            int32_t hit = seed_hit + window.oldest_from_seed + (entry.label & 0xffff), at = 0;
             if (!is_free_for(bunch, step, hit)) {
                 touches_track = true;
                 continue;

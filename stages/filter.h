@@ -1,18 +1,12 @@
 /* A Kalman filter that walks along a track, for those that no single helix from the target describes.
- * It is scalar: each walk goes its own way. */
+ * It is scalar: each walk goes its own way. The covariance is in the order of drift_fit.h's parameters, where
+ * D0 is a shift to the left. */
 #ifndef STAGES_FILTER_H
 #define STAGES_FILTER_H
 
 #include "stages/matter.h"
 
 #define MAX_CURVATURE_PER_CM 0.7f
-
-/* A Pose and its covariance, in the order of drift_fit.h's parameters. D0 is a shift to the left. */
-enum { COVARIANCES = HELIX_PARAMETERS * (HELIX_PARAMETERS + 1) / 2 };
-typedef struct {
-    Pose pose;
-    float covariance[COVARIANCES];
-} Estimate;
 
 INLINE int32_t cell(int32_t row, int32_t column)
 {
@@ -237,20 +231,20 @@ INLINE float spread_of(const Estimate *estimate, const float *slopes, float *gai
     return variance;
 }
 
-/* Returns the measurement's chi2. The limits keep a runaway walk finite. */
-INLINE float absorb(Estimate *estimate, const Measurement *measurement)
+/* Takes in a measurement, given what spread_of() says of it, and returns its chi2. The limits keep a runaway
+ * walk finite. */
+INLINE float correct(Estimate *estimate, float *gains, float spread, float value, float own_variance)
 {
-    float gains[HELIX_PARAMETERS], spread = spread_of(estimate, measurement->slopes, gains);
-    if (spread <= 0.0f) /* rounding has used up the covariance */
-        return square(measurement->value) / measurement->own_variance;
-    float weight = 1.0f / (spread + measurement->own_variance), pull = -measurement->value * weight;
+    /* Where rounding has used up the covariance, nothing moves. */
+    float most = spread > 0.0f ? 1e5f : 0.0f;
+    float weight = 1.0f / (greater(spread, 0.0f) + own_variance), pull = -value * weight;
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+        gains[row] = clamp(gains[row], -most, most);
         UNROLL
         for (int32_t column = 0; column <= row; column++)
             estimate->covariance[cell(row, column)] =
-                clamp(mad(-gains[row] * weight, gains[column], estimate->covariance[cell(row, column)]),
-                      -1e5f, 1e5f);
+                mad(-gains[row] * weight, gains[column], estimate->covariance[cell(row, column)]);
     }
     Pose *pose = &estimate->pose;
     float shift_cm = clamp(gains[D0] * pull, -20.0f, 20.0f);
@@ -262,7 +256,13 @@ INLINE float absorb(Estimate *estimate, const Measurement *measurement)
     pose->time_ns = clamp(mad(gains[T0], pull, pose->time_ns), -900.0f, 900.0f);
     pose->tan_lambda = clamp(mad(gains[TAN_LAMBDA], pull, pose->tan_lambda), -MAX_SLOPE, MAX_SLOPE);
     pose->z_cm = clamp(mad(gains[Z0], pull, pose->z_cm), -1e3f, 1e3f);
-    return -measurement->value * pull;
+    return -value * pull;
+}
+
+INLINE float absorb(Estimate *estimate, const Measurement *measurement)
+{
+    float gains[HELIX_PARAMETERS], spread = spread_of(estimate, measurement->slopes, gains);
+    return correct(estimate, gains, spread, measurement->value, measurement->own_variance);
 }
 
 /* What absorbing a measurement into `used` does to errors whose true covariance is another, where the

@@ -17,6 +17,18 @@ INLINE Entry entry_for(Hit hit, int32_t number)
     return entry;
 }
 
+/* A hot tube has all its hits of TF_CROWD_NS in one frame. Such a frame is left empty, to bound the work. */
+INLINE bool may_be_hot(const Bunch *bunch, int32_t tube_hits)
+{
+    return tube_hits > TF_MAX_TUBE_HITS && !bunch->chunk.header->is_screened;
+}
+
+INLINE void give_up_frame(const Bunch *bunch, int32_t index)
+{
+    bunch->frames[index].entry_count = 0;
+    chunk_raise(&bunch->output.tally->may_have_hot_tube, 1);
+}
+
 #ifdef __CUDACC__
 
 /* By a whole thread block. `table` is shared memory for table_stride words and MAX_FRAME_ENTRIES half words.
@@ -32,9 +44,16 @@ INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
     for (int32_t quad = threadIdx.x; quad < stride / 4; quad += threads)
         ((int4 *)table)[quad] = make_int4(0, 0, 0, 0);
     __syncthreads(); /* the histogram is clear */
+    int32_t most = 0;
     for (int32_t hit = threadIdx.x; hit < count; hit += threads)
-        atomicAdd(&table[TUBE_OF(hits[hit].place)], 1);
-    __syncthreads(); /* and now full */
+        most = later(most, atomicAdd(&table[TUBE_OF(hits[hit].place)], 1) + 1);
+    if (__syncthreads_or(may_be_hot(bunch, most))) { /* and now full */
+        for (int32_t tube = threadIdx.x; tube < stride; tube += threads)
+            bunch->tube_starts[(int64_t)index * stride + tube] = 0;
+        if (threadIdx.x == 0)
+            give_up_frame(bunch, index);
+        return;
+    }
 
     int32_t share = (stride / threads + 1) | 1; /* odd, against bank conflicts */
     int32_t from = earlier(threadIdx.x * share, stride), to = earlier(from + share, stride), start = 0;
@@ -81,8 +100,14 @@ INLINE void group_frame(const Bunch *bunch, int32_t index)
     int32_t stride = bunch->detector.table_stride;
     uint16_t *table = bunch->tube_starts + (int64_t)index * stride;
     memset(table, 0, sizeof *table * (size_t)stride);
+    int32_t most = 0;
     for (int32_t hit = 0; hit < frame.entry_count; hit++)
-        table[TUBE_OF(hits[hit].place)]++;
+        most = later(most, ++table[TUBE_OF(hits[hit].place)]);
+    if (may_be_hot(bunch, most)) {
+        memset(table, 0, sizeof *table * (size_t)stride);
+        give_up_frame(bunch, index);
+        return;
+    }
     for (int32_t tube = 0, sum = 0; tube < stride; tube++)
         table[tube] = (uint16_t)(sum += table[tube]);
     for (int32_t hit = frame.entry_count - 1; hit >= 0; hit--)

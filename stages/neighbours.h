@@ -36,4 +36,29 @@ INLINE Entries entries_around(const Bunch *bunch, const Window *window, TubeRun 
     return entries_of(bunch, window, run.begin, run.end);
 }
 
+/* The entries of a tube and of all that touch it, as one list, for a walker that takes one flat loop. */
+typedef struct {
+    int32_t ends[3], shifts[3]; /* by row: where it ends in the list, and from there to Bunch.entries */
+} Touching;
+
+INLINE Touching touching_entries(const Bunch *bunch, const Window *window, int32_t tube)
+{
+    Surroundings around = bunch->detector.surroundings[tube];
+    Touching touching;
+    UNROLL
+    for (int32_t row = 0, count = 0; row < 3; row++) {
+        Entries entries = entries_around(bunch, window, around.around[row]);
+        touching.shifts[row] = window->first_entry + entries.begin - count;
+        touching.ends[row] = count += entries.end - entries.begin;
+    }
+    return touching;
+}
+
+INLINE Entry touching_entry(const Bunch *bunch, const Touching *touching, int32_t index)
+{
+    return bunch->entries[index + (index < touching->ends[0]   ? touching->shifts[0]
+                                   : index < touching->ends[1] ? touching->shifts[1]
+                                                               : touching->shifts[2])];
+}
+
 #endif

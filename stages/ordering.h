@@ -3,7 +3,7 @@
 #ifndef STAGES_ORDERING_H
 #define STAGES_ORDERING_H
 
-#include "stages/portable.h"
+#include "stages/arcs.h"
 
 #define PI 3.14159265358979323846
 
@@ -111,11 +111,11 @@ INLINE void describe_fit(const Physics *physics, const FoundTrack *found, const 
 }
 
 /* `before` counts the tracks and hits that come first, as the buckets' sums do. */
-INLINE void place_details(const Bunch *bunch, int32_t index, uint64_t before)
+INLINE void place_details(const Bunch *bunch, int32_t index, bool is_first, uint64_t before)
 {
     const ChunkOutput *output = &bunch->output;
     const FoundTrack *found = &output->found[index];
-    if (bunch->physics.track_details) {
+    if (bunch->physics.track_details && is_first) {
         TfTrackDetail *detail = &output->details[before >> 32];
         describe_fit(&bunch->physics, found, &output->found_details[index].reported, &detail->reported);
         describe_fit(&bunch->physics, found, &output->found_details[index].free, &detail->free);
@@ -135,19 +135,70 @@ INLINE bool output_is_whole(const Bunch *bunch)
            (uint32_t)needed[LIST_TRACK_HITS] <= (uint32_t)bunch->capacity[LIST_TRACK_HITS];
 }
 
+#ifndef __CUDACC__
+/* A GPU does this with CUB. */
+INLINE void sum_buckets(const ChunkOutput *output, int32_t count)
+{
+    uint64_t before = 0;
+    for (int32_t bucket = 0; bucket < count; bucket++) {
+        uint64_t own = output->bucket_sums[bucket];
+        output->bucket_sums[bucket] = before;
+        before += own;
+    }
+}
+#endif
+
+INLINE Joint joint_of(const Bunch *bunch, int32_t index)
+{
+    Joint alone = {-1, index, 0, 0, 0};
+    return bunch->physics.following_pass ? bunch->output.joints[index] : alone;
+}
+
+/* The tracks and hits that come before a track that is reported. */
+INLINE uint64_t count_before(const Bunch *bunch, const FoundTrack *found)
+{
+    const ChunkOutput *output = &bunch->output;
+    uint64_t before = output->bucket_sums[bucket_of(found)];
+    for (int32_t other = output->bucket_heads[bucket_of(found)] - 1; other >= 0;
+         other = output->found[other].next - 1) {
+        Joint joint = joint_of(bunch, other);
+        if (output->found[other].order < found->order && joint.first == other)
+            before += (uint64_t)1 << 32 | (uint64_t)(output->found[other].hit_count + joint.later_hits);
+    }
+    return before;
+}
+
+/* The hits of a curler that come before those of one of its later arcs. These follow in the order of their
+ * radii. */
+INLINE int32_t hits_before_arc(const ChunkOutput *output, int32_t first, const FoundTrack *found)
+{
+    int32_t before = output->found[first].hit_count;
+    float bend = magnitude(found->helix.curvature_per_cm);
+    for (int32_t arc = output->joints[first].later_arcs - 1; arc >= 0; arc = output->joints[arc].next - 1) {
+        const FoundTrack *other = &output->found[arc];
+        float other_bend = magnitude(other->helix.curvature_per_cm);
+        if (other_bend < bend || (other_bend == bend && other->order < found->order))
+            before += other->hit_count;
+    }
+    return before;
+}
+
 INLINE void place_track(const Bunch *bunch, int32_t index)
 {
     const ChunkOutput *output = &bunch->output;
     const ChunkHeader *header = bunch->chunk.header;
     FoundTrack found = output->found[index];
-    int32_t bucket = (int32_t)(found.order / MAX_PASSES >> HIT_INDEX_BITS) / BUCKET_HITS;
-    uint64_t before = output->bucket_sums[bucket];
-    for (int32_t other = output->bucket_heads[bucket] - 1; other >= 0; other = output->found[other].next - 1)
-        if (output->found[other].order < found.order)
-            before += (uint64_t)1 << 32 | (uint64_t)output->found[other].hit_count;
-    TfTrack track = describe_track(&bunch->physics, header->origin_ns, &found, (uint32_t)before);
-    track.event_id = bunch->physics.classic ? 0 : found.seed_ticks; /* for engine/event_builder.c */
-    output->tracks[before >> 32] = track;
+    Joint joint = joint_of(bunch, index);
+    uint64_t before = count_before(bunch, &output->found[joint.first]);
+    if (joint.first == index) {
+        TfTrack track = describe_track(&bunch->physics, header->origin_ns, &found, (uint32_t)before);
+        track.event_id = bunch->physics.classic ? 0 : found.seed_ticks; /* for engine/event_builder.c */
+        track.n_hits += joint.later_hits;
+        track.kind = joint.later_hits ? (uint8_t)TF_TRACK_CURLER : track.kind;
+        output->tracks[before >> 32] = track;
+    } else {
+        before += (uint64_t)hits_before_arc(output, joint.first, &found);
+    }
 
     const int32_t *hits = output->found_hits + found.first_hit;
     int64_t *ids = output->hit_ids + (uint32_t)before, first_id = header->first_id;
@@ -160,7 +211,7 @@ INLINE void place_track(const Bunch *bunch, int32_t index)
         for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
             ids[earlier(first + i, found.hit_count - 1)] = first_id + rows[i];
     }
-    place_details(bunch, index, before);
+    place_details(bunch, index, joint.first == index, before);
 }
 
 #endif

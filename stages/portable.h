@@ -5,8 +5,10 @@
 
 #include "layout.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 /* A GPU thread waits for a load only when it needs the value, so loops over lists load this many first. */
 enum { LOADS_AT_ONCE = 4 };

@@ -36,7 +36,6 @@ typedef struct {
     Itinerary stops;
     float sense;   /* 1 along the flight, -1 against it */
     float path_cm; /* as the marks count it */
-    int32_t layer;
 } Walk;
 
 INLINE void describe_hit(const Physics *physics, const Walk *walk, const Signal *signal, float side,
@@ -67,13 +66,12 @@ INLINE float visit_hit(const Bunch *bunch, Walk *walk, bool is_searching, TfHitD
     NO_UNROLL
     for (float left_cm; (left_cm = walk->sense * (marked_cm(&walk->stops) - walk->path_cm)) > 1.0f;) {
         float path = step_cm_for(&estimate->pose, lesser(left_cm, 5.0f));
-        Ground ground = ground_at(bunch, &estimate->pose, 0.0f, walk->layer);
+        Ground ground = ground_at(bunch, &estimate->pose, 0.0f);
         coast(physics, estimate, walk->sense, path);
         blur(physics, estimate, path,
              x0_per_cm(physics, &estimate->pose, ground.region) *
                  (is_searching ? physics->follow.search_matter : 1.0f),
              is_searching ? physics->follow.mass_gev : PION_GEV);
-        walk->layer = ground.layer;
         walk->path_cm = mad(walk->sense, path, walk->path_cm);
     }
     Signal signal = signal_of(bunch, walk->stops.hits[walk->stops.kept], walk->stops.seed_ticks);
@@ -111,8 +109,7 @@ INLINE Refit refit(const Bunch *bunch, const Fit *fit, const Course *course, TfH
     Walk walk = {{course->start, {0}},
                  {hits, hits + fit->found_hits, fit->seed_hit, bunch->hits[fit->seed_hit].time_ticks, -1, -1},
                  1.0f,
-                 0.0f,
-                 0};
+                 0.0f};
     const float narrow[HELIX_PARAMETERS] = {0.03f, 0.005f, 0.1f, 4.0f, 0.5f, 10.0f};
     set_doubts(&bunch->physics, &walk.estimate, narrow);
     Refit result = {walk.estimate, 0.0f, fit->hit_count, 0, false};

@@ -111,3 +111,14 @@ skips_hot_tubes() {
         skips_the_spark -s "$strategy" --chunk-hits 3000
     done
 }
+
+# bats test_tags=gpu
+@test "the GPU strategies skip the same hot tube" {
+    need_gpu
+    awk -F, '$2 != 100' "$STREAM" >calm.csv
+    expect_tracks_of calm.csv
+    with_hot_tubes 10 100
+    for strategy in $(gpu_strategies); do
+        skips_hot_tubes "1001990 ns: tube 100" -s "$strategy" --chunk-hits 50000
+    done
+}

@@ -47,6 +47,17 @@ load gun
     holds 85 'right_charge && pt_off < 0.03 && t0_off < 3' 'hits >= 60'
 }
 
+@test "arcs that no sweep could connect are joined, in chunks of any size" {
+    simulate_sample --events 400 --mhz 2 --gun pi+,pi- --pt 0.08:0.16 --tan-lambda 0:0.15 --seed 5
+    find_tracks --set follow.arc_shift_cm=0 -o apart.csv s.hits.csv
+    expect_tracks_of --hits-out rows.csv s.hits.csv
+    [ "$(wc -l <expected.csv)" -le $(($(wc -l <apart.csv) - 10)) ]
+    hits_on() { tail -n +2 "$1" | cut -d , -f 20 | tr ' ' '\n' | sort -n; }
+    diff <(hits_on apart.csv) <(hits_on expected.csv)
+    gives_expected --chunk-hits 500 --hits-out small.rows.csv s.hits.csv
+    cmp rows.csv small.rows.csv
+}
+
 @test "a tight spiral is a stub, with a time and no helix" {
     SEARCH=all shoot 2 --gun e- --pt 0.005:0.007 --target 36,0,0 --tan-lambda 0.5:1 --with curlers,scattering,dead-time
     holds 60 'kind == "stub" && found_hits >= 0.7 * hits' 'hits >= 8'

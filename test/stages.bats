@@ -20,3 +20,7 @@ load common
 @test "the filter that follows tracks gives the values worked by hand" {
     "$UNIT_TESTS/stage_filter"
 }
+
+@test "a sweep sights the hits on its way and keeps the best branches, and hand-made arcs are joined" {
+    "$UNIT_TESTS/stage_following"
+}

@@ -80,8 +80,8 @@ static void test_perigee(const Physics *physics)
 /* Through (0, 0), (3, 1) and (6, 0) goes a clockwise circle of 5 cm. */
 static void test_bow(void)
 {
-    Chord chord = {{0, 3, 6}, {0, 1, 0}, {0}, {0, 0}, 1, 0, 6};
-    Bow bow = bow_through(&chord, 1, (float[3]){0});
+    Chord chord = {.middle = {3, 1, 0}, .cos_phi = 1, .length_cm = 6};
+    Bow bow = bow_through(&chord, (float[3]){0});
     CHECK_NEAR(2 * bow.a * bow_scale(bow), -0.2, 1e-3);
     CHECK_NEAR(bow.b, 0.75, 1e-3);
 }

@@ -1,0 +1,150 @@
+/* The search along a sweep's step, the choice of its branches, and the joining of arcs. */
+#include "test/unit/stage_support.h"
+
+#include "stages/branching.h"
+#include "stages/ordering.h"
+#include "stages/report.h"
+
+enum { TRIALS = 3000, EVERY_NTH_TUBE = 7 };
+
+/* The least distance from the step's arc to a tube's wire, at the step's z, and the path to there. */
+static double distance_cm(const Pose *from, float length_cm, const Bunch *bunch, Hit hit, double *path_cm)
+{
+    Wire wire = bunch->detector.wires[TUBE_OF(hit.place)];
+    Lean lean = bunch->detector.leans[ROW_OF(hit.place)];
+    double least_cm = INFINITY;
+    for (int32_t tenth = -10; tenth <= 10 * length_cm + 10; tenth++) {
+        Pose at = moved(*from, 0.1f * (float)tenth);
+        double off_cm =
+            hypotf(wire.x_cm + lean.dx_dz * at.z_cm - at.x_cm, wire.y_cm + lean.dy_dz * at.z_cm - at.y_cm);
+        *path_cm = off_cm < least_cm ? 0.1 * tenth : *path_cm;
+        least_cm = fmin(least_cm, off_cm);
+    }
+    return least_cm;
+}
+
+/* In any direction, away from the corners: every hit well inside a corridor is sighted, and none well
+ * outside. They come in order. */
+static void test_corridors(Fixture *fixture)
+{
+    const Bunch *bunch = &fixture->bunch;
+    for (size_t i = 0; i < fixture->table.count; i += EVERY_NTH_TUBE)
+        add_hit(fixture, &fixture->table.tubes[i], 100);
+    load_bunch(fixture);
+    Window window = open_window(bunch, 0, 0, 200 * TICKS_PER_NS);
+    const MetHits none = {{0}};
+    int32_t owed = 0;
+    for (int32_t trial = 0; trial < TRIALS; trial++) {
+        double radius_cm = uniform(15, 40), way_rad = uniform(0, 2 * M_PI);
+        double place_rad = trial % SECTORS * M_PI / 3 + uniform(-0.3, 0.3);
+        Pose from = {(float)(radius_cm * cos(place_rad)),
+                     (float)(radius_cm * sin(place_rad)),
+                     (float)uniform(0, 70),
+                     (float)cos(way_rad),
+                     (float)sin(way_rad),
+                     (float)uniform(-0.1, 0.1),
+                     0,
+                     0};
+        Corridor corridor = {from, moved(from, STEP_CM), STEP_CM, 0.9f, 0, {0, window.to_ticks}, 0.5f};
+        Sightings found =
+            search_corridor(bunch, 0, &window, &none, &corridor, ground_at(bunch, &from, 0).sector,
+                            ground_at(bunch, &corridor.to, 0).sector, true);
+        bool is_sighted[FIXTURE_HITS] = {false};
+        double path_cm = 0, last_cm = -1;
+        for (int32_t sighted; (sighted = next_sighting(0, &found)) != NOTHING_SIGHTED;) {
+            int32_t hit = bunch->entries[sighted_entry(sighted)].label & 0xffff;
+            CHECK(!is_sighted[hit] && sighted_cm(sighted) >= last_cm);
+            CHECK(distance_cm(&from, STEP_CM, bunch, bunch->hits[hit], &path_cm) < 1.05);
+            CHECK_NEAR(sighted_cm(sighted), path_cm, 0.2);
+            CHECK(sighted_lean(sighted) == ROW_OF(bunch->hits[hit].place));
+            is_sighted[hit] = true;
+            last_cm = sighted_cm(sighted);
+        }
+        for (int32_t hit = 0; hit < hit_count(bunch); hit++) {
+            Wire wire = bunch->detector.wires[TUBE_OF(bunch->hits[hit].place)];
+            if (hypotf(wire.x_cm - from.x_cm, wire.y_cm - from.y_cm) < 9 &&
+                distance_cm(&from, STEP_CM, bunch, bunch->hits[hit], &path_cm) < 0.8 && path_cm > -0.4 &&
+                path_cm < STEP_CM - 0.2) {
+                CHECK(is_sighted[hit]);
+                owed++;
+            }
+        }
+    }
+    CHECK(owed > TRIALS / 3);
+}
+
+static void test_offers(const FollowCuts *cuts)
+{
+    /* The first and the last have chosen alike for their last four hits. */
+    Branch first = {.choices = 0x155}, second = {.choices = 0x156}, third = {.choices = 0x255};
+    int32_t offers[BRANCHES][CHOICES] = {
+        {offer_of(10, &first, WITHOUT, 0), offer_of(12, &first, TO_THE_LEFT, 0), NO_OFFER},
+        {offer_of(12.5f - 2 * cuts->branch_lag, &second, WITHOUT, 1), NO_OFFER,
+         offer_of(11, &second, TO_THE_RIGHT, 1)},
+        {NO_OFFER, offer_of(12.5f, &third, TO_THE_LEFT, 2), NO_OFFER}};
+    int32_t chosen[BRANCHES];
+    Sweep sweep = {.branch_count = 3};
+    CHECK(rank_of(choose_offers(cuts, 0, &sweep, offers, chosen)) == 12.5f);
+    CHECK(sweep.branch_count == 3);
+    CHECK(offering_branch(chosen[0]) == 2 && offered_choice(chosen[0]) == TO_THE_LEFT);
+    CHECK(offering_branch(chosen[1]) == 1 && offered_choice(chosen[1]) == TO_THE_RIGHT);
+    CHECK(offering_branch(chosen[2]) == 0 && offered_choice(chosen[2]) == WITHOUT);
+}
+
+/* A track with the hits from `seed_hit` on, about a centre on the y axis. */
+static void file_arc(const Bunch *bunch, int32_t seed_hit, int32_t count, TfTrackKind kind, float centre_cm,
+                     float radius_cm, float t0_ns)
+{
+    FoundTrack found = {.hit_count = count,
+                        .first_hit = append_many(bunch, 0, LIST_TRACK_HITS, count),
+                        .kind = (int16_t)kind,
+                        .helix = {1, 0, 1 / radius_cm, centre_cm - radius_cm, t0_ns, 0.1f, 0}};
+    for (int32_t i = 0; i < count; i++)
+        bunch->output.found_hits[found.first_hit + i] = seed_hit + i;
+    file_track(bunch, (Step){0}, seed_hit, seed_hit, &found);
+}
+
+static void test_arcs(Fixture *fixture)
+{
+    const Bunch *bunch = &fixture->bunch;
+    const ChunkOutput *output = &bunch->output;
+    for (int32_t i = 0; i < 300; i++)
+        add_hit(fixture, &fixture->table.tubes[i], 100);
+    load_bunch(fixture);
+    file_arc(bunch, 0, 10, TF_TRACK_DISPLACED, 25, 22, 20);    /* the third turn, too far from the first */
+    file_arc(bunch, 10, 20, TF_TRACK_PROMPT, -30, -30, 0);     /* another circle */
+    file_arc(bunch, 100, 20, TF_TRACK_PROMPT, 30, 30, 0);      /* the first */
+    file_arc(bunch, 120, 20, TF_TRACK_PROMPT, -30.5f, -30, 1); /* back to back with the other */
+    file_arc(bunch, 200, 30, TF_TRACK_DISPLACED, 27, 26, 10);  /* the second */
+    file_arc(bunch, 230, 20, TF_TRACK_CURLER, 30, 30, 200);    /* too late */
+    int32_t count = output->tally->needed[LIST_TRACKS];
+    for (int32_t index = 0; index < count; index++)
+        link_arc(bunch, index);
+    for (int32_t index = 0; index < count; index++)
+        join_arc(bunch, index);
+    sum_buckets(output, bucket_count(&fixture->room));
+    for (int32_t index = 0; index < count; index++)
+        place_track(bunch, index);
+
+    CHECK(output->tally->joined_arcs == 2);
+    const TfTrack *curler = &output->tracks[1];
+    CHECK(output->tracks[0].n_hits == 20 && output->tracks[0].kind == TF_TRACK_PROMPT);
+    CHECK(curler->kind == TF_TRACK_CURLER && curler->first_hit == 20 && curler->n_hits == 60);
+    CHECK_NEAR(curler->pt_gev, 30 * 2 * TF_GEV_PER_TESLA_CM, 1e-5);
+    const int32_t starts[][2] = {{0, 10}, {20, 100}, {40, 200}, {70, 0}, {80, 120}, {100, 230}};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        CHECK(output->hit_ids[starts[i][0]] == bunch->chunk.raw_index[starts[i][1]]);
+    CHECK(output->tracks[2].first_hit == 80 && output->tracks[3].first_hit == 100);
+}
+
+int main(void)
+{
+    Fixture fixture;
+    open_fixture(&fixture);
+    set_physics(&fixture, TF_SEARCH_ALL, 2);
+    test_corridors(&fixture);
+    test_offers(&fixture.bunch.physics.follow);
+    test_arcs(&fixture);
+    close_fixture(&fixture);
+    return checks_result();
+}
