@@ -4,6 +4,7 @@
 #include "commands/command.h"
 
 #include <mpi.h>
+#include <time.h>
 
 enum { ALARM_TAG = 1, ROWS_TAG };
 
@@ -24,9 +25,19 @@ bool alarm_is_raised(void)
     return is_raised;
 }
 
+/* MPI waits by spinning, which would slow a rank that still works on the same core. */
+static void wait_for_all_ranks(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int are_there = 0; MPI_Test(&request, &are_there, MPI_STATUS_IGNORE), !are_there;)
+        (void)nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL); /* a signal only cuts it short */
+}
+
 bool agree(World world, const TfError *error_or_null, bool alarmed)
 {
     int first_failed = error_or_null ? world.rank : world.count, alarms = alarmed;
+    wait_for_all_ranks();
     MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     MPI_Allreduce(MPI_IN_PLACE, &alarms, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     while (alarms--)
