@@ -68,7 +68,8 @@ INLINE void weigh_hit(const Physics *physics, const Sweep *sweep, const Signal *
     float rank = branch->score - silence_cost(cuts, branch, live_cm);
     float by_time =
         mad(square(at.drift.speed_cm_per_ns), variance_of(&branch->estimate, T0), view->own_variance);
-    bool is_in_time = square(greater(greater(-radius_cm, radius_cm - TUBE_RADIUS_CM), 0.0f)) < 9.0f * by_time;
+    bool is_in_time = square(greater(greater(-radius_cm, radius_cm - TUBE_RADIUS_CM), 0.0f)) <
+                      square(cuts->time_sigmas) * by_time;
     bool could = false, is_sure = false;
     UNROLL
     for (int32_t choice = TO_THE_LEFT; choice <= TO_THE_RIGHT; choice++) {

@@ -69,7 +69,7 @@ INLINE Wire grow_arm(const Bunch *bunch, Step step, const Window *window, int32_
             bool fits = is_free_for(bunch, step, other) &
                         (later(ticks, chain->times.to_ticks) - earlier(ticks, chain->times.from_ticks) <=
                          bunch->physics.windows.neighbour_ticks - 10 * TICKS_PER_NS);
-            bool is_better = (onward > -0.1f) & (onward + (float)fits >= best);
+            bool is_better = (onward > bunch->physics.follow.min_cos_onward) & (onward + (float)fits >= best);
             UNROLL
             for (int32_t k = 0; k < CHAIN_HITS - 1; k++)
                 is_better &= chain->hits[k] != other;

@@ -17,7 +17,7 @@ INLINE Int follow_track(const Bunch *bunch, const Track *track, Int seed_hit, Ma
         open_window(bunch, seed_hit, t0_ticks - (int32_t)(bunch->physics.cuts.dead_ns * TICKS_PER_NS),
                     t0_ticks + bunch->physics.windows.after_t0_ticks);
     Road road = road_through(axial_layers(detector) | pick_int(has_slope, skewed_layers(detector), 0),
-                             TUBE_RADIUS_CM + 0.03f + doubt_cm, &window);
+                             TUBE_RADIUS_CM + bunch->physics.cuts.helix_road_cm + doubt_cm, &window);
     road.fitted_path_cm = fitted_path_cm;
     road.first_ticks = t0_ticks - BEFORE_T0_NS * TICKS_PER_NS;
     list->count = integer(0);

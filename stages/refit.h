@@ -8,8 +8,6 @@
 #include "stages/report.h"
 #include "stages/terrain.h"
 
-#define MAX_HIT_CHI2 25.0f
-
 /* A fit's kept hits, each with the mark that the sweep left for it. */
 typedef struct {
     const int32_t *hits, *marks;
@@ -81,7 +79,8 @@ INLINE float visit_hit(const Bunch *bunch, Walk *walk, bool is_searching, TfHitD
     /* A hit that the sweep took after a kink would drag the fit away. */
     float gains[HELIX_PARAMETERS], spread = greater(spread_of(estimate, at.measurement.slopes, gains), 0.0f);
     at.measurement.own_variance =
-        greater(at.measurement.own_variance, square(at.measurement.value) * (1 / MAX_HIT_CHI2) - spread);
+        greater(at.measurement.own_variance,
+                square(at.measurement.value) * (1.0f / physics->follow.max_hit_chi2) - spread);
     float chi2 = absorb(estimate, &at.measurement);
     if (rows)
         describe_hit(physics, walk, &signal, side, &rows[walk->stops.kept]);
@@ -96,10 +95,12 @@ typedef struct {
 } Refit;
 
 /* A curler's first arc ends after half a turn, or sooner where it leaves the tubes. */
-INLINE bool is_beyond_first_arc(const Course *course, const Walk *walk)
+INLINE bool is_beyond_first_arc(const FollowCuts *cuts, const Course *course, const Walk *walk)
 {
     float path = marked_cm(&walk->stops), turn_rad = path * magnitude(course->start.curvature_per_cm);
-    return walk->stops.kept >= 10 && (turn_rad > 3.5f || (turn_rad > 1.5f && path > walk->path_cm + 12.0f));
+    return walk->stops.kept >= cuts->first_arc_hits &&
+           (turn_rad > cuts->first_arc_rad ||
+            (turn_rad > cuts->broken_arc_rad && path > walk->path_cm + cuts->arc_gap_cm));
 }
 
 /* Fills `rows` unless that is NULL. Each is what the hits on one side of it say. */
@@ -118,7 +119,7 @@ INLINE Refit refit(const Bunch *bunch, const Fit *fit, const Course *course, TfH
     NO_UNROLL
     while (walk.stops.kept + 1 < (rows ? fit->hit_count : result.hits)) {
         go_to_next(&walk.stops, 1);
-        if (walk.stops.kept < result.hits && is_beyond_first_arc(course, &walk))
+        if (walk.stops.kept < result.hits && is_beyond_first_arc(&bunch->physics.follow, course, &walk))
             result.hits = walk.stops.kept;
         visit_hit(bunch, &walk, true, rows);
         if (walk.stops.kept >= result.hits)
@@ -141,7 +142,8 @@ INLINE Refit refit(const Bunch *bunch, const Fit *fit, const Course *course, TfH
     }
     result.estimate = back.estimate;
     float first_cm2 = radius2_cm2(&back.estimate.pose);
-    result.comes_back = root(most_cm2) > root(greater(first_cm2, last_cm2)) + 1.5f;
+    result.comes_back =
+        root(most_cm2) > root(greater(first_cm2, last_cm2)) + bunch->physics.follow.comes_back_cm;
     return result;
 }
 
@@ -219,9 +221,10 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
     }
     if (is_prompt)
         detail->reported = fit_at_perigee(physics, held);
-    bool curls = result.comes_back || result.hits < fit->hit_count || magnitude(course->turn_rad) > 3.14f;
+    bool curls = result.comes_back || result.hits < fit->hit_count ||
+                 magnitude(course->turn_rad) > physics->follow.curler_rad;
     found->kind = (int16_t)(curls ? TF_TRACK_CURLER : is_prompt ? TF_TRACK_PROMPT : TF_TRACK_DISPLACED);
-    found->has_z = (int16_t)(result.skewed_hits > (is_prompt ? 0 : 2));
+    found->has_z = (int16_t)(result.skewed_hits >= (is_prompt ? 1 : physics->follow.min_z_hits));
     found->chi2 = result.chi2 + (is_prompt ? aim.chi2 : 0.0f);
     int32_t parameters = 2 + (physics->field_sign != 0) + !physics->t0_known + earlier(result.skewed_hits, 2);
     found->ndf = later(result.hits - parameters + (is_prompt ? 1 + (result.skewed_hits > 1) : 0), 0);

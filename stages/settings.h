@@ -54,7 +54,9 @@ typedef struct {
 /* Scores are logarithms of how much likelier the hits are to be a track than chance. */
 typedef struct {
     float max_curvature_per_cm;
-    float road_cm;        /* from a seed's circle to the wires that it looks at */
+    float road_cm; /* from a seed's circle to the wires that it looks at */
+    /* Beyond a tube's wall, where a circle with a trial slope and a helix still look at its hits. */
+    float slope_road_cm, helix_road_cm;
     float start_width_cm; /* how near a trial circle must pass a drift circle to be supported by it */
 
     float sure_radius_cm; /* further from the wire a track may miss the gas, for all that a fit can tell */
@@ -65,6 +67,9 @@ typedef struct {
     float skewlet_slope_range; /* how far from a skewlet's tan(lambda) skewed hits are looked for */
     float slope_width_cm;      /* as start_width_cm, for a trial slope */
     float slope_support;       /* that a slope needs, in hits */
+    float slope_slack_cm;      /* by which the radius of a hit that supports one may lie outside its tube */
+    float slope_reach;         /* the share of the circle's path that a slope must keep within the tubes */
+    float far_start_cost;      /* of a slope that starts away from a long target's middle */
     /* For a circle that ends before the skewed layers, and so points at them less well: the width, the
      * support that a slope needs, and what it pays for each skewed layer that it would cross. */
     float short_slope_width_cm, short_slope_support, short_slope_hole;
@@ -107,18 +112,21 @@ typedef struct {
     int32_t whole_hits;
     float whole_radius_cm;
     int32_t chain_stones;
-    float min_chord_cm, start_span_ns, start_lag, bend_cost_cm, max_bend_cost;
-    float extra_sigma_cm, hit_sigmas, one_side_cm, hit_gain, sure_gain;
+    float min_cos_onward, min_chord_cm, start_span_ns, start_lag, bend_cost_cm, max_bend_cost;
+    float extra_sigma_cm, hit_sigmas, time_sigmas, one_side_cm, hit_gain, sure_gain;
     float free_silence_cm, silence_cost_per_cm, skewed_liveliness, end_cost, reentry_cost;
-    float branch_lag, give_up_cost, give_up_cm, give_up_hits, patience_score, min_gap_score, min_first_score,
-        lost_cm, max_road_cm, excursion_cm, stop_at_target_cm;
+    float branch_lag, give_up_cost, give_up_cm, give_up_hits, patience_score, min_gap_score, gap_patience;
+    float min_first_score, lost_cm, road_sigmas, max_road_cm, excursion_cm, stop_at_target_cm,
+        stop_at_target_z_cm;
     float mass_gev, max_slowness2, electron_pt_gev, search_matter, outside_x0_per_cm;
     float loss_doubt_gev, time_doubt_ns, kink_rad;
     int32_t min_overlap_hits;
     float overlap_turn_rad;
     int32_t sound_arc_hits;
     float arc_radius_cm, arc_tan_lambda, arc_shift_cm, arc_shrinking, arc_ns, twins_ns;
-    float target_gain, target_odds, prompt_chi2, max_chi2_per_hit;
+    float either_sense_rad, target_gain, target_odds, prompt_chi2, max_hit_chi2, max_chi2_per_hit;
+    int32_t first_arc_hits, min_z_hits;
+    float first_arc_rad, broken_arc_rad, arc_gap_cm, curler_rad, comes_back_cm;
     float stub_before_ns, stub_contact_gain, stub_foreign_cost, skewed_stub_share;
 } FollowCuts;
 

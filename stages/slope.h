@@ -132,8 +132,10 @@ INLINE void solve_skewed_hits(const Bunch *bunch, const Track *track, HitList *l
                            time_ns_of(&hit) - track->t0_ns);
         Real radius_cm = isochrone(&bunch->physics.drift, time_ns).radius_cm;
         Real cm_per_slope = greater(magnitude(u_per_slope_cm) * reciprocal(crossing.secant), 0.01f);
+        float slack_cm = bunch->physics.cuts.slope_slack_cm;
         radius_cm =
-            pick((list->count > i) & (radius_cm > -0.06f) & (radius_cm < 0.56f), radius_cm, NO_RADIUS_CM);
+            pick((list->count > i) & (radius_cm > -slack_cm) & (radius_cm < TUBE_RADIUS_CM + slack_cm),
+                 radius_cm, NO_RADIUS_CM);
         Slot slot = {
             halves(steps_of(radius_cm, 1 / SKEWED_STEP), hit.slot.time_and_path),
             halves(steps_of(leaning.tan_lambda, 1 / SKEWED_STEP), steps_of(cm_per_slope, 1 / SKEWED_STEP))};
@@ -181,7 +183,7 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     Int t0_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks) + ticks_of(track->t0_ns);
     Window window = open_window(bunch, seed_hit, t0_ticks - 5 * TICKS_PER_NS,
                                 t0_ticks + bunch->physics.windows.after_t0_ticks);
-    Road road = road_through(skewed_layers(detector), TUBE_RADIUS_CM + 0.05f, &window);
+    Road road = road_through(skewed_layers(detector), TUBE_RADIUS_CM + cuts->slope_road_cm, &window);
     road.least_slope = real(-MAX_SLOPE);
     road.most_slope = real(MAX_SLOPE);
     if (pass->trusts_skewlets) {
@@ -211,7 +213,7 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     NO_UNROLL
     for (int32_t start = 0; start < target->starts; start++) {
         float by_cm = (float)(start % 2 ? start : -start) * target->start_spacing_cm,
-              handicap = start ? 0.3f : 0.0f;
+              handicap = start ? cuts->far_start_cost : 0.0f;
         if (start)
             move_start(real(by_cm), list);
         z0_cm += by_cm;
@@ -235,7 +237,7 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
                 Real value =
                     mad(-layer_cost, clamp((end_path_cm - entrance.path_cm) * layers_per_cm, 0.0f, layers),
                         support[k] - handicap);
-                Mask better = (value > best) & (end_path_cm > 0.7f * last_path_cm);
+                Mask better = (value > best) & (end_path_cm > cuts->slope_reach * last_path_cm);
                 best = pick(better, value, best);
                 best_slope = pick(better, slopes[k], best_slope);
                 best_z0_cm = pick(better, z0_cm, best_z0_cm);

@@ -155,7 +155,8 @@ INLINE bool close_step(const Physics *physics, Team team, Sweep *sweep)
                    ++sweep->step_count <= MAX_SWEEP_STEPS &&
                    sweep->met_count <= MAX_MET_HITS - STEP_SIGHTINGS;
     if (sweep->there.region != IN_TUBES && sweep->here.region != IN_TUBES) {
-        goes_on &= sweep->best_score >= cuts->min_gap_score && sweep->idle_cm <= 0.7f * patience_cm;
+        goes_on &=
+            sweep->best_score >= cuts->min_gap_score && sweep->idle_cm <= cuts->gap_patience * patience_cm;
         sweep->hurdle = cuts->reentry_cost;
         sweep->branch_count = 1;
     } else {
@@ -185,7 +186,7 @@ INLINE Corridor corridor_of(const Physics *physics, Team team, const Sweep *swee
         float d0_cm = OWN(doubts, i).d0_doubt_cm = doubt_of(own, D0),
               z_cm = OWN(doubts, i).z_doubt_cm = doubt_of(own, Z0);
         half_width_cm = greater(half_width_cm,
-                                mad(1.5f, mad(length_cm, doubt_of(own, PHI), d0_cm),
+                                mad(physics->follow.road_sigmas, mad(length_cm, doubt_of(own, PHI), d0_cm),
                                     magnitude(sight_from(pose, own->pose.x_cm, own->pose.y_cm).distance_cm)));
         time_doubt_ns = greater(time_doubt_ns,
                                 mad(2.0f, doubt_of(own, T0), magnitude(own->pose.time_ns - pose->time_ns)));
@@ -215,7 +216,7 @@ INLINE bool meets_target(const Physics *physics, const Guess *lead, float length
     return (point.ahead_cm > 0.0f) & (point.ahead_cm <= length_cm) &
            (magnitude(point.left_cm) < physics->follow.stop_at_target_cm) &
            (magnitude(mad(lead->pose.tan_lambda, point.ahead_cm, lead->pose.z_cm) - physics->target.z_cm) <
-            mad(3.0f, lead->z_doubt_cm, 5.0f));
+            mad(3.0f, lead->z_doubt_cm, physics->follow.stop_at_target_z_cm));
 }
 
 INLINE bool is_lost(const Bunch *bunch, const Guess *lead, Ground ground, float length_cm)

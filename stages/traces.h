@@ -60,7 +60,7 @@ INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
 
     /* A curler's way back points at the target too, so even a lead from there may run against the flight. */
     bool is_chain = lead->source == FROM_CHAIN, flew_along = true,
-         is_curled = magnitude(trace->turn_rad) > 2.0f;
+         is_curled = magnitude(trace->turn_rad) > physics->follow.either_sense_rad;
     float at_target = is_chain ? 0.0f : physics->follow.target_gain;
     if (is_chain || is_curled) {
         float first_odds = at_target, last_odds = 0.0f; /* of coming from the target */

@@ -32,6 +32,19 @@ load detector
     [ "$(fewest --config long.cfg)" -ge 17 ]
 }
 
+@test "each cut of the following acts, and works at both ends of its range" {
+    "$TRIPLETFINDER" --print-config |
+        sed -En 's/^(follow[^ ]+) = .*# [^,]*, ([-0-9.]+) to ([0-9.]+):.*/\1 \2 \3/p' >ranges.txt
+    [ "$(wc -l <ranges.txt)" -eq "$("$TRIPLETFINDER" --print-config | grep -c '^follow')" ]
+    expect_tracks_of "$STREAM"
+    while read -r name least most; do
+        echo "$name"
+        find_tracks --set "$name=$least" "$STREAM" >least.csv
+        find_tracks --set "$name=$most" "$STREAM" >most.csv
+        ! cmp -s least.csv expected.csv || ! cmp -s most.csv expected.csv || false
+    done <ranges.txt
+}
+
 @test "the cuts of the classic search and of event building act" {
     expect_tracks_of --search classic "$STREAM"
     find_tracks --search classic --set classic.min_large_hits=12 "$STREAM" >fewer.csv
