@@ -153,9 +153,12 @@ static bool reserve_ids(Job *job, TfError *error)
     size_t count = (size_t)job->header.range.end;
     if (job->id_capacity >= count)
         return true;
-    free(job->ids);
+    int64_t *ids = reallocate(job->ids, count + count / 8, sizeof *ids, error);
+    if (!ids)
+        return false;
+    job->ids = ids;
     job->id_capacity = count + count / 8;
-    return (job->ids = reallocate(NULL, job->id_capacity, sizeof *job->ids, error));
+    return true;
 }
 
 /* Where the ids are not just a count, the strategy reports indices into them. */

@@ -13,7 +13,7 @@ static double distance_cm(const Pose *from, float length_cm, const Bunch *bunch,
     Wire wire = bunch->detector.wires[TUBE_OF(hit.place)];
     Lean lean = bunch->detector.leans[ROW_OF(hit.place)];
     double least_cm = INFINITY;
-    for (int32_t tenth = -10; tenth <= 10 * length_cm + 10; tenth++) {
+    for (int32_t tenth = -10; tenth <= (int32_t)(10 * length_cm) + 10; tenth++) {
         Pose at = moved(*from, 0.1f * (float)tenth);
         double off_cm =
             hypotf(wire.x_cm + lean.dx_dz * at.z_cm - at.x_cm, wire.y_cm + lean.dy_dz * at.z_cm - at.y_cm);
