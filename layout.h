@@ -316,9 +316,9 @@ typedef struct {
 typedef struct {
     alignas(16) int32_t needed[LIST_COUNT]; /* the longest that each list wanted to be */
     int32_t bunch_count;
-    int32_t joined_arcs;       /* found tracks that have become part of others */
-    int32_t may_have_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
-    int32_t launch_error;      /* of a launch from the device */
+    int32_t joined_arcs;  /* found tracks that have become part of others */
+    int32_t has_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
+    int32_t launch_error; /* of a launch from the device */
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS];
 } Tally;
 

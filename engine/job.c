@@ -285,7 +285,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
             return is_out_of_memory(error) && job_move_out(job, engine, true, error) &&
                    screen(job, engine, error);
         job->tally = *output.tally;
-        if (job->tally.may_have_hot_tube) {
+        if (job->tally.has_hot_tube) {
             if (!screen(job, engine, error))
                 return false;
             continue;

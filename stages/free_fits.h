@@ -27,7 +27,7 @@ INLINE int32_t *add_free_fit(const Bunch *bunch, Step step, int32_t seed_hit, Co
     return first < 0 ? NULL : bunch->fit_hits + first;
 }
 
-/* Of a Mark that is kept as a word, with hit_and_side in its high half. */
+/* Of one of the words behind a followed track's hits: see MARKS_PER_CM. */
 INLINE int32_t marked_hit(int32_t mark, int32_t seed_hit)
 {
     return seed_hit + (mark >> 17);

@@ -17,16 +17,29 @@ INLINE Entry entry_for(Hit hit, int32_t number)
     return entry;
 }
 
-/* A hot tube has all its hits of TF_CROWD_NS in one frame. Such a frame is left empty, to bound the work. */
+/* A hot tube has all its hits of TF_CROWD_NS in one frame. */
 INLINE bool may_be_hot(const Bunch *bunch, int32_t tube_hits)
 {
     return tube_hits > TF_MAX_TUBE_HITS && !bunch->chunk.header->is_screened;
 }
 
+/* A frame at a low rate is long, so a tube that is only noisy has as many hits in it. */
+INLINE bool starts_hot_run(const Hit *hits, int32_t first, int32_t end)
+{
+    int32_t tube = TUBE_OF(hits[first].place), count = 0,
+            last_ticks = hits[first].time_ticks + TF_CROWD_NS * TICKS_PER_NS;
+    NO_UNROLL
+    for (int32_t hit = first; hit < end && hits[hit].time_ticks <= last_ticks && count <= TF_MAX_TUBE_HITS;
+         hit++)
+        count += TUBE_OF(hits[hit].place) == tube;
+    return count > TF_MAX_TUBE_HITS;
+}
+
+/* One with a hot tube is left empty, to bound the work. */
 INLINE void give_up_frame(const Bunch *bunch, int32_t index)
 {
     bunch->frames[index].entry_count = 0;
-    chunk_raise(&bunch->output.tally->may_have_hot_tube, 1);
+    chunk_raise(&bunch->output.tally->has_hot_tube, 1);
 }
 
 #ifdef __CUDACC__
@@ -47,7 +60,14 @@ INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
     int32_t most = 0;
     for (int32_t hit = threadIdx.x; hit < count; hit += threads)
         most = later(most, atomicAdd(&table[TUBE_OF(hits[hit].place)], 1) + 1);
+    bool is_hot = false;
     if (__syncthreads_or(may_be_hot(bunch, most))) { /* and now full */
+        NO_UNROLL
+        for (int32_t hit = threadIdx.x; hit < count && !is_hot; hit += threads)
+            is_hot = may_be_hot(bunch, table[TUBE_OF(hits[hit].place)]) && starts_hot_run(hits, hit, count);
+        is_hot = __syncthreads_or(is_hot);
+    }
+    if (is_hot) {
         for (int32_t tube = threadIdx.x; tube < stride; tube += threads)
             bunch->tube_starts[(int64_t)index * stride + tube] = 0;
         if (threadIdx.x == 0)
@@ -103,7 +123,11 @@ INLINE void group_frame(const Bunch *bunch, int32_t index)
     int32_t most = 0;
     for (int32_t hit = 0; hit < frame.entry_count; hit++)
         most = later(most, ++table[TUBE_OF(hits[hit].place)]);
-    if (may_be_hot(bunch, most)) {
+    bool is_hot = false;
+    for (int32_t hit = 0; may_be_hot(bunch, most) && hit < frame.entry_count && !is_hot; hit++)
+        is_hot = may_be_hot(bunch, table[TUBE_OF(hits[hit].place)]) &&
+                 starts_hot_run(hits, hit, frame.entry_count);
+    if (is_hot) {
         memset(table, 0, sizeof *table * (size_t)stride);
         give_up_frame(bunch, index);
         return;
