@@ -110,6 +110,7 @@ static const FollowCuts default_follow_cuts = {
     .arc_shrinking = 0.65f,
     .arc_ns = 40,
     .twins_ns = 6,
+    .arc_cm_per_rad = 8,
     .stub_before_ns = 60,
     .stub_contact_gain = 0.5f,
     .stub_foreign_cost = 0.5f,

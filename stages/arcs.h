@@ -17,7 +17,8 @@ typedef struct {
     int32_t t0_ticks;
     bool is_sound; /* it has hits enough to speak for the others */
     bool may_curl; /* it does, or is too flat to have left along the beam */
-    bool is_prompt;
+    bool is_prompt, has_z;
+    bool moves_on; /* far along the beam, in one turn */
 } Turn;
 
 INLINE bool may_be_arc(const FollowCuts *cuts, const FoundTrack *found)
@@ -35,8 +36,16 @@ INLINE Turn turn_of(const FollowCuts *cuts, const FoundTrack *found)
                 found->seed_ticks + whole(clamp(helix->t0_ns, -1e3f, 1e3f) * TICKS_PER_NS),
                 found->hit_count >= cuts->sound_arc_hits,
                 found->kind == TF_TRACK_CURLER || magnitude(helix->tan_lambda) < cuts->arc_tan_lambda,
-                found->kind == TF_TRACK_PROMPT};
+                found->kind == TF_TRACK_PROMPT,
+                found->has_z != 0,
+                found->has_z && magnitude(radius_cm * helix->tan_lambda) > cuts->arc_cm_per_rad};
     return own;
+}
+
+/* A short arc's time is rough, so it takes the target's word too for it to come before a sound one. */
+INLINE bool is_short_opening(Turn first, Turn next, float later_ns)
+{
+    return !first.is_sound && first.is_prompt && next.is_sound && !next.is_prompt && later_ns > 0.0f;
 }
 
 /* Whether `first` can be an earlier arc of the same curler. Without times, the wider one is the earlier. */
@@ -45,10 +54,15 @@ INLINE bool leads_to(const Physics *physics, Turn first, Turn next)
     const FollowCuts *cuts = &physics->follow;
     float later_ns = physics->t0_known ? 0.0f : (float)(next.t0_ticks - first.t0_ticks) / TICKS_PER_NS;
     bool is_earlier = physics->t0_known ? first.radius_cm > next.radius_cm : later_ns > 0.0f;
-    /* Two particles that leave the target back to back share a circle too. */
-    bool are_twins = first.is_prompt && next.is_prompt && magnitude(later_ns) < cuts->twins_ns;
-    return first.is_sound && (is_earlier || !next.is_sound) && !are_twins &&
-           (first.may_curl || (next.is_sound && next.may_curl)) && magnitude(later_ns) < cuts->arc_ns &&
+    bool comes_first = first.is_sound
+                           ? (is_earlier || !next.is_sound) && !is_short_opening(next, first, -later_ns)
+                           : is_short_opening(first, next, later_ns);
+    /* Two particles that leave the target back to back share a circle too. And one that has moved on cannot
+     * point at the target again. */
+    bool are_two = first.is_prompt && next.is_prompt &&
+                   (magnitude(later_ns) < cuts->twins_ns || (first.moves_on && next.has_z));
+    return comes_first && !are_two && (first.may_curl || (next.is_sound && next.may_curl)) &&
+           magnitude(later_ns) < cuts->arc_ns &&
            lesser(first.radius_cm, next.radius_cm) >
                cuts->arc_shrinking * greater(first.radius_cm, next.radius_cm);
 }

@@ -123,7 +123,7 @@ typedef struct {
     int32_t min_overlap_hits;
     float overlap_turn_rad;
     int32_t sound_arc_hits;
-    float arc_radius_cm, arc_tan_lambda, arc_shift_cm, arc_shrinking, arc_ns, twins_ns;
+    float arc_radius_cm, arc_tan_lambda, arc_shift_cm, arc_shrinking, arc_ns, twins_ns, arc_cm_per_rad;
     float either_sense_rad, target_gain, target_odds, prompt_chi2, max_hit_chi2, max_chi2_per_hit;
     int32_t first_arc_hits, min_z_hits;
     float first_arc_rad, broken_arc_rad, arc_gap_cm, curler_rad, comes_back_cm;

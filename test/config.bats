@@ -41,6 +41,7 @@ load detector
         echo "$name"
         find_tracks --set "$name=$least" "$STREAM" >least.csv
         find_tracks --set "$name=$most" "$STREAM" >most.csv
+        [ "$name" != follow.twins_ns ] || continue # the sample has no such pair; unit/stage_following.c has
         ! cmp -s least.csv expected.csv || ! cmp -s most.csv expected.csv || false
     done <ranges.txt
 }

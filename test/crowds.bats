@@ -113,8 +113,10 @@ skips_hot_tubes() {
 }
 
 # bats test_tags=gpu
-@test "the GPU strategies skip the same hot tube" {
+@test "the GPU strategies skip the same hot tube, and keep one that is only noisy" {
     need_gpu
+    with_burst slower 1000 15.4 7
+    gpus_match_cpu slower.csv
     awk -F, '$2 != 100' "$STREAM" >calm.csv
     expect_tracks_of calm.csv
     with_hot_tubes 10 100

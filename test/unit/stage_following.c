@@ -137,6 +137,26 @@ static void test_arcs(Fixture *fixture)
     CHECK(output->tracks[2].first_hit == 80 && output->tracks[3].first_hit == 100);
 }
 
+static void test_order_of_arcs(const Physics *physics)
+{
+    Turn opening = {.radius_cm = 30, .may_curl = true, .is_prompt = true, .has_z = true},
+         sound = {.radius_cm = 28,
+                  .t0_ticks = 10 * TICKS_PER_NS,
+                  .is_sound = true,
+                  .may_curl = true,
+                  .has_z = true};
+    CHECK(leads_to(physics, opening, sound) && !leads_to(physics, sound, opening));
+    opening.is_prompt = false;
+    CHECK(!leads_to(physics, opening, sound) && leads_to(physics, sound, opening));
+
+    opening.is_sound = opening.is_prompt = sound.is_prompt = true;
+    CHECK(leads_to(physics, opening, sound));
+    opening.moves_on = true;
+    CHECK(!leads_to(physics, opening, sound));
+    sound.has_z = false;
+    CHECK(leads_to(physics, opening, sound));
+}
+
 int main(void)
 {
     Fixture fixture;
@@ -145,6 +165,7 @@ int main(void)
     test_corridors(&fixture);
     test_offers(&fixture.bunch.physics.follow);
     test_arcs(&fixture);
+    test_order_of_arcs(&fixture.bunch.physics);
     close_fixture(&fixture);
     return checks_result();
 }
