@@ -78,10 +78,15 @@ nothing_is_left() {
 }
 
 @test "the scaling script times the ranks and checks their bytes" {
-    run -0 "$ROOT/bench/ranks" --ranks 1,2 --hits 4e4 --runs 1 \
-        --launcher "mpirun --oversubscribe --bind-to none --mca plm isolated --mca btl self,vader"
-    grep -qE '^\| 1 .* 100 \|' <<<"$output"
-    grep -qE '^\| 2 .* [0-9]+ \|' <<<"$output"
+    scaling() {
+        "$ROOT/bench/ranks" --ranks 1,2 --hits 3e4 --runs 1 "$@" \
+            --launcher "mpirun --oversubscribe --bind-to none --mca plm isolated --mca btl self,vader"
+    }
+    run -0 scaling
+    grep -qE '^\| 1 +\| 39892 .* 100 \|' <<<"$output"
+    grep -qE '^\| 2 +\| 39892 .* [0-9]+ \|' <<<"$output"
+    run -0 scaling --each
+    grep -qE '^\| 2 +\| 79784 .* [0-9]+ \|' <<<"$output"
 }
 
 # bats test_tags=gpu
