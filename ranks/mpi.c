@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <mpi.h>
 #include <omp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -201,6 +202,8 @@ int find_on_ranks(FindRequest *request)
              1e-9 * (double)(clock_ns() - start_ns));
     int status = !ok ? EXIT_FAILED : share.whole.skipped_hits ? EXIT_SKIPPED : EXIT_DONE;
     close_share(&share);
+    /* mpirun terminates the others once one has ended with a status, and they have nothing to add. */
+    (void)signal(SIGTERM, SIG_DFL);
     MPI_Finalize();
     return status;
 }
