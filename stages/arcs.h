@@ -1,6 +1,6 @@
 /* When all of a chunk's bunches are done: joins the arcs of a curler that no sweep could follow from one to
  * the next. Its circle shrinks from turn to turn, but the centre hardly moves. Each arc names an earlier one,
- * and the first of them is reported, with the hits of all. */
+ * and the first sound one is reported, with the hits of all. */
 #ifndef STAGES_ARCS_H
 #define STAGES_ARCS_H
 
@@ -42,21 +42,14 @@ INLINE Turn turn_of(const FollowCuts *cuts, const FoundTrack *found)
     return own;
 }
 
-/* A short arc's time is rough, so it takes the target's word too for it to come before a sound one. */
-INLINE bool is_short_opening(Turn first, Turn next, float later_ns)
-{
-    return !first.is_sound && first.is_prompt && next.is_sound && !next.is_prompt && later_ns > 0.0f;
-}
-
 /* Whether `first` can be an earlier arc of the same curler. Without times, the wider one is the earlier. */
 INLINE bool leads_to(const Physics *physics, Turn first, Turn next)
 {
     const FollowCuts *cuts = &physics->follow;
     float later_ns = physics->t0_known ? 0.0f : (float)(next.t0_ticks - first.t0_ticks) / TICKS_PER_NS;
     bool is_earlier = physics->t0_known ? first.radius_cm > next.radius_cm : later_ns > 0.0f;
-    bool comes_first = first.is_sound
-                           ? (is_earlier || !next.is_sound) && !is_short_opening(next, first, -later_ns)
-                           : is_short_opening(first, next, later_ns);
+    /* A short arc is more often a stray piece than the opening, even where it points at the target. */
+    bool comes_first = first.is_sound && (is_earlier || !next.is_sound);
     /* Two particles that leave the target back to back share a circle too. And one that has moved on cannot
      * point at the target again. */
     bool are_two = first.is_prompt && next.is_prompt &&

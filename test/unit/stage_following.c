@@ -145,8 +145,6 @@ static void test_order_of_arcs(const Physics *physics)
                   .is_sound = true,
                   .may_curl = true,
                   .has_z = true};
-    CHECK(leads_to(physics, opening, sound) && !leads_to(physics, sound, opening));
-    opening.is_prompt = false;
     CHECK(!leads_to(physics, opening, sound) && leads_to(physics, sound, opening));
 
     opening.is_sound = opening.is_prompt = sound.is_prompt = true;
