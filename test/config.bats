@@ -34,7 +34,7 @@ load detector
 
 @test "each cut of the following acts, and works at both ends of its range" {
     "$TRIPLETFINDER" --print-config |
-        sed -En 's/^(follow[^ ]+) = .*# [^,]*, ([-0-9.]+) to ([0-9.]+):.*/\1 \2 \3/p' >ranges.txt
+        sed -En 's/^(follow[^ ]+) = .*# [^,]*, ([-0-9.]+) to ([-0-9.]+):.*/\1 \2 \3/p' >ranges.txt
     [ "$(wc -l <ranges.txt)" -eq "$("$TRIPLETFINDER" --print-config | grep -c '^follow')" ]
     expect_tracks_of "$STREAM"
     while read -r name least most; do
