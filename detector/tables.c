@@ -26,9 +26,14 @@ static int32_t number_of(const Builder *builder, const Straw *straw)
     return builder->first_number[straw->layer][straw->sector] + straw->step;
 }
 
+static int32_t lean_at(const Rows *rows, double du_dz, int32_t layer, int32_t sector)
+{
+    return du_dz == 0 ? 0 : 1 + (layer - rows->skewed_begin) * SECTORS + sector;
+}
+
 static int32_t lean_of(const Rows *rows, const Straw *straw)
 {
-    return straw->du_dz == 0 ? 0 : 1 + (straw->layer - rows->skewed_begin) * SECTORS + straw->sector;
+    return lean_at(rows, straw->du_dz, straw->layer, straw->sector);
 }
 
 static int32_t row_length(Row row)
@@ -197,7 +202,7 @@ static bool map_ids(const Builder *builder, TubePlaces *table, TfError *error)
     return true;
 }
 
-static bool add_guides(Detector *detector, double reach_cm, TfError *error)
+static bool add_guides(const Rows *rows, Detector *detector, double reach_cm, TfError *error)
 {
     RowGuide *guides = allocate_zeroed((size_t)SECTORS * MAX_LAYERS, sizeof *guides, error);
     uint8_t *inside = guides ? allocate_zeroed(DEPTH_BINS, sizeof *inside, error) : NULL;
@@ -207,18 +212,17 @@ static bool add_guides(Detector *detector, double reach_cm, TfError *error)
     for (int32_t index = 0; inside && index < detector->layer_count; index++) {
         const Layer *layer = &detector->layers[index];
         for (int32_t sector = 0; sector < SECTORS; sector++)
-            guides[sector * MAX_LAYERS + index] =
-                (RowGuide){layer->n_cm,
-                           layer->du_dz,
-                           layer->z_min_cm,
-                           layer->z_max_cm,
-                           layer->tubes_per_cm,
-                           layer->tube_at_0[sector],
-                           layer->first_tube[sector],
-                           layer->end_tube[sector],
-                           layer->full_from_cm[sector],
-                           layer->full_to_cm[sector],
-                           layer->du_dz == 0 ? 0 : 1 + (index - detector->skewed_begin) * SECTORS + sector};
+            guides[sector * MAX_LAYERS + index] = (RowGuide){layer->n_cm,
+                                                             layer->du_dz,
+                                                             layer->z_min_cm,
+                                                             layer->z_max_cm,
+                                                             layer->tubes_per_cm,
+                                                             layer->tube_at_0[sector],
+                                                             layer->first_tube[sector],
+                                                             layer->end_tube[sector],
+                                                             layer->full_from_cm[sector],
+                                                             layer->full_to_cm[sector],
+                                                             lean_at(rows, layer->du_dz, index, sector)};
         for (int32_t bin = 0; bin < DEPTH_BINS; bin++)
             inside[bin] += layer->n_cm * detector->depth_bins_per_cm < (float)bin + 0.5f;
     }
@@ -261,7 +265,7 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
     for (const Straw *straw = rows->straws; straw < rows->straws + rows->count; straw++)
         detector->outer_radius_cm =
             fmaxf(detector->outer_radius_cm, (float)hypot(straw->source->x_cm, straw->source->y_cm));
-    return add_guides(detector, reach_cm, error);
+    return add_guides(rows, detector, reach_cm, error);
 }
 
 bool detector_build(const TfTube *table, size_t count, Detector *detector, TubePlaces *places, TfError *error)

@@ -281,9 +281,11 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         trace_begin("reconstruct");
         bool ran = engine->strategy->run(job->workplace, &job->header, &output, error);
         trace_end();
-        if (!ran)
-            return is_out_of_memory(error) && job_move_out(job, engine, true, error) &&
-                   screen(job, engine, error);
+        if (!ran) {
+            if (!is_out_of_memory(error) || !job_move_out(job, engine, true, error))
+                return false;
+            continue;
+        }
         job->tally = *output.tally;
         if (job->tally.has_hot_tube) {
             if (!screen(job, engine, error))
