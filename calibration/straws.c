@@ -1,5 +1,6 @@
 #include "calibration/straws.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 
 #include <math.h>
@@ -14,7 +15,7 @@ enum { PEERS = 24 };
 static int compare_ids(const void *left, const void *right)
 {
     int32_t a = ((const StrawRecord *)left)->tube.tube_id, b = ((const StrawRecord *)right)->tube.tube_id;
-    return (a > b) - (a < b);
+    return ORDER_OF(a, b);
 }
 
 StrawRecord *straw_with_id(const Straws *straws, int32_t tube_id)

@@ -1,5 +1,6 @@
 #include "detector/rows.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 
 #include <math.h>
@@ -39,7 +40,7 @@ static int compare_straws(const void *left, const void *right)
         return a->layer < b->layer ? -1 : 1;
     if (a->sector != b->sector)
         return a->sector < b->sector ? -1 : 1;
-    return (a->u_cm > b->u_cm) - (a->u_cm < b->u_cm);
+    return ORDER_OF(a->u_cm, b->u_cm);
 }
 
 static bool in_one_row(const Straw *a, const Straw *b)

@@ -1,5 +1,6 @@
 #include "engine/events.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 #include "detector/physics.h"
 #include "engine/event_summaries.h"
@@ -45,7 +46,7 @@ static int compare_hits(const void *left, const void *right)
         return a->hit.time_ns < b->hit.time_ns ? -1 : 1;
     if (a->hit.time_frac_as != b->hit.time_frac_as)
         return a->hit.time_frac_as < b->hit.time_frac_as ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
+    return ORDER_OF(a->id, b->id);
 }
 
 static bool close_event(Events *events, TfError *error)

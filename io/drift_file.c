@@ -1,5 +1,6 @@
 #include "io/drift_file.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 #include "detector/drift.h"
 #include "io/table.h"
@@ -29,7 +30,7 @@ static bool read_row(Table *file, DriftTable *table, TfError *error)
 static int compare_radii(const void *left, const void *right)
 {
     double a = ((const TfDriftPoint *)left)->drift_cm, b = ((const TfDriftPoint *)right)->drift_cm;
-    return (a > b) - (a < b);
+    return ORDER_OF(a, b);
 }
 
 bool drift_load(const char *path, DriftTable *table, TfError *error)

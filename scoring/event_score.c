@@ -1,6 +1,7 @@
 #include "scoring/event_score.h"
 
 #include "base/array.h"
+#include "base/compare.h"
 #include "base/error.h"
 
 #include <math.h>
@@ -55,7 +56,7 @@ static int compare_events(const Measurement *a, const Measurement *b)
 {
     if (a->has_event_id != b->has_event_id)
         return a->has_event_id - b->has_event_id;
-    return (a->event_id > b->event_id) - (a->event_id < b->event_id);
+    return ORDER_OF(a->event_id, b->event_id);
 }
 
 static int by_found_event(const void *a, const void *b)
@@ -72,7 +73,7 @@ static int by_both_events(const void *left, const void *right)
 {
     const Primary *a = left, *b = right;
     int order = by_true_event(a, b) ? by_true_event(a, b) : by_found_event(a, b);
-    return order ? order : (a->particle > b->particle) - (a->particle < b->particle);
+    return order ? order : ORDER_OF(a->particle, b->particle);
 }
 
 /* How many from `first` on are equal to it. */
