@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -26,7 +25,7 @@ struct Output {
 /* Static, so that a signal handler on any thread can read it at any time. */
 static struct {
     atomic_bool taken, exists;
-    char path[PATH_MAX + 64];
+    char path[STAGED_PATH_BYTES];
     const Output *owner;
 } staged[MAX_STAGED];
 
@@ -213,6 +212,33 @@ bool output_is_staged(const Output *output)
 const char *output_open_path(const Output *output)
 {
     return output_is_staged(output) ? staged[output->slot].path : output->final_path;
+}
+
+bool output_address(const Output *output, OutputAddress *address)
+{
+    struct stat status;
+    if (!output_is_staged(output) || fstat(fileno(output->file), &status) != 0)
+        return false;
+    *address = (OutputAddress){.device = status.st_dev, .inode = status.st_ino};
+    memcpy(address->name, output->name, sizeof address->name);
+    memcpy(address->path, staged[output->slot].path, sizeof address->path);
+    return true;
+}
+
+Output *output_reopen(const OutputAddress *address, int64_t offset)
+{
+    Output *output = calloc(1, sizeof *output);
+    if (!output)
+        return NULL;
+    output->slot = NOT_STAGED;
+    memcpy(output->name, address->name, sizeof output->name);
+    struct stat status;
+    if ((output->file = fopen(address->path, "r+e")) && fstat(fileno(output->file), &status) == 0 &&
+        status.st_dev == address->device && status.st_ino == address->inode &&
+        fseeko(output->file, offset, SEEK_SET) == 0)
+        return output;
+    output_discard(output);
+    return NULL;
 }
 
 static bool record(Output *output, bool worked, TfError *error)

@@ -4,7 +4,10 @@
 
 #include "io/paths.h"
 
+#include <limits.h>
 #include <stdarg.h>
+
+enum { STAGED_PATH_BYTES = PATH_MAX + 64 };
 
 typedef struct Output Output;
 
@@ -29,6 +32,19 @@ bool output_flush(Output *output, TfError *error);
 
 /* For a library that insists on opening the file itself. */
 const char *output_open_path(const Output *output);
+
+/* Tells another process on this machine where a staged output is. */
+typedef struct {
+    char name[PATH_MAX], path[STAGED_PATH_BYTES];
+    uint64_t device, inode;
+} OutputAddress;
+
+/* False if it is not staged. */
+bool output_address(const Output *output, OutputAddress *address);
+
+/* A second way into that file, from `offset` on, or NULL if this process cannot reach it. Committing this
+ * only closes it, and must come before the owner's commit. */
+Output *output_reopen(const OutputAddress *address, int64_t offset);
 
 /* Writes over the first bytes of a staged output. */
 bool output_patch_start(Output *output, const void *bytes, size_t count, TfError *error);

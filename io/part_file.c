@@ -115,6 +115,11 @@ bool part_file_is_npy(const PartFile *file)
     return file->is_npy;
 }
 
+size_t part_file_row_bytes(const PartFile *file)
+{
+    return file->npy.row_bytes;
+}
+
 Text part_file_header(PartFile *file, int64_t row_count)
 {
     char *end = file->header + file->header_bytes;

@@ -10,6 +10,7 @@ typedef struct PartFile PartFile;
 PartFile *part_file_open(const char *path, PartTable table, TfError *error);
 void part_file_close(PartFile *file); /* takes NULL */
 bool part_file_is_npy(const PartFile *file);
+size_t part_file_row_bytes(const PartFile *file); /* 0 in CSV, whose rows differ */
 
 /* The header of a whole file of such rows, valid until the file is closed. */
 Text part_file_header(PartFile *file, int64_t row_count);

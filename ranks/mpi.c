@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "commands/command.h"
 #include "commands/device.h"
-#include "ranks/gather.h"
+#include "ranks/join.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -17,12 +17,6 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* A rank's part. Its files are nameless once they are open, so that nothing can be left behind. */
-typedef struct {
-    PartFile *files[PART_TABLES];
-    PartLabel label, before, whole;
-} Share;
 
 /* What mpirun, or else srun, tells a rank before MPI has started. */
 static int launcher_number(const char *open_mpi_name, const char *slurm_name, int fallback)
@@ -45,14 +39,9 @@ static bool take_a_card(const FinderOptions *options, TfError *error)
 }
 
 /* Ranks that are bound to the same cores, or to none, share them. */
-static void share_cores(FinderOptions *options)
+static void share_cores(World world, FinderOptions *options)
 {
-    MPI_Comm machine = MPI_COMM_NULL;
-    int local_ranks = 1;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_size(machine, &local_ranks);
-    MPI_Comm_free(&machine);
-    long share = sysconf(_SC_NPROCESSORS_ONLN) / local_ranks;
+    long share = sysconf(_SC_NPROCESSORS_ONLN) / world.local_count;
     if (!options->settings.threads)
         options->settings.threads = share < 1                     ? 1
                                     : share < omp_get_num_procs() ? (int)share
@@ -143,26 +132,6 @@ static bool make_shares(World world, const FindRequest *request, bool never_seek
     return agree(world, ok ? NULL : &error, false);
 }
 
-static bool join_shares(World world, const FindRequest *request, const Share *share)
-{
-    TfError error;
-    PartOutputs outputs = {0};
-    PartPaths paths = find_paths(request);
-    bool ok = world.rank || part_outputs_open(&outputs, &paths, request->options.inputs, &error);
-    for (int table = 0; table < PART_TABLES; table++) {
-        if (!share->files[table])
-            continue;
-        Text header = part_file_header(share->files[table], share->whole.rows[table]);
-        ok = ok && (world.rank || output_write(outputs.of[table], header.begin, text_length(header), &error));
-        ok &= gather_table(world, share->files[table], &share->label, &share->before,
-                           ok ? outputs.of[table] : NULL, &error);
-    }
-    bool joined = agree(world, ok ? NULL : &error, false);
-    ok = !joined || world.rank || part_outputs_commit(&outputs, &error);
-    part_outputs_discard(&outputs);
-    return agree(world, ok ? NULL : &error, false) && joined;
-}
-
 static bool check_request(const FindRequest *request, TfError *error)
 {
     if (request->report_path || request->options.settings.graph_dot_path)
@@ -182,21 +151,21 @@ int find_on_ranks(FindRequest *request)
         return find_alone(request);
     uint64_t start_ns = clock_ns();
     TfError error;
-    World world = {0, 1};
-    int support = 0;
     bool ok = check_request(request, &error) && take_a_card(&request->options, &error);
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &support);
-    MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &world.count);
-    share_cores(&request->options);
+    World world = enter_world();
+    share_cores(world, &request->options);
     ok = ok && (world.rank || try_outputs(request, &error));
 
     Share share = {0};
     ok = agree(world, ok ? NULL : &error, false) &&
          make_shares(world, request, request->part.never_seeks, &share);
-    if (ok && share.whole.seeked && share.whole.unordered) /* a stray row may belong to any rank */
+    if (ok && share.whole.seeked && share.whole.unordered) { /* a stray row may belong to any rank */
+        if (!world.rank && (!request->options.quiet || share.whole.skipped_hits))
+            note("a row is far out of order, so all ranks start over; disregard what they have reported");
         ok = make_shares(world, request, true, &share);
-    ok = ok && join_shares(world, request, &share);
+    }
+    PartPaths paths = find_paths(request);
+    ok = ok && join_shares(world, &share, &paths, request->options.inputs);
     if (ok && !world.rank && !request->options.quiet)
         note("%" PRId64 " tracks from %d ranks in %.3f s", share.whole.rows[PART_TRACKS], world.count,
              1e-9 * (double)(clock_ns() - start_ns));

@@ -7,7 +7,7 @@ ifeq ($(MPI),1)
 ifeq ($(MPI_INCLUDES),)
 $(error MPI=1 needs Open MPI's $(MPICC), as in Debian's libopenmpi-dev)
 endif
-RANK_OBJECTS := $(BUILD)/ranks/mpi.o $(BUILD)/ranks/gather.o
+RANK_OBJECTS := $(BUILD)/ranks/mpi.o $(BUILD)/ranks/world.o $(BUILD)/ranks/join.o
 RANK_LIBS := $(addprefix -L,$(shell $(MPICC) --showme:libdirs)) $(addprefix -l,$(shell $(MPICC) --showme:libs))
 $(RANK_OBJECTS): RANK_FLAGS := $(MPI_INCLUDES)
 else

@@ -44,7 +44,29 @@ nothing_is_left() {
     on_ranks 3 "$DATA/events-drift.hits.csv" | cmp - expected.csv
     with_row_moved "$HITS" 2000 "$(($(wc -l <"$HITS") - 2000))" >stray.csv
     expect_tracks_of stray.csv
-    on_ranks 3 stray.csv | cmp - expected.csv
+    on_ranks 3 stray.csv 2>log | cmp - expected.csv
+    [ "$(grep -c "all ranks start over" log)" = 1 ]
+}
+
+@test "a rank that cannot reach the outputs sends its rows to rank 0" {
+    mkdir elsewhere
+    find_tracks $(outputs whole npy) "$HITS"
+    launch -n 2 "$TRIPLETFINDER" $(outputs sent npy) "$HITS" : \
+        -n 1 -wdir "$PWD/elsewhere" "$TRIPLETFINDER" $(outputs sent npy) "$HITS"
+    same_tables whole sent npy
+    [ -z "$(ls -A elsewhere)" ]
+}
+
+@test "a rank that cannot write its own rows of .npy fails the job, and the earlier output stays" {
+    find_tracks -o ../whole.npy --hits-out ../hits.npy "$HITS"
+    # Room for its half of the largest table, but not for that half in its place.
+    local kib=$(($(wc -c <../hits.npy) * 3 / 4 / 1024)) words=(-o tracks.npy --hits-out hits.npy "$HITS")
+    echo earlier >tracks.npy
+    run -1 launch -n 1 "$TRIPLETFINDER" "${words[@]}" : \
+        -n 1 bash -c "ulimit -f $kib"'; exec "$@"' - "$TRIPLETFINDER" "${words[@]}"
+    [[ $output == *"rank 1: cannot write to hits.npy: File too large"* ]]
+    [ "$(cat tracks.npy)" = earlier ]
+    nothing_is_left tracks.npy
 }
 
 @test "a rank that meets a bad row fails the job with one message, and the earlier output stays" {

@@ -1,13 +1,18 @@
 /* What the ranks say to each other. A failure of MPI itself ends the whole job. */
-#ifndef RANKS_GATHER_H
-#define RANKS_GATHER_H
+#ifndef RANKS_WORLD_H
+#define RANKS_WORLD_H
 
 #include "io/part_file.h"
-#include "io/part_outputs.h"
+
+enum { ALARM_TAG = 1, ROWS_TAG };
 
 typedef struct {
     int rank, count;
+    int local_count; /* of the ranks on this one's machine */
 } World;
+
+/* Starts MPI. */
+World enter_world(void);
 
 /* Tells the others that this rank has failed, so that they need not finish. */
 void raise_alarm(World world);
@@ -19,9 +24,5 @@ bool agree(World world, const TfError *error_or_null, bool alarmed);
 
 /* All ranks call this. `before` is the sum over the lower ranks, and `whole` over all. */
 bool share_labels(World world, const PartLabel *own, PartLabel *before, PartLabel *whole, TfError *error);
-
-/* All ranks call this, whatever has failed. Rank 0 has the output, or NULL if it can take no more. */
-bool gather_table(World world, PartFile *file, const PartLabel *own, const PartLabel *before, Output *output,
-                  TfError *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "ranks/gather.h"
+#include "ranks/world.h"
 
 #include "base/error.h"
 #include "commands/command.h"
@@ -6,7 +6,19 @@
 #include <mpi.h>
 #include <time.h>
 
-enum { ALARM_TAG = 1, ROWS_TAG };
+World enter_world(void)
+{
+    World world = {0, 1, 1};
+    MPI_Comm machine = MPI_COMM_NULL;
+    int support = 0;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &support);
+    MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world.count);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_size(machine, &world.local_count);
+    MPI_Comm_free(&machine);
+    return world;
+}
 
 void raise_alarm(World world)
 {
@@ -61,29 +73,4 @@ bool share_labels(World world, const PartLabel *own, PartLabel *before, PartLabe
             same_run = fail(error, "rank %d has other hits or settings; all ranks share one run", rank);
     }
     return same_run;
-}
-
-static bool send_rows(void *context, const void *bytes, size_t count, TfError *error)
-{
-    (void)context, (void)error;
-    MPI_Send(bytes, (int)count, MPI_BYTE, 0, ROWS_TAG, MPI_COMM_WORLD);
-    return true;
-}
-
-bool gather_table(World world, PartFile *file, const PartLabel *own, const PartLabel *before, Output *output,
-                  TfError *error)
-{
-    if (world.rank) {
-        bool copied = part_file_copy(file, own, before, send_rows, NULL, error);
-        return send_rows(NULL, NULL, 0, error) && copied;
-    }
-    static char piece[MAX_PART_PIECE_BYTES];
-    bool ok = output && part_file_copy(file, own, before, part_output_write, output, error);
-    for (int rank = 1, count = 0; rank < world.count; rank += !count) {
-        MPI_Status status;
-        MPI_Recv(piece, sizeof piece, MPI_BYTE, rank, ROWS_TAG, MPI_COMM_WORLD, &status);
-        MPI_Get_count(&status, MPI_BYTE, &count);
-        ok = ok && output_write(output, piece, (size_t)count, error);
-    }
-    return ok;
 }
