@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define CLEAR_REST "\033[K"
 #define CLEAR_LINE "\r" CLEAR_REST
@@ -35,8 +34,6 @@ void note_warning(void *context, const char *line)
 
 void note_progress(const char *format, ...)
 {
-    if (!isatty(STDERR_FILENO))
-        return;
     char line[128];
     va_list arguments;
     va_start(arguments, format);

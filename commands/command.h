@@ -27,7 +27,7 @@ void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* For HitReaderOptions.warn. */
 void note_warning(void *context, const char *line);
 
-/* On a terminal only: a line that the next one, or a note, takes the place of. */
+/* For a terminal: a line that the next one, or a note, takes the place of. */
 void note_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void clear_progress(void);
 

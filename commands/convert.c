@@ -1,6 +1,7 @@
 /* tripletfinder convert: hit and track files between CSV and .npy. */
 #include "base/error.h"
 #include "commands/command.h"
+#include "commands/progress.h"
 #include "io/hit_copies.h"
 #include "io/hit_reader.h"
 #include "io/hit_writer.h"
@@ -26,7 +27,7 @@ static const char help[] =
     "      --to csv|npy     the format of hits in OUT, whatever its name\n"
     "      --columns MAP    other names of hit columns, as tube_id=straw,time_ns=t\n"
     "  -j, --threads N      default: one for each core\n"
-    "  -q, --quiet          print no summary\n"
+    "  -q, --quiet          no progress and no summary\n"
     "  -h, --help           print this text\n"
     "\n"
     "Examples:\n"
@@ -50,6 +51,17 @@ static bool writes_npy(const Request *request)
     return request->format == TO_BY_EXTENSION ? path_is_npy(request->out) : request->format == TO_NPY;
 }
 
+static bool writes_standard_output(const Request *request)
+{
+    return strcmp(request->out, "-") == 0;
+}
+
+/* In a pipeline the line is left to the next command. */
+static Progress start_progress(const Request *request, const char *unit)
+{
+    return progress_start(unit, request->quiet || writes_standard_output(request));
+}
+
 static HitWriter *open_writer(const Request *request, const HitLayout *layout, TfError *error)
 {
     return hit_writer_open(request->out, (const char *[]){request->in, NULL}, writes_npy(request), layout,
@@ -71,10 +83,12 @@ static bool choose_layout(const Request *request, HitReader *reader, HitLayout *
     if (!writes_npy(request) || !hit_reader_can_rewind(reader))
         return true;
     *layout = (HitLayout){.kind = hit_reader_kind(reader)};
+    Progress progress = start_progress(request, "hit");
     for (TfHits batch = {.count = 1}; batch.count;) {
         if (!hit_reader_next(reader, BATCH_HITS, &batch, error))
             return false;
         hit_layout_include(layout, &batch, request->reader.threads);
+        progress_show(&progress, layout->hit_count, hit_reader_progress(reader));
     }
     return hit_reader_rewind(reader, error);
 }
@@ -82,17 +96,22 @@ static bool choose_layout(const Request *request, HitReader *reader, HitLayout *
 static bool stream_hits(const Request *request, HitReader *reader, int64_t *count, TfError *error)
 {
     HitLayout layout;
-    HitWriter *writer =
-        choose_layout(request, reader, &layout, error) ? open_writer(request, &layout, error) : NULL;
+    if (!choose_layout(request, reader, &layout, error))
+        return false;
+    Progress progress = start_progress(request, "hit");
+    HitWriter *writer = open_writer(request, &layout, error);
     bool ok = writer != NULL;
-    for (TfHits batch = {.count = 1}; ok && batch.count; *count += (int64_t)batch.count)
+    for (TfHits batch = {.count = 1}; ok && batch.count; *count += (int64_t)batch.count) {
+        progress_show(&progress, *count, hit_reader_progress(reader));
         ok = hit_reader_next(reader, BATCH_HITS, &batch, error) && hit_writer_write(writer, &batch, error);
+    }
     return finish_writer(writer, ok, error);
 }
 
 static bool write_copies(const Request *request, const HitCopies *copies, const HitLayout *layout,
                          TfError *error)
 {
+    Progress progress = start_progress(request, "hit");
     HitWriter *writer = open_writer(request, layout, error);
     HitBuffer buffer = {0};
     bool ok = writer != NULL;
@@ -100,6 +119,7 @@ static bool write_copies(const Request *request, const HitCopies *copies, const 
         size_t count =
             copies->hit_count - first < BATCH_HITS ? (size_t)(copies->hit_count - first) : BATCH_HITS;
         TfHits batch;
+        progress_show(&progress, first, (double)first / (double)copies->hit_count);
         ok = hit_copies_lay_out(copies, first, count, request->reader.threads, &buffer, &batch, error) &&
              hit_writer_write(writer, &batch, error);
     }
@@ -132,6 +152,7 @@ static bool repeat_hits(const Request *request, HitReader *reader, int64_t *coun
 
 static bool convert_tracks(const Request *request, int64_t *count, TfError *error)
 {
+    Progress progress = start_progress(request, "track");
     char *ids_path = npy_hit_ids_path(request->in, error);
     TrackReader *reader = ids_path ? track_reader_open(request->in, error) : NULL;
     const char *inputs[] = {request->in, ids_path, NULL};
@@ -142,6 +163,7 @@ static bool convert_tracks(const Request *request, int64_t *count, TfError *erro
     bool ok = writer != NULL;
     for (TfTracks batch = {.count = 1}; ok && batch.count; *count += (int64_t)batch.count) {
         const int64_t *track_ids = NULL;
+        progress_show(&progress, *count, UNKNOWN_SHARE);
         ok = track_reader_next(reader, &batch, &track_ids, error) &&
              track_writer_write_with_ids(writer, &batch, track_ids, error);
     }
@@ -221,6 +243,6 @@ int command_convert(int argc, char **argv)
         return report_failure(&error);
     if (!request.quiet)
         note("wrote %" PRId64 " %s%s to %s", count, has_tracks ? "track" : "hit", count == 1 ? "" : "s",
-             strcmp(request.out, "-") == 0 ? "standard output" : request.out);
+             writes_standard_output(&request) ? "standard output" : request.out);
     return EXIT_DONE;
 }

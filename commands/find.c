@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "commands/command.h"
+#include "commands/progress.h"
 #include "commands/run_report.h"
 #include "commands/skips.h"
 #include "io/output.h"
 #include "ranks/ranks.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,7 +97,7 @@ typedef struct {
     Output *report;
     Health health;
     TfFinder *finder;
-    uint64_t start_ns, progress_ns;
+    Progress progress;
     Skips skips;
 } Run;
 
@@ -160,21 +160,13 @@ static void drop_tracks(Run *run)
 
 static void show_progress(Run *run)
 {
-    uint64_t now_ns = clock_ns();
-    if (run->options->quiet || now_ns - run->progress_ns < 1000000000)
-        return;
     HitSourceCounts counts = hit_source_counts(run->source);
-    char share[16] = "";
-    if (counts.progress >= 0)
-        (void)snprintf(share, sizeof share, ", %.0f%%", 100 * counts.progress);
-    note_progress("%" PRId64 " hits, %.1f Mhit/s%s", counts.hits,
-                  1e3 * (double)counts.hits / (double)(now_ns - run->start_ns), share);
-    run->progress_ns = now_ns;
+    progress_show(&run->progress, counts.hits, counts.progress);
 }
 
 static double seconds_of(const Run *run)
 {
-    return 1e-9 * (double)(clock_ns() - run->start_ns);
+    return 1e-9 * (double)(clock_ns() - run->progress.start_ns);
 }
 
 static bool write_report(const Run *run, const TfTally *tally, TfError *error)
@@ -275,8 +267,7 @@ int find_run(FindRequest *request, TfError *error)
                .part = &request->part,
                .must_stop = request->must_stop,
                .report_path = request->report_path,
-               .start_ns = clock_ns(),
-               .progress_ns = clock_ns()};
+               .progress = progress_start("hit", request->options.quiet)};
     TfTally tally = {0};
     PartPaths paths = find_paths(request);
     bool found = part_plan(run.part, &request->options, error) && find_tracks(&run, &tally, error) &&

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "commands/command.h"
+#include "commands/progress.h"
 #include "io/part_file.h"
 #include "io/part_outputs.h"
 
@@ -19,7 +20,7 @@ static const char help[] =
     "      --events-out FILE  the same for the parts of each side file\n"
     "      --v0-out FILE\n"
     "      --hits-out FILE\n"
-    "  -q, --quiet            no summary\n"
+    "  -q, --quiet            no progress and no summary\n"
     "  -h, --help\n"
     "\n"
     "Examples:\n"
@@ -187,41 +188,56 @@ static PartFile *open_part(const Named *part, PartTable table, bool as_npy, TfEr
     return NULL;
 }
 
-static bool join(Series series, PartTable table, bool as_npy, Output *output, TfError *error)
+typedef struct {
+    Output *output;
+    Progress progress;
+    int64_t bytes; /* of all tables so far */
+} Sink;
+
+static bool write_rows(void *context, const void *bytes, size_t count, TfError *error)
+{
+    Sink *sink = context;
+    progress_show(&sink->progress, sink->bytes, UNKNOWN_SHARE);
+    sink->bytes += (int64_t)count;
+    return output_write(sink->output, bytes, count, error);
+}
+
+static bool join(Series series, PartTable table, bool as_npy, Sink *sink, TfError *error)
 {
     int64_t rows = sum_of(series).rows[table];
     PartFile *first = open_part(series.begin, table, as_npy, error);
     if (!first)
         return false;
     Text header = part_file_header(first, rows);
-    bool ok = output_write(output, header.begin, text_length(header), error);
+    bool ok = write_rows(sink, header.begin, text_length(header), error);
     PartLabel before = {0};
     for (const Named *part = series.begin; ok && part < series.end; part_label_add(&before, &part++->label)) {
         PartFile *file = open_part(part, table, as_npy, error);
         ok = file &&
              (text_equals(part_file_header(file, rows), header) ||
               fail(error, "%s and %s have different columns", series.begin->path, part->path)) &&
-             part_file_copy(file, &part->label, &before, part_output_write, output, error);
+             part_file_copy(file, &part->label, &before, write_rows, sink, error);
         part_file_close(file);
     }
     part_file_close(first);
     return ok;
 }
 
-static bool merge(char *const *part_paths, size_t count, PartPaths paths, PartLabel *sum, TfError *error)
+static bool merge(char *const *part_paths, size_t count, PartPaths paths, bool quiet, PartLabel *sum,
+                  TfError *error)
 {
     Series series[PART_TABLES];
     PartOutputs outputs = {0};
+    Sink sink = {.progress = progress_start("byte", quiet)};
     Named *parts = allocate_zeroed(count, sizeof *parts, error);
     bool ok = parts && read_labels(part_paths, parts, series, error) &&
               assign_outputs(series, &paths, error) &&
               part_outputs_open(&outputs, &paths, (const char *const *)part_paths, error);
     for (int table = PART_TABLES - 1; ok && table >= 0; table--) {
         int owner = table == PART_HIT_IDS ? PART_TRACKS : table;
-        if (outputs.of[table]) {
+        if ((sink.output = outputs.of[table])) {
             *sum = sum_of(series[owner]);
-            ok =
-                join(series[owner], (PartTable)table, path_is_npy(paths.of[owner]), outputs.of[table], error);
+            ok = join(series[owner], (PartTable)table, path_is_npy(paths.of[owner]), &sink, error);
         }
     }
     ok = ok && part_outputs_commit(&outputs, error);
@@ -256,7 +272,7 @@ int command_merge(int argc, char **argv)
         return report_usage("merge", "no parts were given");
     PartLabel sum = {0};
     TfError error;
-    if (!merge(argv + optind, (size_t)(argc - optind), paths, &sum, &error))
+    if (!merge(argv + optind, (size_t)(argc - optind), paths, quiet, &sum, &error))
         return report_failure(&error);
     if (sum.skipped_hits)
         note("the parts skipped %" PRId64 " hits, which their runs have named", sum.skipped_hits);

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "commands/command.h"
 #include "commands/conditions.h"
+#include "commands/progress.h"
 #include "io/number_parse.h"
 #include "io/tube_file.h"
 #include "simulation/simulation.h"
@@ -52,7 +53,7 @@ static const char help[] =
     "                             dead-time\n"
     "      --ideal                without every effect that no option names or sets\n"
     "      --with EFFECT,...      keeps these under --ideal\n"
-    "  -q, --quiet                no summary\n"
+    "  -q, --quiet                no progress and no summary\n"
     "  -h, --help\n"
     "\n"
     "Examples:\n"
@@ -296,10 +297,16 @@ static bool settle(Request *request, TfError *error)
     return true;
 }
 
+static void show_progress(void *progress, int64_t hits, double share_of_events)
+{
+    progress_show(progress, hits, share_of_events);
+}
+
 static bool write_sample(const Request *request, const TubeTable *table, TfError *error)
 {
     SampleWriter writer;
     SimulationCounts counts;
+    Progress progress = progress_start("hit", request->given['q']);
     const char *paths[] = {request->geometry_path, request->conditions.status_path,
                            request->conditions.drift_path};
     const char *inputs[sizeof paths / sizeof *paths + 1] = {NULL};
@@ -308,7 +315,8 @@ static bool write_sample(const Request *request, const TubeTable *table, TfError
             inputs[count++] = paths[i];
     if (!sample_writer_open(&writer, request->stem, request->settings.kind, request->start_ns, inputs, error))
         return false;
-    if (!simulate(&request->settings, table, &writer, &counts, error)) {
+    if (!simulate(&request->settings, table, &writer, (SimulationWatcher){show_progress, &progress}, &counts,
+                  error)) {
         sample_writer_discard(&writer);
         return false;
     }

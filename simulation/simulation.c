@@ -15,6 +15,7 @@ typedef struct {
     const SimulationSettings *settings;
     const TubeTable *table;
     SampleWriter *writer;
+    SimulationWatcher watcher;
     SimulationCounts *counts;
     Transport transport;
     Readout readout;
@@ -41,6 +42,8 @@ static bool write_particle(Simulation *simulation, const Flight *flight, int64_t
 
 static bool make_event(Simulation *simulation, int64_t event_ps, TfError *error)
 {
+    simulation->watcher.see(simulation->watcher.context, simulation->writer->hits,
+                            (double)simulation->event_id / (double)simulation->settings->events);
     Random particles = sequence_for(simulation, PARTICLE_SEQUENCE);
     Random response = sequence_for(simulation, RESPONSE_SEQUENCE);
     const Flight *flight = &simulation->transport.flight;
@@ -122,10 +125,11 @@ static bool make_separate_events(Simulation *simulation, TfError *error)
 }
 
 bool simulate(const SimulationSettings *settings, const TubeTable *table, SampleWriter *writer,
-              SimulationCounts *counts, TfError *error)
+              SimulationWatcher watcher, SimulationCounts *counts, TfError *error)
 {
     *counts = (SimulationCounts){0};
-    Simulation simulation = {.settings = settings, .table = table, .writer = writer, .counts = counts};
+    Simulation simulation = {
+        .settings = settings, .table = table, .writer = writer, .watcher = watcher, .counts = counts};
     const Random noise[NOISE_SOURCES] = {
         random_sequence(settings->seed, NOISE_SEQUENCE),
         random_sequence(settings->seed, SEQUENCES_PER_EVENT + NOISE_SEQUENCE)};

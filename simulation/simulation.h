@@ -15,7 +15,13 @@ typedef struct {
     int64_t noise_hits, lost_to_dead_time;
 } SimulationCounts;
 
+/* Is told before each event how far the sample is. */
+typedef struct {
+    void (*see)(void *context, int64_t hits, double share_of_events);
+    void *context;
+} SimulationWatcher;
+
 bool simulate(const SimulationSettings *settings, const TubeTable *table, SampleWriter *writer,
-              SimulationCounts *counts, TfError *error);
+              SimulationWatcher watcher, SimulationCounts *counts, TfError *error);
 
 #endif

@@ -115,3 +115,17 @@ hits_where() {
     script -qec "$slowly" /dev/null | grep $'\r[0-9]* hits, '
     [ -z "$(script -qec "$slowly -q" /dev/null)" ]
 }
+
+@test "simulate, convert and merge show progress on a terminal too, unless -q is given" {
+    command -v script >/dev/null || skip "there is no script command to make a terminal"
+    find_tracks --shard 0/1 -o part.csv "$STREAM"
+    mkfifo slow.hits.csv
+    held_up() {
+        { sleep 2.5 && timeout 60 cat slow.hits.csv; } >/dev/null 3>&- &
+        script -qec "${TRIPLETFINDER@Q} $*" /dev/null
+    }
+    held_up simulate --events 5 -o slow | grep $'\r[0-9]* hits, .* 0%'
+    held_up convert "${STREAM@Q}" slow.hits.csv | grep $'\r[0-9]* hits, '
+    held_up merge -o slow.hits.csv part.csv | grep $'\r[0-9]* bytes, '
+    [ -z "$(held_up simulate -q --events 5 -o slow)" ]
+}

@@ -1,0 +1,21 @@
+/* The line that a long run keeps up to date on a terminal. */
+#ifndef COMMANDS_PROGRESS_H
+#define COMMANDS_PROGRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define UNKNOWN_SHARE (-1.0)
+
+typedef struct {
+    const char *unit; /* in the singular */
+    bool is_wanted;
+    uint64_t start_ns, shown_ns;
+} Progress;
+
+Progress progress_start(const char *unit, bool quiet);
+
+/* Prints once a second at most. `share` goes from 0 to 1, or is negative. */
+void progress_show(Progress *progress, int64_t count, double share);
+
+#endif
