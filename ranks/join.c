@@ -1,6 +1,24 @@
 #include "ranks/join.h"
 
+#include "base/error.h"
+#include "base/hash.h"
+
 #include <mpi.h>
+
+/* The ranks go through the tables in step, and place their rows by their own layout. */
+static bool check_same_tables(const Share *share, TfError *error)
+{
+    uint64_t own = 0;
+    for (PartTable table = 0; table < PART_TABLES; table++) {
+        if (!share->files[table])
+            continue;
+        Text header = part_file_header(share->files[table], 0);
+        own = stir_bytes(stir(own, table), header.begin, text_length(header));
+    }
+    uint64_t first = own;
+    MPI_Bcast(&first, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    return own == first || fail(error, "its outputs differ from rank 0's in their tables, format or columns");
+}
 
 /* Where this rank writes its own rows, or NULL on all ranks if they must send them. That takes rows of one
  * size, and one machine: over NFS, two that write to the same page may undo each other's work. */
@@ -67,6 +85,8 @@ static bool write_in_place(World world, const Share *share, PartOutputs *own, Tf
 bool join_shares(World world, const Share *share, const PartPaths *paths, const char *const *input_paths)
 {
     TfError error;
+    if (!agree(world, check_same_tables(share, &error) ? NULL : &error, false))
+        return false;
     PartOutputs outputs = {0}, own = {0};
     bool ok = world.rank || part_outputs_open(&outputs, paths, input_paths, &error);
     for (PartTable table = 0; table < PART_TABLES; table++) {

@@ -49,8 +49,8 @@ static void share_cores(World world, FinderOptions *options)
     options->source.reader.threads = options->settings.threads;
 }
 
-/* The outputs are opened for good only at the end, so that a job that is killed leaves no trace by them.
- * This finds a wrong path at the start. */
+/* The outputs are opened for good only at the end, so that a job that is killed before leaves no trace by
+ * them. This finds a wrong path at the start. */
 static bool try_outputs(const FindRequest *request, TfError *error)
 {
     PartPaths paths = find_paths(request);

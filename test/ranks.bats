@@ -99,6 +99,17 @@ nothing_is_left() {
     nothing_is_left ""
 }
 
+@test "ranks that ask for other tables, formats or columns fail the job" {
+    for words in "-o t.npy --covariance" "-o t.npy --events-out e.npy" "-o t.csv"; do
+        # shellcheck disable=SC2086 # several words
+        run -1 launch -n 1 "$TRIPLETFINDER" -o t.npy "$STREAM" : -n 1 "$TRIPLETFINDER" $words "$STREAM"
+        [[ $output == *"rank 1: its outputs differ from rank 0's"* ]]
+    done
+    run -1 launch -n 1 "$TRIPLETFINDER" -o t.npy --events-out e.npy "$STREAM" : \
+        -n 1 "$TRIPLETFINDER" -o t.npy --v0-out e.npy "$STREAM"
+    nothing_is_left ""
+}
+
 @test "the scaling script times the ranks and checks their bytes" {
     scaling() {
         "$ROOT/bench/ranks" --ranks 1,2 --hits 3e4 --runs 1 "$@" \
