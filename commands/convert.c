@@ -51,15 +51,10 @@ static bool writes_npy(const Request *request)
     return request->format == TO_BY_EXTENSION ? path_is_npy(request->out) : request->format == TO_NPY;
 }
 
-static bool writes_standard_output(const Request *request)
-{
-    return strcmp(request->out, "-") == 0;
-}
-
 /* In a pipeline the line is left to the next command. */
 static Progress start_progress(const Request *request, const char *unit)
 {
-    return progress_start(unit, request->quiet || writes_standard_output(request));
+    return progress_start(unit, request->quiet || is_standard_output(request->out));
 }
 
 static HitWriter *open_writer(const Request *request, const HitLayout *layout, TfError *error)
@@ -243,6 +238,6 @@ int command_convert(int argc, char **argv)
         return report_failure(&error);
     if (!request.quiet)
         note("wrote %" PRId64 " %s%s to %s", count, has_tracks ? "track" : "hit", count == 1 ? "" : "s",
-             writes_standard_output(&request) ? "standard output" : request.out);
+             strcmp(request.out, "-") == 0 ? "standard output" : request.out);
     return EXIT_DONE;
 }

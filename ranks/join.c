@@ -22,17 +22,16 @@ static bool check_same_tables(const Share *share, TfError *error)
 
 /* Where this rank writes its own rows, or NULL on all ranks if they must send them. That takes rows of one
  * size, and one machine: over NFS, two that write to the same page may undo each other's work. */
-static Output *open_in_place(World world, const Share *share, PartTable table, const Output *output)
+static Output *open_in_place(World world, const Share *share, PartTable table, Text header,
+                             const Output *output)
 {
-    PartFile *file = share->files[table];
-    int64_t row_bytes = (int64_t)part_file_row_bytes(file);
-    int64_t header_bytes = (int64_t)text_length(part_file_header(file, share->whole.rows[table]));
+    int64_t row_bytes = (int64_t)part_file_row_bytes(share->files[table]);
+    int64_t offset = (int64_t)text_length(header) + share->before.rows[table] * row_bytes;
     OutputAddress address = {0};
     int is_possible = row_bytes && world.local_count == world.count &&
                       (world.rank || (output && output_address(output, &address)));
     MPI_Bcast(&address, sizeof address, MPI_BYTE, 0, MPI_COMM_WORLD);
-    Output *own =
-        is_possible ? output_reopen(&address, header_bytes + share->before.rows[table] * row_bytes) : NULL;
+    Output *own = is_possible ? output_reopen(&address, offset) : NULL;
     is_possible = own != NULL;
     MPI_Allreduce(MPI_IN_PLACE, &is_possible, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     if (is_possible)
@@ -95,7 +94,7 @@ bool join_shares(World world, const Share *share, const PartPaths *paths, const 
         Text header = part_file_header(share->files[table], share->whole.rows[table]);
         ok = ok && (world.rank || output_write(outputs.of[table], header.begin, text_length(header), &error));
         Output *output = ok ? outputs.of[table] : NULL;
-        if (!(own.of[table] = open_in_place(world, share, table, output)))
+        if (!(own.of[table] = open_in_place(world, share, table, header, output)))
             ok &= gather_rows(world, share, table, output, &error);
     }
     ok = ok && write_in_place(world, share, &own, &error);
