@@ -35,11 +35,11 @@ size_t carve_output(char *block, const Room *room, ChunkOutput *output)
     return used;
 }
 
-static size_t carve_found(char *block, const Room *room, ChunkOutput *output)
+static size_t carve_found(char *block, const Room *room, bool follows, ChunkOutput *output)
 {
     size_t used = 0;
     TAKE(output->found, room->capacity[LIST_TRACKS]);
-    TAKE(output->joints, room->capacity[LIST_TRACKS]);
+    TAKE(output->joints, follows ? room->capacity[LIST_TRACKS] : 0);
     TAKE(output->found_hits, room->capacity[LIST_TRACK_HITS]);
     TAKE(output->found_details, room->track_details ? room->capacity[LIST_TRACKS] : 0);
     TAKE(output->found_hit_details, room->hit_details ? room->capacity[LIST_TRACK_HITS] : 0);
@@ -51,7 +51,8 @@ size_t carve_whole_chunk(char *block, const Room *room, Bunch *bunch)
     size_t used = carve_chunk(block, room, &bunch->chunk, &bunch->output);
     used += carve_output(block ? block + used : NULL, room, &bunch->output);
     memcpy(bunch->capacity, room->capacity, sizeof bunch->capacity);
-    return used + carve_found(block ? block + used : NULL, room, &bunch->output);
+    return used +
+           carve_found(block ? block + used : NULL, room, bunch->physics.following_pass, &bunch->output);
 }
 
 size_t carve_scratch(char *block, const Room *room, Bunch *bunch)

@@ -176,7 +176,7 @@ static bool pack_ids(Job *job, const Cut *cut, TfError *error)
 }
 
 /* Takes out the hits of sparks and hot tubes, once. */
-static bool screen(Job *job, const Engine *engine, TfError *error)
+static bool remove_crowds_once(Job *job, const Engine *engine, TfError *error)
 {
     ChunkHeader *header = &job->header;
     if (header->is_screened)
@@ -221,7 +221,7 @@ bool job_pack(Job *job, const Engine *engine, const Cut *cut, TfError *error)
         event_builder_claim(&job->events, hits, cut->range);
         event_builder_widen(&job->events, &engine->settings, hits, &job->header.range);
         if (may_have_spark(hits, cut->range.end, engine->plan.physics.windows.history_ticks))
-            packed = screen(job, engine, error);
+            packed = remove_crowds_once(job, engine, error);
     }
     job->pack_s = 1e-9 * (double)(clock_ns() - start_ns);
     trace_end();
@@ -269,7 +269,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
     memset(job->reruns, 0, sizeof job->reruns);
     ChunkOutput output;
     for (;;) {
-        if (job->homeless && !screen(job, engine, error))
+        if (job->homeless && !remove_crowds_once(job, engine, error))
             return false;
         if (job->header.range.core_begin == job->header.range.core_end) {
             job->tally = (Tally){0};
@@ -288,7 +288,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         }
         job->tally = *output.tally;
         if (job->tally.has_hot_tube) {
-            if (!screen(job, engine, error))
+            if (!remove_crowds_once(job, engine, error))
                 return false;
             continue;
         }

@@ -92,11 +92,18 @@ INLINE int32_t earlier_arc(const Bunch *bunch, const FoundTrack *found)
     return nearest;
 }
 
+INLINE Joint lone_joint(int32_t index)
+{
+    Joint joint = {-1, index, 0, 0, 0};
+    return joint;
+}
+
 INLINE void link_arc(const Bunch *bunch, int32_t index)
 {
     const FoundTrack *found = &bunch->output.found[index];
-    Joint joint = {may_be_arc(&bunch->physics.follow, found) ? earlier_arc(bunch, found) : -1, index, 0, 0,
-                   0};
+    Joint joint = lone_joint(index);
+    if (may_be_arc(&bunch->physics.follow, found))
+        joint.earlier = earlier_arc(bunch, found);
     bunch->output.joints[index] = joint;
 }
 

@@ -150,8 +150,7 @@ INLINE void sum_buckets(const ChunkOutput *output, int32_t count)
 
 INLINE Joint joint_of(const Bunch *bunch, int32_t index)
 {
-    Joint alone = {-1, index, 0, 0, 0};
-    return bunch->physics.following_pass ? bunch->output.joints[index] : alone;
+    return bunch->physics.following_pass ? bunch->output.joints[index] : lone_joint(index);
 }
 
 /* The tracks and hits that come before a track that is reported. */

@@ -54,7 +54,7 @@ static inline void open_fixture(Fixture *fixture)
                 detector_build(fixture->table.tubes, fixture->table.count, &bunch->detector, &fixture->places,
                                &error),
             "the detector");
-    set_physics(fixture, TF_SEARCH_PROMPT, 2);
+    set_physics(fixture, TF_SEARCH_ALL, 2); /* which has every array */
     for (int32_t list = 0; list < LIST_COUNT; list++)
         fixture->room.capacity[list] = 4 * FIXTURE_HITS;
     fixture->chunk_block = aligned_alloc(BLOCK_ALIGNMENT, carve_whole_chunk(NULL, &fixture->room, bunch));
@@ -62,6 +62,7 @@ static inline void open_fixture(Fixture *fixture)
     require(fixture->chunk_block && fixture->scratch_block, "memory");
     carve_whole_chunk(fixture->chunk_block, &fixture->room, bunch);
     carve_scratch(fixture->scratch_block, &fixture->room, bunch);
+    set_physics(fixture, TF_SEARCH_PROMPT, 2);
     fixture->raw = (Hit *)bunch->chunk.raw;
 }
 
