@@ -18,7 +18,8 @@ typedef enum { SLOT_FREE, SLOT_ASSIGNED, SLOT_PACKED, SLOT_DONE } SlotState;
 typedef struct {
     Pipeline *pipeline;
     pthread_t thread;
-    bool has_thread; /* from its first use on */
+    bool has_thread;       /* from its first use on */
+    pthread_cond_t called; /* its own, so that a change wakes no idle slot */
     SlotState state;
     Cut cut;
     uint64_t assigned_ns;
@@ -52,11 +53,11 @@ static Slot *oldest_if_done(const Pipeline *pipeline)
 }
 
 /* Returns false if the pipeline closes first. */
-static bool await_work(Pipeline *pipeline, const Slot *slot, bool *failed)
+static bool await_work(Pipeline *pipeline, Slot *slot, bool *failed)
 {
     pthread_mutex_lock(&pipeline->lock);
     while (slot->state != SLOT_ASSIGNED && !pipeline->closing)
-        pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+        pthread_cond_wait(&slot->called, &pipeline->lock);
     bool open = !pipeline->closing;
     *failed = pipeline->failed;
     pthread_mutex_unlock(&pipeline->lock);
@@ -268,6 +269,8 @@ Pipeline *pipeline_open(const Engine *engine, Receiver receiver, TfError *error)
     pipeline->receiver = receiver;
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pipeline->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    for (Slot *slot = pipeline->slots; slot < pipeline->slots + TF_MAX_CHUNKS_IN_FLIGHT; slot++)
+        slot->called = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     if (start_thread(&pipeline->courier, deliver, pipeline, error))
         return pipeline;
     free(pipeline);
@@ -300,7 +303,7 @@ bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
     slot->cut = *cut;
     slot->assigned_ns = clock_ns();
     slot->state = SLOT_ASSIGNED;
-    pthread_cond_broadcast(&pipeline->changed);
+    pthread_cond_signal(&slot->called);
     return unlock(pipeline, error);
 }
 
@@ -345,6 +348,8 @@ void pipeline_close(Pipeline *pipeline)
         return;
     pthread_mutex_lock(&pipeline->lock);
     pipeline->closing = true;
+    for (Slot *slot = pipeline->slots; slot < pipeline->slots + TF_MAX_CHUNKS_IN_FLIGHT; slot++)
+        pthread_cond_signal(&slot->called);
     pthread_cond_broadcast(&pipeline->changed);
     pthread_mutex_unlock(&pipeline->lock);
 
