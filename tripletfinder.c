@@ -81,11 +81,14 @@ static bool widen_settings(const TfSettings *given, TfSettings *settings, TfErro
     return true;
 }
 
-TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads)
+TfSizes tf_default_sizes(TfStrategy strategy, TfSearch search, int32_t threads)
 {
     switch (strategy) {
     case TF_GRAPH:
-        return (TfSizes){1 << 20, 15, 1 << 20, 1, 128};
+        /* Following tracks wants wide kernels, and leaves the host time. The other searches need many
+         * chunks at the host's steps to keep the card busy. */
+        return search == TF_SEARCH_ALL ? (TfSizes){1 << 20, 10, 1 << 20, 1, 128}
+                                       : (TfSizes){5 << 17, 24, 5 << 17, 1, 128};
     case TF_TBLOCK:
         return (TfSizes){3 << 19, 6, 1 << 16, 26, 128};
     case TF_DYN:
@@ -130,7 +133,7 @@ bool tf_check_target(TfTarget target, TfError *error)
 
 static bool check_settings(const TfSettings *settings, TfError *error)
 {
-    if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search > TF_SEARCH_ALL ||
+    if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search >= TF_SEARCHES ||
         (unsigned)settings->strategy >= TF_STRATEGIES || (unsigned)settings->eval > TF_EVAL_ALL ||
         (unsigned)settings->bunching > TF_BUNCHING_HOST || (unsigned)settings->vector > TF_VECTOR_AVX512 ||
         (unsigned)settings->threads > MAX_THREADS || settings->bunch_ns < 0 ||
@@ -203,7 +206,8 @@ static bool start(TfFinder *finder, TfStrategy strategy, TfError *error)
     plan->vector = settings->vector == TF_VECTOR_AUTO ? tf_fastest_vector() : settings->vector;
     plan->threads = or_else(settings->threads, omp_get_num_procs());
     plan->graph_dot_path = settings->graph_dot_path;
-    plan->sizes = tf_merge_sizes(settings->sizes[strategy], tf_default_sizes(strategy, plan->threads));
+    plan->sizes = tf_merge_sizes(settings->sizes[strategy],
+                                 tf_default_sizes(strategy, settings->search, plan->threads));
     engine->strategy = strategy == TF_CPU ? cpu_strategy() : gpu_strategy();
     return engine->strategy->open(plan, &engine->context, error) &&
            (finder->pipeline || (finder->pipeline = pipeline_open(engine, finder->receiver, error)));

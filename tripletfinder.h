@@ -194,7 +194,7 @@ typedef enum {
     TF_GRAPH,
     TF_STRATEGIES
 } TfStrategy;
-typedef enum { TF_SEARCH_PROMPT, TF_SEARCH_CLASSIC, TF_SEARCH_ALL } TfSearch;
+typedef enum { TF_SEARCH_PROMPT, TF_SEARCH_CLASSIC, TF_SEARCH_ALL, TF_SEARCHES } TfSearch;
 typedef enum { TF_EVAL_RASTER, TF_EVAL_ALL } TfEval;
 typedef enum { TF_BUNCHING_DEVICE, TF_BUNCHING_HOST } TfBunching;
 typedef enum { TF_VECTOR_AUTO, TF_VECTOR_NONE, TF_VECTOR_AVX2, TF_VECTOR_AVX512 } TfVector;
@@ -377,7 +377,7 @@ TfStrategy tf_fastest_strategy(void);
 TfVector tf_fastest_vector(void);
 
 /* The sizes that 0 stands for. */
-TfSizes tf_default_sizes(TfStrategy strategy, int32_t threads);
+TfSizes tf_default_sizes(TfStrategy strategy, TfSearch search, int32_t threads);
 
 /* `sizes`, with each 0 replaced from `fallback`. */
 TfSizes tf_merge_sizes(TfSizes sizes, TfSizes fallback);

@@ -342,10 +342,11 @@ bool read_finder_options(const FinderCommand *command, void *context, int argc, 
         return false;
     TfSettings *settings = &options->settings;
     TfError error;
-    if (!tuning_load(settings->sizes, &error))
+    Tuning tuning;
+    if (!tuning_load(&tuning, &error))
         note("warning: using the default sizes: %s", error.text);
     for (int strategy = 0; strategy < TF_STRATEGIES; strategy++)
-        settings->sizes[strategy] = tf_merge_sizes(options->sizes, settings->sizes[strategy]);
+        settings->sizes[strategy] = tf_merge_sizes(options->sizes, tuning.sizes[settings->search][strategy]);
     bool picks_card = options->has_device && options->strategies != 1u << TF_CPU;
     bool loaded =
         (!picks_card || choose_device((int32_t)options->device, &error)) && load_files(options, &error);

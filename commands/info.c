@@ -3,6 +3,7 @@
 
 #include <omp.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -32,23 +33,35 @@ static void print_cards(void)
         printf("no card: %s\n", reason.text);
 }
 
+static void print_sizes_of(TfStrategy strategy, const Tuning *tuning)
+{
+    TfSizes sizes[TF_SEARCHES];
+    bool differ = false;
+    for (TfSearch search = 0; search < TF_SEARCHES; search++) {
+        sizes[search] =
+            tf_merge_sizes(tuning->sizes[search][strategy], tf_default_sizes(strategy, search, 0));
+        differ |= memcmp(&sizes[search], sizes, sizeof *sizes) != 0;
+    }
+    for (const TfSizes *row = sizes; row < sizes + (differ ? TF_SEARCHES : 1); row++)
+        printf("  %-8s %-7s %10d %16d %10d %7d %13d\n", tf_strategy_names[strategy],
+               differ ? tf_search_names[row - sizes] : "any", row->chunk_hits, row->chunks_in_flight,
+               row->bunch_hits, row->streams, row->block_threads);
+}
+
 static void print_sizes(void)
 {
     char path[TUNING_PATH_BYTES];
-    TfSizes tuned[TF_STRATEGIES];
+    Tuning tuning;
     TfError error;
-    if (!tuning_load(tuned, &error))
+    if (!tuning_load(&tuning, &error))
         printf("tuning: not used: %s\n", error.text);
     else
         printf("tuning: %s\n",
                tuning_path(path) && access(path, F_OK) == 0 ? path : "none; see 'tripletfinder tune --help'");
-    printf("  %-8s %10s %16s %10s %7s %13s\n", "strategy", "chunk-hits", "chunks-in-flight", "bunch-hits",
-           "streams", "block-threads");
-    for (TfStrategy strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++) {
-        TfSizes sizes = tf_merge_sizes(tuned[strategy], tf_default_sizes(strategy, 0));
-        printf("  %-8s %10d %16d %10d %7d %13d\n", tf_strategy_names[strategy], sizes.chunk_hits,
-               sizes.chunks_in_flight, sizes.bunch_hits, sizes.streams, sizes.block_threads);
-    }
+    printf("  %-8s %-7s %10s %16s %10s %7s %13s\n", "strategy", "search", "chunk-hits", "chunks-in-flight",
+           "bunch-hits", "streams", "block-threads");
+    for (TfStrategy strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++)
+        print_sizes_of(strategy, &tuning);
 }
 
 int command_info(int argc, char **argv)

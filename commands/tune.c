@@ -22,14 +22,15 @@ static const FinderCommand tune_command = {
         "\n"
         "Measures block sizes, stream counts, bunch lengths and chunk sizes on this machine, with copies\n"
         "of hits like yours, and saves the fastest for later runs. The tracks never depend on them.\n"
-        "It tunes the strategies that -s lists with commas, or the one that auto picks.\n"
+        "It tunes the strategies that -s lists with commas, or the one that auto picks. Each\n"
+        "--search has sizes of its own.\n"
         "\n"
         "      --hits N                 hits in each trial (default 5e7 on a GPU, 4e6 without)\n"
         "  -o, --output FILE            default: $TRIPLETFINDER_TUNING, or else\n"
         "                               ~/.config/tripletfinder/tuning.csv, where later runs look\n",
     .examples = "Examples:\n"
                 "  tripletfinder tune data/stream-20mhz.hits.csv\n"
-                "  tripletfinder tune -s graph,tblock -B 1 run.npy\n",
+                "  tripletfinder tune -s graph,tblock --search prompt -B 1 run.npy\n",
     .options = {{"hits", required_argument, NULL, HITS}},
     .take = take_option,
     .takes_many_strategies = true,
@@ -85,7 +86,8 @@ static bool tune_strategy(const FinderOptions *options, const Workload *load, Tf
     Search search = {options, load, options->settings, 0};
     const TfSizes *fixed = &options->sizes;
     TfSizes *sizes = &search.settings.sizes[search.settings.strategy = strategy];
-    *sizes = tf_merge_sizes(*fixed, tf_default_sizes(strategy, options->settings.threads));
+    *sizes = tf_merge_sizes(*fixed,
+                            tf_default_sizes(strategy, options->settings.search, options->settings.threads));
     if (!time_trial(&search, &search.best_s, error))
         return false;
     if (!fixed->chunk_hits)
@@ -110,9 +112,10 @@ static bool tune(FinderOptions *options, int64_t least_hits, TfError *error)
         return false;
     if (!least_hits)
         least_hits = strategies == 1u << TF_CPU ? 4000000 : 50000000;
-    TfSizes sizes[TF_STRATEGIES];
+    Tuning tuning;
     TfError damage; /* already warned of, and about to be replaced */
-    (void)tuning_load(sizes, &damage);
+    (void)tuning_load(&tuning, &damage);
+    TfSizes *sizes = tuning.sizes[options->settings.search];
     Workload load;
     bool tuned = workload_load(options, 1, least_hits, &load, error);
     for (TfStrategy strategy = TF_CPU; tuned && strategy < TF_STRATEGIES; strategy++)
@@ -120,7 +123,7 @@ static bool tune(FinderOptions *options, int64_t least_hits, TfError *error)
             !(strategies >> strategy & 1) || tune_strategy(options, &load, strategy, &sizes[strategy], error);
     hit_buffer_release(&load.buffer);
     char path[TUNING_PATH_BYTES];
-    if (!tuned || !tuning_save(options->output_path, options->inputs, sizes, error))
+    if (!tuned || !tuning_save(options->output_path, options->inputs, &tuning, error))
         return false;
     if (!options->quiet && (options->output_path || tuning_path(path)))
         note("saved the sizes in %s", options->output_path ? options->output_path : path);

@@ -11,9 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK_HITS, CHUNKS_IN_FLIGHT, BUNCH_HITS, STREAMS, BLOCK_THREADS, STRATEGY, COLUMN_COUNT };
+enum { CHUNK_HITS, CHUNKS_IN_FLIGHT, BUNCH_HITS, STREAMS, BLOCK_THREADS, STRATEGY, SEARCH, COLUMN_COUNT };
 static const Column columns[] = {{.name = "chunk_hits"}, {.name = "chunks_in_flight"}, {.name = "bunch_hits"},
-                                 {.name = "streams"},    {.name = "block_threads"},    {.name = "strategy"}};
+                                 {.name = "streams"},    {.name = "block_threads"},    {.name = "strategy"},
+                                 {.name = "search"}};
 
 bool tuning_path(char path[TUNING_PATH_BYTES])
 {
@@ -27,7 +28,16 @@ bool tuning_path(char path[TUNING_PATH_BYTES])
     return length > 0 && length < TUNING_PATH_BYTES;
 }
 
-static bool read_row(Table *table, TfSizes *sizes, TfError *error)
+/* Returns the index of the cell's name, or -1. */
+static int read_name(Table *table, int column, const char *const *names)
+{
+    for (int index = 0; names[index]; index++)
+        if (text_spells(table_text(table, column), names[index]))
+            return index;
+    return -1;
+}
+
+static bool read_row(Table *table, Tuning *tuning, TfError *error)
 {
     int64_t values[STRATEGY];
     for (int column = 0; column < STRATEGY; column++)
@@ -38,29 +48,27 @@ static bool read_row(Table *table, TfSizes *sizes, TfError *error)
     TfError cause;
     if (!tf_check_sizes(row, &cause))
         return table_fail(table, error, "%s", cause.text);
-    Text name = table_text(table, STRATEGY);
-    for (int strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++)
-        if (text_spells(name, tf_strategy_names[strategy])) {
-            sizes[strategy] = row;
-            return true;
-        }
-    return table_fail(table, error, "there is no such strategy");
+    int strategy = read_name(table, STRATEGY, tf_strategy_names),
+        search = read_name(table, SEARCH, tf_search_names);
+    if (strategy < TF_CPU || search < 0)
+        return table_fail(table, error, "there is no such %s", search < 0 ? "search" : "strategy");
+    tuning->sizes[search][strategy] = row;
+    return true;
 }
 
-bool tuning_load(TfSizes sizes[TF_STRATEGIES], TfError *error)
+bool tuning_load(Tuning *tuning, TfError *error)
 {
     char path[TUNING_PATH_BYTES];
-    TfSizes read[TF_STRATEGIES] = {{0}};
-    memset(sizes, 0, sizeof read);
+    *tuning = (Tuning){0};
     if (!tuning_path(path) || access(path, F_OK) != 0)
         return true;
     Table *table = table_open(path, columns, COLUMN_COUNT, error);
     bool ok = table != NULL;
     while (ok && table_next(table, &ok, error))
-        ok = read_row(table, read, error);
+        ok = read_row(table, tuning, error);
     table_close(table);
-    if (ok)
-        memcpy(sizes, read, sizeof read);
+    if (!ok)
+        *tuning = (Tuning){0};
     return ok;
 }
 
@@ -75,7 +83,7 @@ static bool make_folders(char *path, TfError *error)
     return true;
 }
 
-bool tuning_save(const char *path_or_null, const char *const *input_paths, const TfSizes sizes[TF_STRATEGIES],
+bool tuning_save(const char *path_or_null, const char *const *input_paths, const Tuning *tuning,
                  TfError *error)
 {
     char usual[TUNING_PATH_BYTES];
@@ -88,13 +96,14 @@ bool tuning_save(const char *path_or_null, const char *const *input_paths, const
         return false;
     /* A failed write shows again at the commit. */
     (void)output_printf(output, error,
-                        "strategy,chunk_hits,chunks_in_flight,bunch_hits,streams,block_threads\n");
-    for (int strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++) {
-        const TfSizes *row = &sizes[strategy];
-        if (row->chunk_hits)
-            (void)output_printf(output, error, "%s,%d,%d,%d,%d,%d\n", tf_strategy_names[strategy],
-                                row->chunk_hits, row->chunks_in_flight, row->bunch_hits, row->streams,
-                                row->block_threads);
-    }
+                        "strategy,search,chunk_hits,chunks_in_flight,bunch_hits,streams,block_threads\n");
+    for (int strategy = TF_CPU; strategy < TF_STRATEGIES; strategy++)
+        for (int search = 0; search < TF_SEARCHES; search++) {
+            const TfSizes *row = &tuning->sizes[search][strategy];
+            if (row->chunk_hits)
+                (void)output_printf(output, error, "%s,%s,%d,%d,%d,%d,%d\n", tf_strategy_names[strategy],
+                                    tf_search_names[search], row->chunk_hits, row->chunks_in_flight,
+                                    row->bunch_hits, row->streams, row->block_threads);
+        }
     return output_commit(output, error);
 }

@@ -60,12 +60,22 @@ bench_cpu() {
     expect_tracks_of "$HITS"
     export TRIPLETFINDER_TUNING=$PWD/new/folder/tuning.csv
     "$TRIPLETFINDER" tune -s cpu --hits 1 --chunk-hits 1000 "$HITS"
-    grep '^cpu,1000,' "$TRIPLETFINDER_TUNING"
-    CUDA_VISIBLE_DEVICES=-1 "$TRIPLETFINDER" info | grep -E '^  cpu +1000 '
+    grep '^cpu,all,1000,' "$TRIPLETFINDER_TUNING"
+    CUDA_VISIBLE_DEVICES=-1 "$TRIPLETFINDER" info | grep -E '^  cpu +all +1000 '
     gives_expected --timing "$HITS" 2>timing.txt
     grep -E '^cpu: [4-9] chunks' timing.txt
     gives_expected --timing --chunk-hits 100000 "$HITS" 2>timing.txt
     grep '^cpu: 1 chunks' timing.txt
+}
+
+@test "each search keeps its own tuned sizes" {
+    export TRIPLETFINDER_TUNING=$PWD/tuning.csv
+    "$TRIPLETFINDER" tune -s cpu --search prompt --hits 1 --chunk-hits 1000 "$HITS"
+    "$TRIPLETFINDER" tune -s cpu --search classic --hits 1 --chunk-hits 2000 "$HITS"
+    for expected in prompt:5 classic:3 all:1; do
+        "$TRIPLETFINDER" -s cpu --search "${expected%:*}" --timing -o tracks.csv "$HITS" 2>timing.txt
+        grep "^cpu: ${expected#*:} chunks" timing.txt
+    done
 }
 
 @test "a damaged tuning file gets a warning, and the same bytes" {
@@ -81,6 +91,6 @@ bench_cpu() {
     expect_tracks_of "$STREAM"
     export TRIPLETFINDER_TUNING=$PWD/tuning.csv
     "$TRIPLETFINDER" tune -s graph --hits 1e5 --chunk-hits 65536 --chunks-in-flight 2 "$STREAM"
-    grep '^graph,65536,2,' tuning.csv
+    grep '^graph,all,65536,2,' tuning.csv
     gives_expected -s graph "$STREAM"
 }

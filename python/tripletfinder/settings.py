@@ -89,11 +89,6 @@ class NativeSettings:
         self.struct = ffi.new("TfSettings *")
         sizes = [ffi.sizeof(name) for name in ("TfSettings", "TfHits", "TfTrack", "TfTally")]
         lib.tf_init_settings(self.struct, sizes)
-        try:
-            call(lib.tuning_load, self.struct.sizes)
-        except Error as error:
-            warnings.warn(f"using the default sizes: {error}", stacklevel=3)
-
         self.tubes = load_tubes(given.pop("geometry", None))
         self.struct.tubes, self.struct.tube_count = self.tubes.tubes, self.tubes.count
         self.rows = [self.load_rows(name, given.pop(name)) for name in ("status", "drift") if name in given]
@@ -103,6 +98,16 @@ class NativeSettings:
                 self.set(name, value)
             except (TypeError, ValueError, OverflowError) as error:
                 raise Error(f"{name} cannot be {value!r}: {error}") from None
+        self.load_tuning()
+
+    def load_tuning(self) -> None:
+        tuning = ffi.new("Tuning *")
+        try:
+            call(lib.tuning_load, tuning)
+        except Error as error:
+            warnings.warn(f"using the default sizes: {error}", stacklevel=4)
+        for strategy, tuned in enumerate(tuning.sizes[self.struct.search]):
+            self.struct.sizes[strategy] = lib.tf_merge_sizes(self.struct.sizes[strategy], tuned)
 
     def load_rows(self, name: str, source: FilePath | TableLike) -> Any:
         table = ffi.gc(ffi.new(f"{name.title()}Table *"), lambda table: lib.rows_free(table.rows))

@@ -169,11 +169,12 @@ static void fuzz_truth(Text data)
 
 static void fuzz_tuning(Text data)
 {
-    TfSizes sizes[TF_STRATEGIES];
+    Tuning tuning;
     INSIST(setenv("TRIPLETFINDER_TUNING", save("tuning", data), 0) == 0);
-    (void)worked(tuning_load(sizes, &error));
-    for (int strategy = 0; strategy < TF_STRATEGIES; strategy++)
-        INSIST(tf_check_sizes(sizes[strategy], &error));
+    (void)worked(tuning_load(&tuning, &error));
+    for (int search = 0; search < TF_SEARCHES; search++)
+        for (int strategy = 0; strategy < TF_STRATEGIES; strategy++)
+            INSIST(tf_check_sizes(tuning.sizes[search][strategy], &error));
 }
 
 static bool ignore_tracks(void *context, const TfTracks *tracks, TfError *unused)

@@ -12,7 +12,7 @@ import pytest
 import tripletfinder as tf
 from support import DATA, DRIFTS, STREAM, as_csv, assert_same_tables, assert_same_tracks, compiled, hits_file
 from tripletfinder.cdata import ffi, lib, names
-from tripletfinder.settings import RENAMED
+from tripletfinder.settings import RENAMED, NativeSettings
 
 SAMPLES = [STREAM, DRIFTS, DATA / "events-time"]
 
@@ -301,3 +301,16 @@ def test_threads_and_forked_workers_find_the_same():
         assert list(threads.map(count_tracks, ["long.npy"] * 2)) == [expected] * 2
     with multiprocessing.get_context("fork").Pool(1) as workers:
         assert workers.apply_async(count_tracks, ["long.npy"]).get(120) == expected
+
+
+def test_tuned_sizes_hold_for_their_search_and_give_way_to_arguments(tmp_path, monkeypatch):
+    path = tmp_path / "tuning.csv"
+    path.write_text(
+        "strategy,search,chunk_hits,chunks_in_flight,bunch_hits,streams,block_threads\n"
+        "cpu,prompt,1000,3,500,1,128\n"
+    )
+    monkeypatch.setenv("TRIPLETFINDER_TUNING", str(path))
+    for search, chunk_hits in ("prompt", 1000), ("all", 0):
+        settings = NativeSettings({"chunks_in_flight": 5, "search": search})
+        sizes = settings.struct.sizes[lib.TF_CPU]
+        assert (sizes.chunk_hits, sizes.chunks_in_flight) == (chunk_hits, 5)
