@@ -17,7 +17,7 @@ static const char help[] =
     "An interaction with two or more found primaries is whole if their tracks have one event_id, and\n"
     "no other found primary has it.\n"
     "\n"
-    "      --events FILE  also rate the times and vertices in this CSV file from 'find --events-out'\n"
+    "      --events FILE  also rate the times and vertices in this file from 'find --events-out'\n"
     "      --json         one line of JSON in place of the table with binomial errors\n"
     "  -h, --help\n"
     "\n"

@@ -1,8 +1,8 @@
 #include "scoring/event_score.h"
 
-#include "base/array.h"
 #include "base/compare.h"
 #include "base/error.h"
+#include "scoring/event_file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,47 +10,10 @@
 enum { FULL_TRACK_HITS = 20, VERTEX_TRACKS = 3 };
 
 typedef struct {
-    Measurement when;
-    double vertex_cm[3];
-} FoundEvent;
-
-typedef struct {
-    Array events; /* FoundEvent */
-    IdMap place_of_id;
-    const char *path;
-} EventFile;
-
-typedef struct {
     const TrueParticle *particle;
     const Match *match;
     bool is_mixed; /* its track's event holds a primary of another interaction */
 } Primary;
-
-enum { VERTEX_COLUMN = MEASUREMENT_COLUMNS, TRACK_COUNT_COLUMN = VERTEX_COLUMN + 3, EVENT_COLUMNS };
-
-static bool read_event(Table *table, EventFile *file, TfError *error)
-{
-    FoundEvent *event = array_extend(&file->events, 1, sizeof *event, error);
-    return event && measurement_read(table, &event->when, error) &&
-           read_point(table, VERTEX_COLUMN, event->vertex_cm, error) &&
-           enter_id(table, EVENT_COLUMN, "event_id", &file->place_of_id, (uint32_t)file->events.count - 1,
-                    error);
-}
-
-static bool read_events(EventFile *file, TfError *error)
-{
-    static const Column columns[EVENT_COLUMNS] = {MEASUREMENT_COLUMN_LIST,
-                                                  {.name = "x_cm", .optional = true},
-                                                  {.name = "y_cm", .optional = true},
-                                                  {.name = "z_cm", .optional = true},
-                                                  {.name = "n_tracks"}};
-    Table *table = table_open(file->path, columns, EVENT_COLUMNS, error);
-    bool ok = table != NULL;
-    while (ok && table_next(table, &ok, error))
-        ok = read_event(table, file, error);
-    table_close(table);
-    return ok;
-}
 
 static int compare_events(const Measurement *a, const Measurement *b)
 {
@@ -163,15 +126,14 @@ bool score_events(const Truth *truth, const Matching *matching, const char *even
     Primary *primaries = allocate_zeroed(most, sizeof *primaries, error);
     double *room = allocate_zeroed(most, ERROR_LISTS * sizeof *room, error);
     EventFile file = {.path = events_path};
-    bool ok = primaries && room && (!events_path || read_events(&file, error));
+    bool ok = primaries && room && (!events_path || event_file_load(&file, error));
     for (size_t i = 0; ok && i < truth->particle_count; i++)
         if (truth->particles[i].truth.has_event_id &&
             is_found_primary(&truth->particles[i], &matching->matches[i]))
             primaries[count++] = (Primary){&truth->particles[i], &matching->matches[i], false};
     score->has_event_file = events_path;
     ok = ok && rate(&file, primaries, count, room, score, error);
-    id_map_free(&file.place_of_id);
-    free(file.events.items);
+    event_file_free(&file);
     free(primaries);
     free(room);
     return ok;
