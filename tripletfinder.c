@@ -135,10 +135,14 @@ static bool check_settings(const TfSettings *settings, TfError *error)
 {
     if ((unsigned)settings->kind > TF_EVENT_DRIFTS || (unsigned)settings->search >= TF_SEARCHES ||
         (unsigned)settings->strategy >= TF_STRATEGIES || (unsigned)settings->eval > TF_EVAL_ALL ||
-        (unsigned)settings->bunching > TF_BUNCHING_HOST || (unsigned)settings->vector > TF_VECTOR_AVX512 ||
-        (unsigned)settings->threads > MAX_THREADS || settings->bunch_ns < 0 ||
-        settings->range_begin > settings->range_end)
-        return fail(error, "a setting is out of range");
+        (unsigned)settings->bunching > TF_BUNCHING_HOST || (unsigned)settings->vector > TF_VECTOR_AVX512)
+        return fail(error, "kind, search, strategy, eval, bunching or vector is out of range");
+    if ((unsigned)settings->threads > MAX_THREADS)
+        return fail(error, "threads must be from 0 to %d", MAX_THREADS);
+    if (settings->bunch_ns < 0)
+        return fail(error, "bunch_ns must not be negative");
+    if (settings->range_begin > settings->range_end)
+        return fail(error, "range_begin must not be after range_end");
     if (!(fabs(settings->field_tesla) <= 100) ||
         (settings->field_tesla != 0 && fabs(settings->field_tesla) < 1e-3))
         return fail(error, "the field must be 0, or from 0.001 to 100 T in either direction");

@@ -292,6 +292,32 @@ int find_alone(FindRequest *request)
     return status == EXIT_FAILED ? report_failure(&error) : status;
 }
 
+/* Whether a file would be replaced by the label of one of the tables. */
+static bool is_a_label(const char *path, const PartPaths *tables)
+{
+    for (const char *const *table = tables->of; path && table < tables->of + PART_TABLES; table++)
+        if (*table && strncmp(path, *table, strlen(*table)) == 0 &&
+            strcmp(path + strlen(*table), LABEL_SUFFIX) == 0)
+            return true;
+    return false;
+}
+
+static bool check_outputs(const FindRequest *request, TfError *error)
+{
+    const TfSettings *settings = &request->options.settings;
+    if (settings->search == TF_SEARCH_CLASSIC && (request->extras.events_path || request->extras.v0_path))
+        return fail(error, "--events-out and --v0-out do not go with --search classic, which fits nothing");
+    if (settings->field_tesla == 0 && request->extras.v0_path)
+        return fail(error, "--v0-out does not go with -B 0, which gives no charges or momenta");
+    PartPaths tables = find_paths(request);
+    const char *paths[PART_TABLES + 2] = {request->report_path, settings->graph_dot_path};
+    memcpy((void *)(paths + 2), (void *)tables.of, sizeof tables.of);
+    for (int i = 0; request->part.cutting && i < PART_TABLES + 2; i++)
+        if (is_a_label(paths[i], &tables))
+            return fail(error, "%s is the name of a part's label", paths[i]);
+    return check_one_standard_output(paths, PART_TABLES + 2, error);
+}
+
 int command_find(int argc, char **argv)
 {
     int status = EXIT_DONE;
@@ -299,11 +325,8 @@ int command_find(int argc, char **argv)
     if (!read_finder_options(&find_command, &request, argc, argv, &request.options, &status))
         return status;
     output_catch_signals();
-    PartPaths tables = find_paths(&request);
-    const char *paths[PART_TABLES + 2] = {request.report_path, request.options.settings.graph_dot_path};
-    memcpy((void *)(paths + 2), (void *)tables.of, sizeof tables.of);
     TfError error;
-    if (!check_one_standard_output(paths, PART_TABLES + 2, &error))
+    if (!check_outputs(&request, &error))
         status = report_usage("find", "%s", error.text);
     else
         status = request.part.cutting ? find_alone(&request) : find_on_ranks(&request);

@@ -73,11 +73,11 @@ static int compare_parts(const void *left, const void *right)
 
 static bool check_same_run(const Named *a, const Named *b, TfError *error)
 {
-    const char *difference = a->label.input != b->label.input ? "come from different hit files"
-                             : a->label.settings != b->label.settings
-                                 ? "were made with different settings or versions"
-                             : a->label.shards != b->label.shards ? "cut the run in different ways"
-                                                                  : NULL;
+    const char *difference =
+        a->label.input != b->label.input         ? "come from different hit files, or only one from a pipe"
+        : a->label.settings != b->label.settings ? "were made with different settings or versions"
+        : a->label.shards != b->label.shards     ? "cut the run in different ways"
+                                                 : NULL;
     return !difference || fail(error, "%s and %s %s", a->path, b->path, difference);
 }
 

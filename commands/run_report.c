@@ -89,7 +89,7 @@ static void write_skip(Json *json, TfHitKind kind, const TfSkip *skip)
 bool run_report_write(const RunReport *report, Output *output, TfError *error)
 {
     static const char *const kind_names[] = {
-        [TF_STREAM] = "stream", [TF_EVENT_TIMES] = "event times", [TF_EVENT_DRIFTS] = "event radii"};
+        [TF_STREAM] = "stream", [TF_EVENT_TIMES] = "event_times", [TF_EVENT_DRIFTS] = "event_drifts"};
     const FinderOptions *options = report->options;
     Json json = {.output = output};
     json_open(&json, NULL, '{');

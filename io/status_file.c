@@ -96,7 +96,7 @@ bool status_write(const StatusTable *table, Output *output, TfError *error)
         const TfTubeStatus *row = &table->rows[i];
         if (row->state != TF_TUBE_GOOD || row->time_offset_ns != 0)
             ok = output_printf(output, error, "%d,%s,%.2f\n", row->tube_id, words[row->state].word,
-                               row->time_offset_ns);
+                               fabs(row->time_offset_ns) < 0.005 ? 0 : row->time_offset_ns); /* no -0.00 */
     }
     return ok;
 }

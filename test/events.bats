@@ -100,9 +100,23 @@ peak_lies_at() {
     done
 }
 
+@test "score rates the events of a .npy file as those of a CSV file, and refuses a damaged one" {
+    simulate_sample --events 100 --mhz 2 --start-ns 1800000000000000000
+    find_events s.hits.csv
+    "$TRIPLETFINDER" find -q -o tracks.npy --events-out events.npy s.hits.csv
+    "$TRIPLETFINDER" score --json --events events.csv s tracks.csv >expected.json
+    within_bounds "$(cat expected.json)" 'event_t0_ns < 2' 'vertex_z_cm < 3'
+    "$TRIPLETFINDER" score --json --events events.npy s tracks.csv | cmp - expected.json
+    head -c -1 events.npy >short.npy
+    refused 1 "cut off" score --events short.npy s tracks.csv
+    cat events.npy events.npy >long.npy
+    refused 1 "more data" score --events long.npy s tracks.csv
+    refused 1 "n_tracks" score --events tracks.npy s tracks.csv
+}
+
 @test "without fits or a field, what needs them is refused" {
-    refused 1 "need fitted tracks" --search classic --events-out events.csv "$STREAM"
-    refused 1 "and so a field" -B 0 --v0-out v0s.csv "$STREAM"
+    refused 2 "fits nothing" --search classic --events-out events.csv "$STREAM"
+    refused 2 "no charges" -B 0 --v0-out v0s.csv "$STREAM"
     refused 2 "standard output" --events-out - "$STREAM"
     refused 1 "two outputs" --events-out a.csv --v0-out a.csv "$STREAM"
     [ -z "$(ls -A -- *.csv .*.csv* 2>/dev/null)" ]

@@ -120,6 +120,7 @@ all_tables_merge() {
     refused 1 "also an input" merge -o p1.csv p0.csv p1.csv p2.csv
     refused 1 "merge keeps the format" merge -o out.npy p0.csv p1.csv p2.csv
     refused 1 "--v0-out needs the parts" merge -o out.csv --v0-out v.csv p0.csv p1.csv p2.csv
+    refused 2 "name of a part's label" --shard 0/3 -o q.csv --report q.csv.part "$hits"
     other_is_refused() {
         find_tracks --shard 1/3 -o other.csv "${@:2}"
         refused 1 "$1" merge -o out.csv p0.csv other.csv p2.csv

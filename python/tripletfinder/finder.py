@@ -1,6 +1,8 @@
 """The finder: hits in, tracks out."""
 
 import dataclasses
+import math
+import numbers
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -93,15 +95,18 @@ class Finder:
                     self._call(lib.tf_push, batch)
                 self._rows += rows
 
-    def catch_up(self, next_value: int) -> None:
+    def catch_up(self, next_value: float) -> None:
         """For live data: promises that no hit to come has a lower time_ns or, by event, event_id.
 
         The tracks that this settles are then worked out without waiting for more hits.
         """
+        if not (isinstance(next_value, numbers.Real) and -(2**63) <= next_value < 2**63):
+            raise Error(f"{next_value!r} is no time or event_id")
+        whole = int(next_value) if isinstance(next_value, numbers.Integral) else math.floor(next_value)
         with self._lock:
             self._check_open()
             if self._rows:
-                self._call(lib.tf_catch_up, next_value)
+                self._call(lib.tf_catch_up, whole)
 
     def pull(self) -> Tracks:
         """The tracks that are ready, perhaps none. It does not wait for more."""

@@ -120,7 +120,10 @@ class NativeSettings:
     def load_cuts(self, config: FilePath | None, values: Mapping[str, float]) -> Any:
         cuts = ffi.new("CutList *")
         for name, value in values.items():
-            line = f"{name} = {float(value)!r}".encode()
+            try:
+                line = f"{name} = {float(value)!r}".encode()
+            except (TypeError, ValueError):
+                raise Error(f"the cut {name} cannot be {value!r}") from None
             characters = ffi.new("char[]", line)
             call(lib.config_set, cuts, (characters, characters + len(line)))
         if config is not None:

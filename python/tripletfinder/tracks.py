@@ -179,7 +179,8 @@ def from_batch(batch: Any, track_ids: Array, wanted: Sequence[str]) -> Tracks:
     more = {}
     if "hits" in wanted:
         owners = {"track_id": np.repeat(track_ids, table["n_hits"]), "hit_id": hit_ids}
-        more["hits"] = records(owners | plain_columns(view(batch.hit_details, batch.hit_id_count)))
+        rows = plain_columns(view(batch.hit_details, batch.hit_id_count))
+        more["hits"] = records(owners | rows | {"side": rows["side"].astype(np.int8)})
     for name in {"events", "v0s"} & set(wanted):
         more[name] = records(plain_columns(view(getattr(batch, name), getattr(batch, f"{name[:-1]}_count"))))
     return Tracks(table, hit_ids, **more)

@@ -173,7 +173,10 @@ def test_catching_up_yields_tracks_before_the_flush():
     hits = frame_of(STREAM)
     with tf.Finder() as finder:
         finder.push(hits)
-        finder.catch_up(int(hits.time_ns.max()) + 10**6)
+        for wrong in "soon", float("nan"), 1e19:
+            with pytest.raises(tf.Error, match="no time"):
+                finder.catch_up(wrong)
+        finder.catch_up(hits.time_ns.max() + 1e6)
         while not len(early := finder.pull()):
             pass
         assert_same_tracks(tf.tracks.joined([early, finder.flush()]), tf.find(hits))
@@ -314,3 +317,13 @@ def test_tuned_sizes_hold_for_their_search_and_give_way_to_arguments(tmp_path, m
         settings = NativeSettings({"chunks_in_flight": 5, "search": search})
         sizes = settings.struct.sizes[lib.TF_CPU]
         assert (sizes.chunk_hits, sizes.chunks_in_flight) == (chunk_hits, 5)
+
+
+def test_a_cut_that_is_no_number_is_an_error():
+    with pytest.raises(tf.Error, match="road_cm cannot be 'x'"):
+        tf.Finder(cuts={"road_cm": "x"})
+
+
+def test_hit_rows_have_the_types_of_the_commands_npy(tmp_path):
+    compiled("--hits-out", tmp_path / "rows.npy", hits_file(DRIFTS))
+    assert tf.find(hits_file(DRIFTS), hit_details=True).hits.dtype == np.load(tmp_path / "rows.npy").dtype

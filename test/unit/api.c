@@ -232,7 +232,9 @@ static void test_misuse(void)
     check_events_refused(TF_EVENT_TIMES, NULL, "event ids");
     check_events_refused(TF_EVENT_DRIFTS, (const int64_t[]){4, 4}, "drift radii");
     check_settings_refused(&(TfSettings){.field_tesla = NAN}, "field");
-    check_settings_refused(&(TfSettings){.field_tesla = 2, .threads = -1}, "out of range");
+    check_settings_refused(&(TfSettings){.field_tesla = 2, .threads = -1}, "threads");
+    check_settings_refused(&(TfSettings){.search = TF_SEARCH_CLASSIC, .events = true}, "need fitted tracks");
+    check_settings_refused(&(TfSettings){.field_tesla = 0, .v0s = true}, "and so a field");
     check_settings_refused(&(TfSettings){.field_tesla = 2, .sizes[TF_CPU].chunk_hits = -1}, "out of range");
     check_settings_refused(&(TfSettings){.field_tesla = 2, .tubes = &(TfTube){0}}, "tube table");
 }
