@@ -7,7 +7,14 @@ from tripletfinder.cdata import ffi, lib
 
 GROWING = ("TfSettings", "TfHits", "TfTrack", "TfTracks", "TfTally")
 # Counts and limits. Those that give an array its length show in its type.
-MAY_CHANGE = ("TF_STRATEGIES", "TF_SEARCHES", "TF_TRACK_KINDS", "TF_MAX_", "TF_CROWD_NS", "TF_GPU_WORTHY_HITS")
+MAY_CHANGE = (
+    "TF_STRATEGIES",
+    "TF_SEARCHES",
+    "TF_TRACK_KINDS",
+    "TF_MAX_",
+    "TF_CROWD_NS",
+    "TF_GPU_WORTHY_HITS",
+)
 
 
 def facts():
