@@ -169,22 +169,13 @@ static bool receive(HitNpy *npy, size_t *count, TfError *error)
                           input_name(npy->input), npy->rows_read, npy->layout.row_count);
 }
 
-/* Reading to the very end also has gzip and zstd check their sums. */
-static bool expect_end(const HitNpy *npy, TfError *error)
-{
-    size_t count = 0;
-    return input_read(npy->input, &(char){0}, 1, &count, error) &&
-           (!count || fail(error, "%s: has more data after its %" PRId64 " rows", input_name(npy->input),
-                           npy->rows_read));
-}
-
 bool hit_npy_read(HitNpy *npy, const HitColumns *columns, size_t wanted, int threads, HitBuffer *buffer,
                   size_t *count, TfError *error)
 {
     size_t rows_left = (size_t)(npy->layout.row_count - npy->rows_read);
     *count = wanted < rows_left ? wanted : rows_left;
     if (!*count)
-        return expect_end(npy, error);
+        return npy_expect_end(npy->input, &npy->layout, error);
     bool is_plain_file = input_bytes_ahead(npy->input) >= 0;
     if ((!is_plain_file && !receive(npy, count, error)) ||
         !hit_buffer_reserve(buffer, buffer->count + *count, columns->used[HIT_ID], error))

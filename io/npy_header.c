@@ -230,6 +230,14 @@ bool npy_read_header(Input *input, const Column *columns, int column_count, NpyL
     return ok || fail(error, "%s: %s", input_name(input), cause.text);
 }
 
+bool npy_expect_end(Input *input, const NpyLayout *layout, TfError *error)
+{
+    size_t count = 0;
+    return input_read(input, &(char){0}, 1, &count, error) &&
+           (!count || fail(error, "%s: has more data after its %" PRId64 " rows", input_name(input),
+                           layout->row_count));
+}
+
 void npy_type_add(NpyType *type, const char *name, const char *code)
 {
     size_t used = strlen(type->text), room = sizeof type->text - used;

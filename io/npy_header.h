@@ -25,6 +25,9 @@ typedef struct {
 bool npy_read_header(Input *input, const Column *columns, int column_count, NpyLayout *layout,
                      TfError *error);
 
+/* After the last row. Reading to the very end also has gzip and zstd check their sums. */
+bool npy_expect_end(Input *input, const NpyLayout *layout, TfError *error);
+
 /* The type of a structured array in the making. Starts zeroed. */
 typedef struct {
     char text[NPY_WRITTEN_HEADER_BYTES - 128];

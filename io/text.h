@@ -32,6 +32,15 @@ static inline bool text_spells(Text text, const char *word)
     return strlen(word) == text_length(text) && strncasecmp(text.begin, word, text_length(text)) == 0;
 }
 
+/* Which of the words, that end with NULL, the text spells; the index of the NULL if none. */
+static inline int text_choice(Text text, const char *const *words)
+{
+    int index = 0;
+    while (words[index] && !text_spells(text, words[index]))
+        index++;
+    return index;
+}
+
 static inline bool is_digit(char letter)
 {
     return (unsigned char)(letter - '0') < 10;

@@ -209,14 +209,10 @@ static bool read_t0(TrackReader *reader, int column, TfTrack *track, TfError *er
 static bool read_kind(TrackReader *reader, int column, TfTrack *track, TfError *error)
 {
     int64_t kind = NO_TRACK_KIND;
-    if (reader->table && has_value(reader, column)) {
-        Text name = table_text(reader->table, column);
-        for (kind = 0; kind < TF_TRACK_KINDS; kind++)
-            if (text_spells(name, tf_track_kind_names[kind]))
-                break;
-    } else if (!read_integer(reader, column, 0, NO_TRACK_KIND, &kind, error)) {
+    if (reader->table && has_value(reader, column))
+        kind = text_choice(table_text(reader->table, column), tf_track_kind_names);
+    else if (!read_integer(reader, column, 0, NO_TRACK_KIND, &kind, error))
         return false;
-    }
     track->kind = (uint8_t)kind;
     return kind < TF_TRACK_KINDS || kind == NO_TRACK_KIND ||
            fail_row(reader, "kind", "is none of prompt, displaced, curler and stub", error);

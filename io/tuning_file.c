@@ -28,15 +28,6 @@ bool tuning_path(char path[TUNING_PATH_BYTES])
     return length > 0 && length < TUNING_PATH_BYTES;
 }
 
-/* Returns the index of the cell's name, or -1. */
-static int read_name(Table *table, int column, const char *const *names)
-{
-    for (int index = 0; names[index]; index++)
-        if (text_spells(table_text(table, column), names[index]))
-            return index;
-    return -1;
-}
-
 static bool read_row(Table *table, Tuning *tuning, TfError *error)
 {
     int64_t values[STRATEGY];
@@ -48,10 +39,10 @@ static bool read_row(Table *table, Tuning *tuning, TfError *error)
     TfError cause;
     if (!tf_check_sizes(row, &cause))
         return table_fail(table, error, "%s", cause.text);
-    int strategy = read_name(table, STRATEGY, tf_strategy_names),
-        search = read_name(table, SEARCH, tf_search_names);
-    if (strategy < TF_CPU || search < 0)
-        return table_fail(table, error, "there is no such %s", search < 0 ? "search" : "strategy");
+    int strategy = text_choice(table_text(table, STRATEGY), tf_strategy_names),
+        search = text_choice(table_text(table, SEARCH), tf_search_names);
+    if (strategy == TF_AUTO || strategy == TF_STRATEGIES || search == TF_SEARCHES)
+        return table_fail(table, error, "there is no such %s", search == TF_SEARCHES ? "search" : "strategy");
     tuning->sizes[search][strategy] = row;
     return true;
 }

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "io/npy_values.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -92,10 +91,7 @@ static bool read_npy(Input *input, EventFile *file, TfError *error)
     for (int64_t index = 0; ok && index < layout.row_count; index++)
         ok = read_npy_event(input, &layout, row, file, error);
     free(row);
-    size_t more = 0;
-    return ok && input_read(input, &(char){0}, 1, &more, error) &&
-           (!more ||
-            fail(error, "%s: has more data after its %" PRId64 " rows", input_name(input), layout.row_count));
+    return ok && npy_expect_end(input, &layout, error);
 }
 
 bool event_file_load(EventFile *file, TfError *error)
