@@ -76,9 +76,18 @@ static bool send_chunk(const BunchCtx *context, TfError *error)
                            context->global->plan->strategy != TF_GRAPH, context->streams[0], error);
 }
 
-static bool fetch_tracks(const BunchCtx *context, TfError *error)
+template <typename Item>
+static bool fetch(const BunchCtx *context, Item *host, const Item *device, int32_t count, TfError *error)
 {
-    return launch_output(context->bunches, context->global, context->widths, &context->host_output,
+    if (count)
+        CUDA_TRY(cudaMemcpyAsync(host, device, sizeof *host * (size_t)count, cudaMemcpyDeviceToHost,
+                                 context->streams[0]));
+    return true;
+}
+
+static bool finish_chunk(const BunchCtx *context, TfError *error)
+{
+    return launch_output(context->bunches, context->global, context->widths, context->host_output.tally,
                          context->streams[0], error);
 }
 
@@ -87,6 +96,24 @@ static bool wait_for(const BunchCtx *context, cudaStream_t stream, TfError *erro
     CUDA_TRY(cudaEventRecord(context->finished, stream));
     CUDA_TRY(cudaEventSynchronize(context->finished));
     return true;
+}
+
+/* Once the tally has told the sizes. A kernel could copy without that wait, but its writes to the host would
+ * hold up the other kernels. */
+static bool fetch_tracks(const BunchCtx *context, TfError *error)
+{
+    const Room *room = &context->room;
+    const ChunkOutput *host = &context->host_output, *device = &context->bunches->output;
+    int32_t found = host->tally->needed[LIST_TRACKS], hits = host->tally->needed[LIST_TRACK_HITS];
+    if ((uint32_t)found > (uint32_t)room->capacity[LIST_TRACKS] ||
+        (uint32_t)hits > (uint32_t)room->capacity[LIST_TRACK_HITS])
+        return true;
+    int32_t tracks = found - host->tally->joined_arcs;
+    return fetch(context, host->tracks, device->tracks, tracks, error) &&
+           fetch(context, host->hit_ids, device->hit_ids, room->hit_lists * hits, error) &&
+           fetch(context, host->details, device->details, room->track_details * tracks, error) &&
+           fetch(context, host->hit_details, device->hit_details, room->hit_details * hits, error) &&
+           wait_for(context, context->streams[0], error);
 }
 
 /* A kernel gets the higher a priority the later it comes. Otherwise the chunks in flight keep step, and all
@@ -117,7 +144,7 @@ static bool capture_graph(BunchCtx *context, TfError *error)
     CUDA_TRY(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     bool made = send_chunk(context, error) &&
                 launch_bunch(context->bunches, -1, context->global, context->widths, stream, error) &&
-                fetch_tracks(context, error);
+                finish_chunk(context, error);
     cudaError_t ended = cudaStreamEndCapture(stream, &graph);
     made = made && cuda_check(ended, "cudaStreamEndCapture", error) && prefer_later_kernels(graph, error) &&
            cuda_check(cudaGraphInstantiate(&context->graph, graph, cudaGraphInstantiateFlagUseNodePriority),
@@ -195,9 +222,8 @@ Hit *bunch_ctx_input(void *workplace)
 static bool count_bunches(const BunchCtx *context, int32_t *count, TfError *error)
 {
     int32_t *landing = &context->host_output.tally->bunch_count;
-    CUDA_TRY(cudaMemcpyAsync(landing, &context->bunches->output.tally->bunch_count, sizeof *landing,
-                             cudaMemcpyDeviceToHost, context->streams[0]));
-    if (!wait_for(context, context->streams[0], error))
+    if (!fetch(context, landing, &context->bunches->output.tally->bunch_count, 1, error) ||
+        !wait_for(context, context->streams[0], error))
         return false;
     *count = *landing;
     return true;
@@ -276,9 +302,10 @@ bool run_bunch_ctx(void *workplace, const ChunkHeader *header, ChunkOutput *outp
         bunch_on_host(&context->host_chunk, context->host_counters.tally, !context->graph);
     if (context->graph)
         CUDA_TRY(cudaGraphLaunch(context->graph, context->streams[0]));
-    else if (!send_chunk(context, error) || !run_bunches(context, error) || !fetch_tracks(context, error))
+    else if (!send_chunk(context, error) || !run_bunches(context, error) || !finish_chunk(context, error))
         return false;
     *output = context->host_output;
     return wait_for(context, context->streams[0], error) &&
-           cuda_check((cudaError_t)output->tally->launch_error, "a launch from the device", error);
+           cuda_check((cudaError_t)output->tally->launch_error, "a launch from the device", error) &&
+           fetch_tracks(context, error);
 }

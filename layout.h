@@ -356,6 +356,7 @@ typedef struct {
     float chi2;
     Helix helix;
     float variances[TF_PARAMETERS];
+    int32_t first_placed_hit; /* in ChunkOutput.hit_ids */
 } FoundTrack;
 
 /* How a FoundTrack hangs together with other arcs of its curler. All are indices into ChunkOutput.found. */

@@ -12,13 +12,11 @@
  *       |                                    final fit <- the best fit wins each hit <------------'
  *       v
  *     the chunk's tracks
- *       | launch_output     join the arcs of curlers, order the tracks, and copy them to the host
+ *       | launch_output     join the arcs of curlers, and order the tracks
  *       v
  *
  * finder/run/stages.h has a row for each stage, finder/stages/ their physics, and layout.h their arrays. */
 #include "finder/run/gpu/kernels.cuh"
-
-enum { COPY_BLOCKS = 4 }; /* with more, their writes to the host hold up other kernels */
 
 static bool launch_steps(const Bunch *bunch, const Step *begin, const Step *end, Widths widths,
                          cudaStream_t stream, TfError *error)
@@ -69,40 +67,20 @@ bool launch_bunch(const Bunch *bunch, int32_t index, const GlobalCtx *global, Wi
     return true;
 }
 
-INLINE void copy_words(void *to, const void *from, size_t bytes)
+static __global__ void tally_copy_kernel(Tally *host, const Tally *tally)
 {
-    size_t thread = blockIdx.x * blockDim.x + threadIdx.x, quads = bytes / sizeof(int4);
-    for (size_t quad = thread; quad < quads; quad += gridDim.x * blockDim.x)
-        ((int4 *)to)[quad] = ((const int4 *)from)[quad];
-    if (4 * quads + thread < bytes / sizeof(int32_t))
-        ((int32_t *)to)[4 * quads + thread] = ((const int32_t *)from)[4 * quads + thread];
+    for (size_t word = threadIdx.x; word < sizeof *tally / sizeof(int4); word += blockDim.x)
+        ((int4 *)host)[word] = ((const int4 *)tally)[word];
 }
 
-static __global__ void output_copy_kernel(const __grid_constant__ Bunch bunch, ChunkOutput host)
-{
-    const int32_t *needed = bunch.output.tally->needed;
-    copy_words(host.tally, bunch.output.tally, sizeof(Tally));
-    if (!output_is_whole(&bunch))
-        return;
-    size_t tracks = (size_t)(needed[LIST_TRACKS] - bunch.output.tally->joined_arcs);
-    copy_words(host.tracks, bunch.output.tracks, sizeof(TfTrack) * tracks);
-    if (bunch.physics.hit_lists)
-        copy_words(host.hit_ids, bunch.output.hit_ids, sizeof(int64_t) * (size_t)needed[LIST_TRACK_HITS]);
-    if (bunch.physics.track_details)
-        copy_words(host.details, bunch.output.details, sizeof(TfTrackDetail) * tracks);
-    if (bunch.physics.hit_details)
-        copy_words(host.hit_details, bunch.output.hit_details,
-                   sizeof(TfHitDetail) * (size_t)needed[LIST_TRACK_HITS]);
-}
-
-bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, const ChunkOutput *host,
+bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, Tally *host,
                    cudaStream_t stream, TfError *error)
 {
     const Schedule *schedule = &global->plan->schedule;
     if (!launch_steps(bunch, schedule->steps + schedule->bunch_steps, schedule->steps + schedule->step_count,
                       widths, stream, error))
         return false;
-    output_copy_kernel<<<COPY_BLOCKS, ITEM_THREADS, 0, stream>>>(*bunch, *host);
+    tally_copy_kernel<<<1, ITEM_THREADS, 0, stream>>>(host, bunch->output.tally);
     CUDA_TRY(cudaGetLastError());
     return true;
 }

@@ -8,7 +8,13 @@
         function(bunch, step, item);
 #define RUN_WALK RUN_ITEM
 #define RUN_TEAM RUN_ITEM
+#define RUN_SHARED(function)                                                                                 \
+    for (int32_t item = 0; item < count; item++)                                                             \
+        function(bunch, step, item, (Portion){0, 1});
 #define RUN_FRAME(function)                                                                                  \
+    count /= FRAME_HITS;                                                                                     \
+    RUN_SHARED(function)
+#define RUN_TABLE(function)                                                                                  \
     for (int32_t frame = 0; frame < count / FRAME_HITS; frame++)                                             \
         function(bunch, frame);
 #define RUN_SCAN(function) function(bunch);

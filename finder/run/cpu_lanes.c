@@ -12,7 +12,9 @@
 #define RUN_SIEVED(function)
 #define RUN_WALK(function)
 #define RUN_TEAM(function)
+#define RUN_SHARED(function)
 #define RUN_FRAME(function)
+#define RUN_TABLE(function)
 #define RUN_SCAN(function)
 
 STAGES(DEFINE_STEP)

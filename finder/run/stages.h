@@ -28,7 +28,9 @@ typedef enum {
     KIND_WALK,   /* the same, where one item takes long */
     KIND_LANES,  /* (bunch, step, items, active): see finder/stages/simt/lanes.h */
     KIND_TEAM,   /* an item for each team of finder/stages/simt/team.h */
-    KIND_FRAME,  /* (bunch, frame of hits), by a whole thread block */
+    KIND_SHARED, /* (bunch, step, item, portion), by `depth` threads */
+    KIND_FRAME,  /* (bunch, step, frame of hits, portion), by a whole thread block */
+    KIND_TABLE,  /* (bunch, frame of hits), by a whole thread block, with a table of the tubes */
     KIND_SCAN,   /* (bunch), by one thread block */
 } StageKind;
 
@@ -53,10 +55,10 @@ enum {
 #define STAGES(X) \
     /* function          list              kind    when                       depth, blocks, name */ \
     X(load_hit,          HITS,             ITEM,   AT_START,                       1,  6, "bunching") \
-    X(group_frame,       HITS,             FRAME,  AT_START,                       1,  6, "tube grouping") \
+    X(group_frame,       HITS,             TABLE,  AT_START,                       1,  6, "tube grouping") \
     X(find_half_skewlet, HITS,             SIEVED, AT_START | IF_SKEWLETS,         6,  6, "half-skewlets") \
     X(find_skewlets,     HALF_SKEWLETS,    ITEM,   AT_START | IF_SKEWLETS,         1,  6, "skewlets") \
-    X(refresh_keys,      HITS,             ITEM,   ARBITRATED | NOT_FIRST,         1,  6, "marking taken hits") \
+    X(refresh_keys,      HITS,             FRAME,  ARBITRATED | NOT_FIRST,         1,  6, "marking taken hits") \
     \
     X(find_triplet,      HITS,             SIEVED, TARGET | CLASSIC,              10,  6, "triplets") \
     X(pair_triplets,     TRIPLETS,         SIEVED, TARGET | CLASSIC,               2,  6, "candidates") \
@@ -83,7 +85,8 @@ enum {
     X(link_arc,          TRACKS,           SIEVED, AT_END | IF_ARCS,               1,  6, "joining arcs") \
     X(join_arc,          TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  6, "joining arcs") \
     X(sum_buckets,       TRACKS,           SCAN,   AT_END,                         1,  1, "ordering") \
-    X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  3, "ordering")
+    X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  3, "ordering") \
+    X(place_hits,        TRACKS,           SHARED, AT_END,                         8,  8, "ordering")
 /* clang-format on */
 
 #define STAGE_CONSTANT(function, ...) STAGE_##function,

@@ -128,6 +128,8 @@ static void test_arcs(Fixture *fixture)
     sum_buckets(bunch);
     for (int32_t index = 0; index < count; index++)
         place_track(bunch, (Step){0}, index);
+    for (int32_t index = 0; index < count; index++)
+        place_hits(bunch, (Step){0}, index, (Portion){0, 1});
 
     CHECK(output->tally->joined_arcs == 2);
     const TfTrack *curler = &output->tracks[1];

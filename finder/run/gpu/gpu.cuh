@@ -49,9 +49,9 @@ struct Widths {
 bool launch_bunching(const Chunk *chunk, Tally *tally, int32_t hit_capacity, bool split, cudaStream_t stream,
                      TfError *error);
 
-/* Orders the tracks and copies them to pinned host memory. A kernel does the copy, so that the host need
- * not know its size. */
-bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, const ChunkOutput *host,
+/* The kernels that run once for a chunk, after all its bunches. The last writes the tally to pinned host
+ * memory: a copy that waits for kernels would hold up those of other chunks. */
+bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, Tally *host,
                    cudaStream_t stream, TfError *error);
 
 /* A bunch's kernels, launched from the host. `index` is in Chunk.bunches; -1 takes the

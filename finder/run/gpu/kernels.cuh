@@ -37,10 +37,11 @@ static __global__ void tally_kernel(const __grid_constant__ Bunch bunch, const S
 
 static constexpr __host__ __device__ int items_per_block(StageRow row, int threads)
 {
-    return row.kind == KIND_FRAME  ? FRAME_HITS
-           : row.kind == KIND_SCAN ? INT32_MAX
-           : row.kind == KIND_TEAM ? threads / TEAM_SIZE * LEADS_PER_TEAM
-                                   : threads * row.depth;
+    return row.kind == KIND_FRAME || row.kind == KIND_TABLE ? FRAME_HITS
+           : row.kind == KIND_SHARED                        ? threads / row.depth
+           : row.kind == KIND_SCAN                          ? INT32_MAX
+           : row.kind == KIND_TEAM                          ? threads / TEAM_SIZE * LEADS_PER_TEAM
+                                                            : threads * row.depth;
 }
 
 struct Shape {

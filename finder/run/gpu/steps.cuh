@@ -68,7 +68,14 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
 #define RUN_SIEVED(function, depth)                                                                          \
     EACH_TILE(threads *(depth))                                                                              \
     run_sieved<depth, threads, function##_wants, function>(bunch, step, first, count);
+#define RUN_SHARED(function, depth)                                                                          \
+    for (int32_t item = (block * threads + threadIdx.x) / (depth); item < count;                             \
+         item += blocks * (threads / (depth)))                                                               \
+        function(bunch, step, item, {(int32_t)threadIdx.x % (depth), depth});
 #define RUN_FRAME(function, depth)                                                                           \
+    for (int32_t frame = block; frame < count / FRAME_HITS; frame += blocks)                                 \
+        function(bunch, step, frame, {(int32_t)threadIdx.x, threads});
+#define RUN_TABLE(function, depth)                                                                           \
     EACH_TILE(FRAME_HITS) function<threads>(bunch, first / FRAME_HITS, (int32_t *)block_memory);
 #define RUN_TEAM(function, depth) function##_in_teams(bunch, step, block, count);
 #define RUN_SCAN(function, depth) function(bunch);
@@ -99,7 +106,7 @@ static __host__ __device__ inline size_t shared_bytes(const Detector *detector, 
         return sizeof(uint16_t) * (size_t)(threads * row.depth);
     if (row.kind == KIND_TEAM)
         return sizeof(Notes) * (size_t)(threads / TEAM_SIZE);
-    if (row.kind == KIND_FRAME)
+    if (row.kind == KIND_TABLE)
         return sizeof(int32_t) * (size_t)detector->table_stride + sizeof(uint16_t) * MAX_FRAME_ENTRIES;
     return row.kind == KIND_LANES && physics->evaluate_all ? sizeof(float) * (size_t)detector->edge_count : 0;
 }

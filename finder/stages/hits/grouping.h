@@ -140,17 +140,30 @@ INLINE void group_frame(const Bunch *bunch, int32_t index)
 #endif
 
 /* Before each later pass: marks the hits that tracks have taken, and empties the triplets' bins. */
-INLINE void refresh_keys(const Bunch *bunch, Step step, int32_t index)
+INLINE void refresh_keys(const Bunch *bunch, Step step, int32_t index, Portion portion)
 {
-    Frame frame = bunch->frames[index / FRAME_HITS];
+    enum { KEYS_AT_ONCE = 2 * LOADS_AT_ONCE };
+    Frame frame = bunch->frames[index];
     Entry *entries = bunch->entries + frame.first_entry;
     const uint8_t *taken = bunch->taken + frame.oldest_hit;
     if (bunch->physics.passes[step.pass].kind == PASS_FROM_TARGET)
-        bunch->triplet_bins[index] = -1;
-    for (int32_t number = index % FRAME_HITS; number < frame.entry_count; number += FRAME_HITS) {
-        Entry entry = entries[number];
-        entry.key |= taken[entry.label & 0xffff] != HIT_FREE;
-        entries[number] = entry;
+        for (int32_t bin = portion.first; bin < FRAME_HITS; bin += portion.stride)
+            bunch->triplet_bins[index * FRAME_HITS + bin] = -1;
+    NO_UNROLL
+    for (int32_t first = portion.first; first < frame.entry_count; first += KEYS_AT_ONCE * portion.stride) {
+        Entry own[KEYS_AT_ONCE];
+        int32_t is_new[KEYS_AT_ONCE];
+        UNROLL
+        for (int32_t i = 0; i < KEYS_AT_ONCE; i++) {
+            int32_t number = first + i * portion.stride;
+            own[i] = entries[earlier(number, frame.entry_count - 1)];
+            is_new[i] =
+                (taken[own[i].label & 0xffff] != HIT_FREE) & ~own[i].key & (number < frame.entry_count);
+        }
+        UNROLL
+        for (int32_t i = 0; i < KEYS_AT_ONCE; i++)
+            if (is_new[i])
+                entries[first + i * portion.stride].key = own[i].key | 1;
     }
 }
 

@@ -110,24 +110,6 @@ INLINE void describe_fit(const Physics *physics, const FoundTrack *found, const 
     }
 }
 
-/* `before` counts the tracks and hits that come first, as the buckets' sums do. */
-INLINE void place_details(const Bunch *bunch, int32_t index, bool is_first, uint64_t before)
-{
-    const ChunkOutput *output = &bunch->output;
-    const FoundTrack *found = &output->found[index];
-    if (bunch->physics.track_details && is_first) {
-        TfTrackDetail *detail = &output->details[before >> 32];
-        describe_fit(&bunch->physics, found, &output->found_details[index].reported, &detail->reported);
-        describe_fit(&bunch->physics, found, &output->found_details[index].free, &detail->free);
-    }
-    NO_UNROLL
-    for (int32_t i = 0; bunch->physics.hit_details && i < found->hit_count; i++) {
-        TfHitDetail hit = output->found_hit_details[found->first_hit + i];
-        hit.tube_id = TUBE_OF(bunch->chunk.ordered[output->found_hits[found->first_hit + i]].place);
-        output->hit_details[(uint32_t)before + i] = hit;
-    }
-}
-
 /* Turns each bucket's own sums into those of all before it. On a GPU, by one thread block. */
 enum { SCAN_THREADS = 512 };
 INLINE void sum_buckets(const Bunch *bunch)
@@ -210,22 +192,43 @@ INLINE void place_track(const Bunch *bunch, Step step, int32_t index)
         track.n_hits += joint.later_hits;
         track.kind = joint.later_hits ? (uint8_t)TF_TRACK_CURLER : track.kind;
         output->tracks[before >> 32] = track;
+        if (bunch->physics.track_details) {
+            TfTrackDetail *detail = &output->details[before >> 32];
+            describe_fit(&bunch->physics, &found, &output->found_details[index].reported, &detail->reported);
+            describe_fit(&bunch->physics, &found, &output->found_details[index].free, &detail->free);
+        }
     } else {
         before += (uint64_t)hits_before_arc(output, joint.first, &found);
     }
+    output->found[index].first_placed_hit = (int32_t)(uint32_t)before;
+}
 
-    const int32_t *hits = output->found_hits + found.first_hit;
-    int64_t *ids = output->hit_ids + (uint32_t)before, first_id = header->first_id;
-    for (int32_t first = 0; bunch->physics.hit_lists && first < found.hit_count; first += LOADS_AT_ONCE) {
+INLINE void place_hits(const Bunch *bunch, Step step, int32_t index, Portion portion)
+{
+    (void)step;
+    const ChunkOutput *output = &bunch->output;
+    const FoundTrack *found = &output->found[index];
+    const int32_t count = found->hit_count, from = found->first_hit, to = found->first_placed_hit;
+    NO_UNROLL
+    for (int32_t first = portion.first; bunch->physics.hit_lists && first < count;
+         first += LOADS_AT_ONCE * portion.stride) {
         int32_t rows[LOADS_AT_ONCE];
         UNROLL
         for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
-            rows[i] = bunch->chunk.raw_index[hits[earlier(first + i, found.hit_count - 1)]];
+            rows[i] =
+                bunch->chunk
+                    .raw_index[output->found_hits[from + earlier(first + i * portion.stride, count - 1)]];
         UNROLL
         for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
-            ids[earlier(first + i, found.hit_count - 1)] = first_id + rows[i];
+            if (first + i * portion.stride < count)
+                output->hit_ids[to + first + i * portion.stride] = bunch->chunk.header->first_id + rows[i];
     }
-    place_details(bunch, index, joint.first == index, before);
+    NO_UNROLL
+    for (int32_t i = portion.first; bunch->physics.hit_details && i < count; i += portion.stride) {
+        TfHitDetail hit = output->found_hit_details[from + i];
+        hit.tube_id = TUBE_OF(bunch->chunk.ordered[output->found_hits[from + i]].place);
+        output->hit_details[to + i] = hit;
+    }
 }
 
 #endif

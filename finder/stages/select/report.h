@@ -66,7 +66,8 @@ INLINE Int report_tracks(const Bunch *bunch, Step step, const Track *track, Int 
                             LANE(outcome->ndf, lane),
                             LANE(outcome->chi2, lane),
                             HELIX_OF_LANE(*track, lane),
-                            {0}};
+                            {0},
+                            0};
         UNROLL
         for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
             found.variances[row] = LANE(outcome->variances[row], lane);

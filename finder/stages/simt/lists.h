@@ -4,6 +4,11 @@
 
 #include "finder/stages/simt/portable.h"
 
+/* The parts of one item that fall to a thread. A core takes them all. */
+typedef struct {
+    int32_t first, stride;
+} Portion;
+
 INLINE int32_t *list_counter(const Bunch *bunch, int32_t pass, int32_t list)
 {
     return &bunch->state->counts[LISTS_MADE_ONCE >> list & 1 ? 0 : pass][list];
