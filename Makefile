@@ -38,18 +38,19 @@ LDLIBS += -lm
 include cli/needs.mk
 
 SOURCES := $(filter-out finder/run/gpu/% cli/commands/ranks/%,$(sort $(shell find finder cli -name '*.c')))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS := $(BUILD)/finder/run/cpu_items.rings.o $(SOURCES:%.c=$(BUILD)/%.o)
 
 # What compiles longest goes first, so that a parallel build does not end on it.
 AVX2 := -mavx2 -mfma -mbmi
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
-OBJECTS := $(addprefix $(BUILD)/finder/run/,cpu_lanes.avx2.o cpu_lanes.avx512.o cpu_items.avx2.o) $(OBJECTS)
+OBJECTS := $(addprefix $(BUILD)/finder/run/,cpu_lanes.avx2.o cpu_lanes.avx512.o cpu_items.avx2.o cpu_items.rings.avx2.o) $(OBJECTS)
 OBJECTS += $(addprefix $(BUILD)/finder/events/vertex_lanes.,avx2.o avx512.o)
 endif
 
 ifeq ($(CUDA),1)
 CUDA_SOURCES := $(filter-out $(if $(filter 1,$(DYN)),%/no_dynamic.cu,%/dynamic.cu),$(wildcard finder/run/gpu/*.cu *.cu))
-OBJECTS := $(CUDA_SOURCES:%.cu=$(BUILD)/%.o) $(OBJECTS)
+KERNEL_SOURCES := $(filter triplet.cu %/block_per_bunch.cu %dynamic.cu,$(CUDA_SOURCES))
+OBJECTS := $(CUDA_SOURCES:%.cu=$(BUILD)/%.o) $(KERNEL_SOURCES:%.cu=$(BUILD)/%.rings.o) $(OBJECTS)
 # nvcc links the runtime statically and never the driver, so the program starts where there is none.
 LINK = $(NVCC) $(GENCODE) -Xcompiler -fopenmp,-pthread
 else
@@ -91,12 +92,23 @@ $(BUILD)/%.o: %.c $(BUILD)/with/c $(STRICT)
 $(BUILD)/%.avx2.o: %.c $(BUILD)/with/c $(STRICT)
 	$(call compile_c,$(AVX2) $(if $(findstring lanes,$*),-DLANES=8,-DWITH_AVX2))
 
+$(BUILD)/%.rings.o: %.c $(BUILD)/with/c $(STRICT)
+	$(call compile_c,-DCHAMBER=RINGS)
+
+$(BUILD)/%.rings.avx2.o: %.c $(BUILD)/with/c $(STRICT)
+	$(call compile_c,-DCHAMBER=RINGS $(AVX2) -DWITH_AVX2)
+
 $(BUILD)/%.avx512.o: %.c $(BUILD)/with/c $(STRICT)
 	$(call compile_c,$(AVX2) -mavx512f -mavx512dq -DLANES=16)
 
+compile_cuda = $(call compile,NVCC,$(NVCC) $(ALL_NVCCFLAGS) $(if $(STRICT),-Werror all-warnings -Xcompiler -Werror) \
+                   $(if $(filter %/dynamic,$*),-rdc=true) $(1))
+
 $(BUILD)/%.o: %.cu $(BUILD)/with/cuda $(STRICT)
-	$(call compile,NVCC,$(NVCC) $(ALL_NVCCFLAGS) $(if $(STRICT),-Werror all-warnings -Xcompiler -Werror) \
-	    $(if $(filter %/dynamic,$*),-rdc=true))
+	$(call compile_cuda)
+
+$(BUILD)/%.rings.o: %.cu $(BUILD)/with/cuda $(STRICT)
+	$(call compile_cuda,-DCHAMBER=RINGS)
 
 $(BUILD)/finder/trigger/panda.o $(BUILD)/fuzz/finder/trigger/panda.o: finder/trigger/panda.yaml
 $(BUILD)/cli/display/picture.o: $(wildcard $(addprefix cli/display/*.,css html js))

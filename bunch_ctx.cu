@@ -143,7 +143,8 @@ static bool capture_graph(BunchCtx *context, TfError *error)
     cudaGraph_t graph = NULL;
     CUDA_TRY(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     bool made = send_chunk(context, error) &&
-                launch_bunch(context->bunches, -1, context->global, context->widths, stream, error) &&
+                FOR_CHAMBER(context->global, launch_bunch)(context->bunches, -1, context->global,
+                                                           context->widths, stream, error) &&
                 finish_chunk(context, error);
     cudaError_t ended = cudaStreamEndCapture(stream, &graph);
     made = made && cuda_check(ended, "cudaStreamEndCapture", error) && prefer_later_kernels(graph, error) &&
@@ -232,8 +233,8 @@ static bool count_bunches(const BunchCtx *context, int32_t *count, TfError *erro
 static bool launch_on_stream(const BunchCtx *context, int32_t index, TfError *error)
 {
     int32_t own = index % context->stream_count;
-    return launch_bunch(&context->bunches[own], index, context->global, context->widths,
-                        context->streams[own], error);
+    return FOR_CHAMBER(context->global, launch_bunch)(&context->bunches[own], index, context->global,
+                                                      context->widths, context->streams[own], error);
 }
 
 static bool run_streams(const BunchCtx *context, int32_t count, TfError *error)
@@ -267,8 +268,9 @@ static bool run_threads(const BunchCtx *context, int32_t count, TfError *error)
 static bool run_dynamic(const BunchCtx *context, int32_t count, TfError *error)
 {
     for (int32_t first = 0; first < count; first += context->scratch_count)
-        if (!launch_drivers(context->device_bunches, first, min(context->scratch_count, count - first),
-                            context->global, context->widths, context->streams[0], error))
+        if (!FOR_CHAMBER(context->global, launch_drivers)(
+                context->device_bunches, first, min(context->scratch_count, count - first), context->global,
+                context->widths, context->streams[0], error))
             return false;
     return true;
 }
@@ -277,8 +279,8 @@ static bool run_bunches(const BunchCtx *context, TfError *error)
 {
     TfStrategy strategy = context->global->plan->strategy;
     if (strategy == TF_TBLOCK)
-        return launch_blocks(context->device_bunches, context->scratch_count, context->global,
-                             context->streams[0], error);
+        return FOR_CHAMBER(context->global, launch_blocks)(context->device_bunches, context->scratch_count,
+                                                           context->global, context->streams[0], error);
     int32_t count = 0;
     if (!count_bunches(context, &count, error) ||
         !(strategy == TF_DYN       ? run_dynamic

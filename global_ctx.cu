@@ -8,6 +8,8 @@ template <typename Item>
 static bool upload(const Item **device, const Item *host, int32_t count, TfError *error)
 {
     size_t bytes = sizeof *host * (size_t)count;
+    if (!bytes) /* a table of another shape */
+        return true;
     CUDA_TRY(cudaMalloc((void **)device, bytes));
     CUDA_TRY(cudaMemcpyAsync((void *)*device, host, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread));
     return true;
@@ -23,7 +25,7 @@ static bool set_up(void *context, TfError *error)
     int32_t bunches_at_once = plan->sizes.chunks_in_flight * plan->sizes.streams;
     if (plan->strategy == TF_DYN &&
         !(reserve_device_launches(bunches_at_once * 2 * (plan->schedule.step_count + 2), error) &&
-          reserve_device_stack(&plan->schedule, error)))
+          FOR_CHAMBER(global, reserve_device_stack)(&plan->schedule, error)))
         return false;
 #define UPLOAD_TABLE(item, member, length)                                                                   \
     if (!upload(&device->member, detector->member, length, error))                                           \

@@ -10,8 +10,10 @@
 enum {
     TICKS_PER_NS = 64,
     SECTORS = 6,
-    MAX_LAYERS = 32,  /* a set of layers is one word */
-    MAX_TUBES = 8192, /* a word for each must fit in a block's shared memory */
+    MAX_LAYERS = 32,  /* of hexagons, where a set of layers is one word */
+    MAX_TUBES = 8192, /* of hexagons, and of any chamber in a block's shared memory at once */
+    MAX_RING_LAYERS = 128,
+    MAX_RING_TUBES = 1 << 16,
     MAX_DOUBLE_LAYERS = 6,
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,
@@ -78,16 +80,46 @@ typedef struct {
     int32_t lean; /* in Detector.leans */
 } RowGuide;
 
+/* A layer of any other chamber. At height z its wires have turned by atan(twist_per_cm * (z - waist_z_cm)).
+ */
+typedef struct {
+    alignas(16) float twist_per_cm;
+    float waist_z_cm, z_min_cm, z_max_cm;
+    float tube_at_0,
+        slack_tubes; /* at the waist, the wire at an azimuth is count * turns + this, give or take */
+    int32_t first_tube, count;
+    float per_count, waist_cm;
+    float live_depth_cm, liveliness; /* see Ground */
+    int32_t pivot_rank, starts_inwards;
+} RingGuide;
+
+/* How well a ring's hits seed chains. */
+enum { BEST_PIVOT, GOOD_PIVOT, ANY_PIVOT };
+
+/* The rings at one distance from the beam: how many lie wholly inside it, how many partly, and the nearest.
+ */
+typedef struct {
+    alignas(4) uint8_t inside;
+    uint8_t begun, nearest;
+} Depth;
+
+/* The length of a table that only one shape has. */
+#define IN_SHAPE(own, length) (detector->shape == (own) ? (length) : 0)
+
 /* X(item, member, length), for a Detector *detector. */
 /* clang-format off */
 #define DETECTOR_TABLES(X) \
     X(Wire, wires, detector->tube_count) \
     X(Surroundings, surroundings, detector->tube_count) \
     X(Layer, layers, detector->layer_count) \
-    X(Lean, leans, lean_count(detector))      /* all axial rows, then each skewed row */ \
+    X(Lean, leans, lean_count(detector))      /* all axial rows, then each skewed row; of rings, each wire's */ \
+    X(Drift, drifts, detector->layer_count) \
     X(float, edges_cm, detector->edge_count)  /* row by row: the least u that is beyond each tube */ \
-    X(RowGuide, guides, SECTORS * MAX_LAYERS) \
-    X(uint8_t, layers_inside, DEPTH_BINS)     /* by n */ \
+    X(RowGuide, guides, IN_SHAPE(HEXAGON, SECTORS * MAX_LAYERS)) \
+    X(uint8_t, layers_inside, IN_SHAPE(HEXAGON, DEPTH_BINS)) /* by n */ \
+    X(RingGuide, rings, IN_SHAPE(RINGS, detector->layer_count)) \
+    X(Depth, depths, IN_SHAPE(RINGS, DEPTH_BINS)) \
+    X(Wire, middles, IN_SHAPE(RINGS, detector->tube_count)) /* the wires at middle_z_cm */ \
     X(int32_t, dead_before, detector->tube_count + 1) /* the dead or noisy tubes of a lower number */
 /* clang-format on */
 #define TABLE_MEMBER(item, member, length) const item *member; /* NOLINT(bugprone-macro-parentheses) */
@@ -101,15 +133,21 @@ typedef struct {
     float step_cm, steps_per_cm;      /* 16 bits of these span the detector */
     float depth_bins_per_cm;
     float normal_x[2], normal_y[2]; /* of the first two sectors */
+    int32_t shape;                  /* HEXAGON or RINGS, which alone has the rest */
+    float inner_radius_cm, middle_z_cm, half_length_cm;
+    float seam_turns; /* within this of azimuth 0, a ring's numbers may start again */
+    float coarseness; /* the layers' spacing over PANDA's */
+    float x0_per_cm;
 } Detector;
 
 /* ---- Input --------------------------------------------------------------------------------------- */
 
 typedef struct {
     alignas(8) int32_t time_ticks; /* from the chunk's origin, under 2^30 */
-    int32_t place;                 /* row << 24 | layer << 16 | tube; the row is in Detector.leans */
+    int32_t place;                 /* row << 24 | layer << 16 | tube */
 } Hit;
 
+/* An axial wire's row is 0. Another's is its place in Detector.leans, or in rings 1. */
 #define HIT_PLACE(row, layer, tube) ((row) << 24 | (layer) << 16 | (tube))
 #define TUBE_OF(place) ((place)&0xffff)
 #define LAYER_OF(place) ((place) >> 16 & 0xff)
@@ -151,6 +189,8 @@ typedef struct {
     alignas(8) int32_t key; /* ticks * 2 + taken */
     int32_t label;          /* tube << 16 | hit, counted from the frame's oldest */
 } Entry;
+
+#define LABELLED_TUBE(label) ((int32_t)((uint32_t)(label) >> 16))
 
 typedef struct {
     int32_t from_ticks, to_ticks;

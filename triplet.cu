@@ -31,6 +31,27 @@ static bool launch_steps(const Bunch *bunch, const Step *begin, const Step *end,
     return true;
 }
 
+static __global__ void open_kernel(const __grid_constant__ Bunch bunch, int32_t index)
+{
+    open_bunch(&bunch, index < 0 ? bunch.chunk.header->range : bunch.chunk.bunches[index]);
+}
+
+template <>
+bool launch_bunch<CHAMBER>(const Bunch *bunch, int32_t index, const GlobalCtx *global, Widths widths,
+                           cudaStream_t stream, TfError *error)
+{
+    const Schedule *schedule = &global->plan->schedule;
+    open_kernel<<<1, 1, 0, stream>>>(*bunch, index);
+    CUDA_TRY(cudaGetLastError());
+    if (!launch_steps(bunch, schedule->steps, schedule->steps + schedule->bunch_steps, widths, stream, error))
+        return false;
+    tally_kernel<<<1, schedule->bunch_steps, 0, stream>>>(*bunch, global->schedule);
+    CUDA_TRY(cudaGetLastError());
+    return true;
+}
+
+#if CHAMBER == HEXAGON /* these serve every shape */
+
 static __global__ void bunching_kernel(Chunk chunk, Tally *tally, bool split)
 {
     int32_t index = blockIdx.x * blockDim.x + threadIdx.x;
@@ -45,24 +66,6 @@ bool launch_bunching(const Chunk *chunk, Tally *tally, int32_t hit_capacity, boo
                      TfError *error)
 {
     bunching_kernel<<<hit_capacity / ITEM_THREADS + 1, ITEM_THREADS, 0, stream>>>(*chunk, tally, split);
-    CUDA_TRY(cudaGetLastError());
-    return true;
-}
-
-static __global__ void open_kernel(const __grid_constant__ Bunch bunch, int32_t index)
-{
-    open_bunch(&bunch, index < 0 ? bunch.chunk.header->range : bunch.chunk.bunches[index]);
-}
-
-bool launch_bunch(const Bunch *bunch, int32_t index, const GlobalCtx *global, Widths widths,
-                  cudaStream_t stream, TfError *error)
-{
-    const Schedule *schedule = &global->plan->schedule;
-    open_kernel<<<1, 1, 0, stream>>>(*bunch, index);
-    CUDA_TRY(cudaGetLastError());
-    if (!launch_steps(bunch, schedule->steps, schedule->steps + schedule->bunch_steps, widths, stream, error))
-        return false;
-    tally_kernel<<<1, schedule->bunch_steps, 0, stream>>>(*bunch, global->schedule);
     CUDA_TRY(cudaGetLastError());
     return true;
 }
@@ -84,3 +87,5 @@ bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, T
     CUDA_TRY(cudaGetLastError());
     return true;
 }
+
+#endif

@@ -37,7 +37,12 @@ typedef struct {
 
 /* The hits of a dead or noisy tube are left out and counted, and no track is held to have missed it. */
 typedef enum { TF_TUBE_GOOD, TF_TUBE_DEAD, TF_TUBE_NOISY } TfTubeState;
-enum { TF_MAX_OFFSET_NS = 10000, TF_MAX_DRIFT_NS = 440, TF_MAX_CUTS = 256 };
+enum { TF_MAX_OFFSET_NS = 10000, TF_MAX_CUTS = 256 };
+
+/* Past the first, PANDA's tracker too gets the slower search that serves any chamber. */
+enum { TF_MAX_DRIFT_NS = 440, TF_MAX_SLOW_DRIFT_NS = 1000 };
+#define TF_MIN_CELL_RADIUS_CM 0.05
+#define TF_MAX_CELL_RADIUS_CM 5.0
 
 /* A hit on a tube that the geometry lacks is an error, unless that tube is listed as dead or noisy. */
 typedef struct {
@@ -46,7 +51,7 @@ typedef struct {
     double time_offset_ns; /* how late its hits come: this is taken from their times */
 } TfTubeStatus;
 
-/* A row of a drift table, which rises in radius and time from the wire to the wall at 0.5 cm. */
+/* A row of a drift table, which rises in radius and time from the wire to the wall. */
 typedef struct {
     double drift_cm, time_ns;
     double sigma_cm; /* 0 in every row: PANDA's resolution */
@@ -395,6 +400,11 @@ typedef struct {
     const TfTrigger *trigger;
     int32_t kept_before_ns, kept_after_ns; /* around a kept event's t0, in whole ns */
     bool kept_hits;                        /* of a stream: hand over the hits within those, each once */
+
+    /* These decide the tracks too, may be NULL, and are read only by tf_create. */
+    const double *cell_radii_cm; /* [tube_count]: a straw's radius, or half of a cell's width; else 0.5 */
+    /* [drift_count], rising: the rows with one value are a table, which holds from that layer to the next. */
+    const int32_t *drift_first_layers;
 } TfSettings;
 
 /* Takes the next tracks, in order, on a thread of the finder's or within tf_flush; they are valid during

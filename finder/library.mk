@@ -26,7 +26,7 @@ DEVICE_LIBS = $(CUDA_FOLDERS) -lcudadevrt
 endif
 endif
 
-$(BUILD)/device_link.o: $(BUILD)/finder/run/gpu/dynamic.o
+$(BUILD)/device_link.o: $(BUILD)/finder/run/gpu/dynamic.o $(BUILD)/finder/run/gpu/dynamic.rings.o
 	@$(call say,LINK)
 	$(NVCC) $(GENCODE) -Xcompiler -fPIC -dlink -o $@ $^
 

@@ -223,7 +223,7 @@ delayed() {
         refused 1 "$2" --drift bad.csv "$STREAM"
         refused 1 "$2" simulate -o s --drift bad.csv
     }
-    bad '0,0,0.01\n0.5,441,0.01\n' 'must be from 20 to 440 ns'
+    bad '0,0,0.01\n0.5,1001,0.01\n' 'must be from 20 to 1000 ns'
     bad '0,0,0.1\n5,200,0.1\n' 'is it in mm?'
     bad '0,0,150\n0.5,200,150\n' 'a sigma of 150 cm'
     bad '0,0,0\n0.5,200,0\n' 'bad.csv:2: sigma_cm is 0'

@@ -59,7 +59,7 @@ refuses_table() {
     refuses_table 'if ($2 == 9 && $3 == 1) $8 *= 1.3' "tube *'s row leans by"
     refuses_table '$4 += 0.6' "tube 18's row is 0.60 cm off its layer's hexagon"
     refuses_table 'if ($2 == 2 || $2 == 3) $2 = 5 - $2' "rise outwards"
-    refuses_table 'if ($2 < 8) next' "axial layers*tube 10??'s layer is skewed"
+    refuses_table 'if ($2 < 8 || $2 > 12) next' "has 5 layers; a track needs 6"
     refuses_table 'if ($1 == 50) $4 = "left"' "bad.csv:51: *x_cm"
 }
 

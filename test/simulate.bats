@@ -420,7 +420,7 @@ END
     tail -1 s.particles.csv | awk -F, '{ exit ($5 - 0.2944) ^ 2 > 0.0003 ^ 2 }'
 }
 
-@test "PANDA's straws may drift by layer too, but the finder refuses that, and other cells" {
+@test "PANDA's straws may drift by layer too, and the finder takes them" {
     printf '%s\n' first_layer,drift_cm,time_ns 0,0,0 0,0.5,200 2,0,0 2,0.5,100 >drift.csv
     rings 1 0
     cut -d, -f1-10 tubes.csv >straws.csv
@@ -429,10 +429,7 @@ END
     awk -F, -v t0="$(tail -1 s.particles.csv | cut -d, -f7)" 'BEGIN { split("48 80 88", wanted, " ") }
         ($2 - t0 - wanted[NR]) ^ 2 < 0.12 ^ 2 { right++ } END { exit right != 3 }' hits
 
-    run -1 "$TRIPLETFINDER" --drift drift.csv /dev/null
-    [[ $output == *"drift.csv: has 2 values of first_layer, and the finder takes one relation for all layers" ]]
-    run -1 "$TRIPLETFINDER" -g tubes.csv /dev/null
-    [[ $output == *"tubes.csv: tube 0 has a cell_radius_cm of 1.0472, and the finder takes only straws of 0.5 cm" ]]
+    run -0 "$TRIPLETFINDER" -q --drift drift.csv -o tracks.csv /dev/null
     "$TRIPLETFINDER" geometry | sed '1s/$/,cell_radius_cm/; 2s/$/,/; 3,$s/$/,0.503/' >panda.csv
     sed -i '4,$d' drift.csv
     run -0 "$TRIPLETFINDER" -q -g panda.csv --drift drift.csv -o tracks.csv /dev/null

@@ -453,7 +453,8 @@ static bool survey_detector(Survey *survey, const CalibrationOptions *options, T
         return false;
     if (!has_times)
         return true;
-    result->drift = (DriftTable){allocate_zeroed(GAS_ROWS, sizeof *gas.rows, error), GAS_ROWS};
+    result->drift =
+        (DriftTable){.rows = allocate_zeroed(GAS_ROWS, sizeof *gas.rows, error), .count = GAS_ROWS};
     return result->drift.rows && memcpy(result->drift.rows, gas.rows, sizeof gas.rows);
 }
 

@@ -41,7 +41,8 @@ bool conditions_load(Conditions *conditions, const TubeTable *geometry, TfError 
 {
     conditions->geometry = geometry;
     return (!conditions->status_path || status_load(conditions->status_path, &conditions->status, error)) &&
-           (!conditions->drift_path || drift_load(conditions->drift_path, &conditions->drift, error)) &&
+           (!conditions->drift_path ||
+            drift_load(conditions->drift_path, geometry, &conditions->drift, error)) &&
            (!conditions->config_path || config_load(conditions->config_path, &conditions->cuts, error)) &&
            list_channels(conditions, geometry, error);
 }
@@ -49,7 +50,7 @@ bool conditions_load(Conditions *conditions, const TubeTable *geometry, TfError 
 void conditions_free(Conditions *conditions)
 {
     free(conditions->status.rows);
-    free(conditions->drift.rows);
+    drift_free(&conditions->drift);
     tubes_free(&conditions->channels);
 }
 
@@ -62,6 +63,7 @@ void conditions_apply(const Conditions *conditions, TfSettings *settings)
     settings->status_count = conditions->status.count;
     settings->drift = conditions->drift.rows;
     settings->drift_count = conditions->drift.count;
+    settings->drift_first_layers = conditions->drift.first_layers;
     settings->cuts = conditions->cuts.cuts;
     settings->cut_count = conditions->cuts.count;
 }

@@ -454,6 +454,7 @@ bool read_finder_options(const FinderCommand *command, void *context, int argc, 
     HitReaderOptions *reader = &options->source.reader;
     settings->tubes = options->tubes.tubes;
     settings->tube_count = options->tubes.count;
+    settings->cell_radii_cm = options->tubes.cell_radii_cm;
     reader->tubes = options->conditions.channels.tubes;
     reader->tube_count = options->conditions.channels.count;
     reader->threads = settings->threads;

@@ -19,7 +19,7 @@ static const char help[] =
 static bool print_tubes(const char *geometry_path, const char *output_path, TfError *error)
 {
     TubeTable table;
-    if (!tubes_load_any(geometry_path, &table, error))
+    if (!tubes_load(geometry_path, &table, error))
         return false;
     Output *output = output_open(output_path, (const char *[]){geometry_path, NULL}, error);
     bool written = output && tubes_write(&table, output, error);

@@ -72,6 +72,10 @@ static int64_t settings_fingerprint(const FinderOptions *options)
     for (size_t i = 0; i < settings->drift_count; i++)
         digest = STIR(digest, settings->drift[i].drift_cm, settings->drift[i].time_ns,
                       settings->drift[i].sigma_cm);
+    for (size_t i = 0; settings->cell_radii_cm && i < settings->tube_count; i++)
+        digest = STIR(digest, settings->cell_radii_cm[i]);
+    for (size_t i = 0; settings->drift_first_layers && i < settings->drift_count; i++)
+        digest = STIR(digest, settings->drift_first_layers[i]);
     const TfFieldMap *map = &settings->field_map;
     if (wants_particles(settings))
         digest = STIR(digest, settings->edep_scale, map->r.first_cm, map->r.step_cm, map->z.first_cm,

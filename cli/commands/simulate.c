@@ -420,7 +420,7 @@ static bool load_inputs(Request *request, TubeTable *table, TfError *error)
 {
     SimulationSettings *settings = &request->settings;
     Conditions *conditions = &request->conditions;
-    if (!tubes_load_any(request->geometry_path, table, error) || !conditions_load(conditions, table, error) ||
+    if (!tubes_load(request->geometry_path, table, error) || !conditions_load(conditions, table, error) ||
         (request->drift_path &&
          !layer_drifts_load(request->drift_path, table->cell_radii_cm, &settings->drifts, error)))
         return false;

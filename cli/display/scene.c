@@ -2,6 +2,7 @@
 
 #include "cli/score/score.h"
 #include "finder/base/error.h"
+#include "finder/detector/chamber.h"
 #include "finder/detector/physics.h"
 
 #include <math.h>
@@ -11,11 +12,12 @@ bool scene_set_up(Scene *scene, TfHitKind kind, TfError *error)
 {
     TfSettings *settings = &scene->settings;
     settings->kind = kind;
+    TubeTable table = table_in(settings);
     if (!check_physics_settings(settings, error) ||
-        !detector_build(settings->tubes, settings->tube_count, &scene->detector, &scene->places, error))
+        !chamber_build(settings, &table, &scene->detector, &scene->places, error))
         return false;
     scene->physics = physics_for(settings, &scene->detector);
-    if (!check_windows(&scene->physics, error) ||
+    if (!check_windows(&scene->physics, &scene->detector, error) ||
         !channels_build(settings, settings->tubes, settings->tube_count, &scene->physics.drift,
                         &scene->detector, scene->places, &scene->channels, error) ||
         !(scene->tubes_by_number =

@@ -2,7 +2,7 @@
 #include "cli/display/scene.h"
 
 #include "finder/base/error.h"
-#include "finder/detector/physics.h"
+#include "finder/detector/drift.h"
 #include "finder/run/carve.h"
 #include "finder/run/cpu_steps.h"
 #include "finder/run/schedule.h"
@@ -25,8 +25,8 @@ static bool pack_scene(const Scene *scene, Hit *packed, ChunkHeader *header, TfE
     int32_t count = 0;
     for (size_t i = 0; i < scene->hits.count; i++) {
         const SceneHit *hit = (const SceneHit *)scene->hits.items + i;
-        double time_ns =
-            isnan(hit->drift_cm) ? scene_true_ns(scene, hit) : fmin(hit->drift_cm, 2) * RADIUS_NS_PER_CM;
+        double time_ns = isnan(hit->drift_cm) ? scene_true_ns(scene, hit)
+                                              : radius_as_ns(&scene->physics.drift, hit->drift_cm);
         if (hit->channel.state == TF_TUBE_GOOD && (hit->is_selected || hit->is_on_track))
             packed[count++] = (Hit){(int32_t)((time_ns + LEAD_NS) * TICKS_PER_NS),
                                     tube_place(&scene->places, hit->raw.tube_id)};

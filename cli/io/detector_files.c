@@ -25,11 +25,6 @@ static bool write_header(const Column *columns, int count, Output *output, TfErr
 /* Anything larger is a damaged number or another unit. */
 #define LARGEST_VALUE 1e4
 #define SHORTEST_DIRECTION 1e-6
-#define LEAST_CELL_RADIUS_CM 0.05
-#define MOST_CELL_RADIUS_CM 5.0
-#define RADIUS_SLACK_CM 0.01 /* a table may count a straw's wall in */
-
-enum { MAX_LISTED_TUBES = 1 << 16 }; /* the finder takes fewer, but simulate and geometry need not */
 
 enum { TUBE_ID, LAYER, SECTOR, X, Y, Z, DX, DY, DZ, HALF_LENGTH, CELL_RADIUS, TUBE_COLUMNS };
 
@@ -57,7 +52,7 @@ static bool read_cell_radius(Table *file, Array *radii_cm, TfError *error)
 {
     double radius_cm = WALL_CM, *place = NULL;
     if ((!table_has_value(file, CELL_RADIUS) ||
-         table_number_within(file, CELL_RADIUS, LEAST_CELL_RADIUS_CM, MOST_CELL_RADIUS_CM, &radius_cm,
+         table_number_within(file, CELL_RADIUS, TF_MIN_CELL_RADIUS_CM, TF_MAX_CELL_RADIUS_CM, &radius_cm,
                              error)) &&
         (place = array_extend(radii_cm, 1, sizeof *place, error)))
         *place = radius_cm;
@@ -100,14 +95,14 @@ static void leave_key(void *key)
     (void)key;
 }
 
-bool tubes_load_any(const char *path_or_null, TubeTable *table, TfError *error)
+bool tubes_load(const char *path_or_null, TubeTable *table, TfError *error)
 {
-    static const RowsFile kind = {tube_columns, TUBE_COLUMNS, sizeof(TfTube), MAX_LISTED_TUBES,
+    static const RowsFile kind = {tube_columns, TUBE_COLUMNS, sizeof(TfTube), MAX_RING_TUBES,
                                   "tubes",      false,        read_tube};
     if (!path_or_null)
         return tubes_builtin(table, error);
     /* The tree points into the rows, so they must never move. */
-    Array rows = {reallocate(NULL, MAX_LISTED_TUBES, sizeof(TfTube), error), 0, MAX_LISTED_TUBES};
+    Array rows = {reallocate(NULL, MAX_RING_TUBES, sizeof(TfTube), error), 0, MAX_RING_TUBES};
     TubeReading reading = {0};
     bool ok = rows.items && table_load_rows(path_or_null, &kind, &reading, &rows, error) &&
               (rows.count || fail(error, "%s: holds no tubes", path_or_null));
@@ -116,20 +111,6 @@ bool tubes_load_any(const char *path_or_null, TubeTable *table, TfError *error)
     if (!ok)
         tubes_free(table);
     return ok;
-}
-
-bool tubes_load(const char *path_or_null, TubeTable *table, TfError *error)
-{
-    if (!tubes_load_any(path_or_null, table, error))
-        return false;
-    for (size_t i = 0; table->cell_radii_cm && i < table->count; i++)
-        if (fabs(table->cell_radii_cm[i] - WALL_CM) > RADIUS_SLACK_CM) {
-            fail(error, "%s: tube %d has a cell_radius_cm of %g, and the finder takes only straws of %g cm",
-                 path_or_null, table->tubes[i].tube_id, table->cell_radii_cm[i], WALL_CM);
-            tubes_free(table);
-            return false;
-        }
-    return true;
 }
 
 static bool write_exactly(Output *output, double value, TfError *error)
@@ -206,7 +187,7 @@ static bool sort_into_layers(const char *path, DriftRow *rows, size_t count, Lay
         if (!i || rows[i].first_layer != rows[i - 1].first_layer) {
             if (drifts->count == MAX_LAYER_DRIFTS)
                 return fail(error, "%s: there are over %d values of first_layer", path, MAX_LAYER_DRIFTS);
-            drifts->of[drifts->count++] = (LayerDrift){rows[i].first_layer, {drifts->rows + i, 0}};
+            drifts->of[drifts->count++] = (LayerDrift){rows[i].first_layer, {.rows = drifts->rows + i}};
         }
         drifts->rows[i] = rows[i].point;
         drifts->of[drifts->count - 1].table.count++;
@@ -236,7 +217,7 @@ static bool copy_named(const TfDriftPoint *named, size_t count, LayerDrifts *dri
     if (!(drifts->rows = allocate_zeroed(count, sizeof *named, error)))
         return false;
     drifts->of[drifts->count++].table =
-        (DriftTable){memcpy(drifts->rows, named, count * sizeof *named), count};
+        (DriftTable){.rows = memcpy(drifts->rows, named, count * sizeof *named), .count = count};
     return true;
 }
 
@@ -264,23 +245,37 @@ bool layer_drifts_load(const char *path, bool for_any_cells, LayerDrifts *drifts
     return ok;
 }
 
-bool drift_load(const char *path, DriftTable *table, TfError *error)
+bool drift_load(const char *path, const TubeTable *tubes, DriftTable *table, TfError *error)
 {
     LayerDrifts drifts;
-    bool ok = layer_drifts_load(path, false, &drifts, error);
-    *table = (DriftTable){drifts.rows, drifts.of->table.count};
-    return drifts.count > 1
-               ? fail(error,
-                      "%s: has %zu values of first_layer, and the finder takes one relation for all layers",
-                      path, drifts.count)
-               : ok;
+    bool ok = layer_drifts_load(path, tubes->cell_radii_cm, &drifts, error);
+    *table = (DriftTable){.rows = drifts.rows};
+    for (size_t i = 0; i < drifts.count; i++)
+        table->count += drifts.of[i].table.count;
+    if (!ok || (drifts.count == 1 && !drifts.of->first_layer))
+        return ok;
+    int32_t *layer = table->first_layers = allocate_zeroed(table->count, sizeof *layer, error);
+    for (const LayerDrift *drift = drifts.of; layer && drift < drifts.of + drifts.count; drift++)
+        for (size_t row = 0; row < drift->table.count; row++)
+            *layer++ = drift->first_layer;
+    return layer;
+}
+
+void drift_free(DriftTable *table)
+{
+    free(table->rows);
+    free(table->first_layers);
+    *table = (DriftTable){0};
 }
 
 bool drift_write(const DriftTable *table, Output *output, TfError *error)
 {
-    bool ok = write_header(drift_columns, FIRST_LAYER, output, error);
+    bool ok = write_header(drift_columns, table->first_layers ? DRIFT_COLUMNS : FIRST_LAYER, output, error);
     for (const TfDriftPoint *row = table->rows; ok && row < table->rows + table->count; row++)
-        ok = output_printf(output, error, "%.3f,%.3f,%.5f\n", row->drift_cm, row->time_ns, row->sigma_cm);
+        ok = output_printf(output, error, "%.3f,%.3f,%.5f", row->drift_cm, row->time_ns, row->sigma_cm) &&
+             (!table->first_layers ||
+              output_printf(output, error, ",%d", table->first_layers[row - table->rows])) &&
+             output_write(output, "\n", 1, error);
     return ok;
 }
 

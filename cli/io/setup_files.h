@@ -9,9 +9,6 @@
 /* NULL gives the built-in table. Tubes keep the file's order, and there is at least one. Ids, layers and
  * sectors are not negative; directions are as written, so they need not have unit length.
  * A failure leaves an empty table. */
-bool tubes_load_any(const char *path_or_null, TubeTable *table, TfError *error);
-
-/* The same for the finder: refuses cells of another radius than PANDA's. */
 bool tubes_load(const char *path_or_null, TubeTable *table, TfError *error);
 
 /* With enough digits that tubes_load gives back the same doubles. */
@@ -23,6 +20,7 @@ enum { MAX_DRIFT_ROWS = 10000, MAX_LAYER_DRIFTS = 128 };
 typedef struct {
     TfDriftPoint *rows; /* by radius */
     size_t count;
+    int32_t *first_layers; /* NULL, or as in TfSettings */
 } DriftTable;
 
 /* Holds from this layer up to the next one's. */
@@ -39,11 +37,12 @@ typedef struct {
 } LayerDrifts;
 
 /* Gives at least one: a file's, or else the one of that name. Unless they are `for_any_cells`, each must be
- * such as the finder takes. Free drifts->rows afterwards, after a failure too. */
+ * such as suits PANDA's straws. Free drifts->rows afterwards, after a failure too. */
 bool layer_drifts_load(const char *path, bool for_any_cells, LayerDrifts *drifts, TfError *error);
 
-/* The same for the finder, which takes only one. Free table->rows afterwards, after a failure too. */
-bool drift_load(const char *path, DriftTable *table, TfError *error);
+/* The same as the finder takes them. Call drift_free after a failure too. */
+bool drift_load(const char *path, const TubeTable *tubes, DriftTable *table, TfError *error);
+void drift_free(DriftTable *table);
 bool drift_write(const DriftTable *table, Output *output, TfError *error);
 
 /* The tubes' status as CSV: tube_id, and status or time_offset_ns or both. */

@@ -2,17 +2,17 @@
 
 #include "finder/base/error.h"
 #include "finder/base/polynomial.h"
-#include "finder/detector/physics.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLES = 100, EARLY_NS = 8, LATE_NS = 15, VARIANCE_TERMS = 3 };
+enum { SAMPLES = 100, EARLY_NS = 8, LATE_NS = 15, VARIANCE_TERMS = 3, STRETCHED_ROWS = 26 };
 #define END_SLACK_CM 0.05  /* a table's ends may miss the wire and the wall by this much */
 #define MIN_WIRE_NS (-5.0) /* the stages allow little more before t0 */
 #define MAX_WIRE_NS 20.0   /* for a signal to rise to its threshold */
 #define MIN_WALL_NS 20.0
 #define MAX_MISS_CM 0.02 /* of the polynomial: about a straw's resolution */
+#define CORNER_TIME_SHARE 1.25
 #define LEAST_SIGMA_CM 0.001
 #define MOST_SIGMA_CM 0.2
 
@@ -43,9 +43,16 @@ const TfDriftPoint *drift_named(const char *name, size_t *count)
     return strcmp(name, "pandaroot-threshold") == 0 ? threshold_times : NULL;
 }
 
-static TfDriftPoint sample(const TfDriftPoint *table, size_t count, int index)
+/* A table, as far as it is used. */
+typedef struct {
+    const TfDriftPoint *rows;
+    size_t count;
+    double wall_cm;
+} Relation;
+
+static TfDriftPoint sample(Relation table, int index)
 {
-    return drift_at(table, count, WALL_CM * index / SAMPLES);
+    return drift_at(table.rows, table.count, table.wall_cm * index / SAMPLES);
 }
 
 /* Light points beyond an end keep the polynomial going straight, where a hit's time can stray. */
@@ -60,16 +67,16 @@ static void hold_end(PolynomialFit *fit, TfDriftPoint end, TfDriftPoint inside, 
     }
 }
 
-static void fit_radius(const TfDriftPoint *table, size_t count, Drift *drift)
+static void fit_radius(Relation table, Drift *drift)
 {
     PolynomialFit fit = {.terms = DRIFT_TERMS};
-    TfDriftPoint wall = sample(table, count, SAMPLES);
+    TfDriftPoint wall = sample(table, SAMPLES);
     for (int index = 0; index <= SAMPLES; index++) {
-        TfDriftPoint point = sample(table, count, index);
+        TfDriftPoint point = sample(table, index);
         polynomial_add(&fit, point.time_ns / wall.time_ns, point.drift_cm, 1);
     }
-    hold_end(&fit, sample(table, count, 0), sample(table, count, 5), -EARLY_NS, wall.time_ns);
-    hold_end(&fit, wall, sample(table, count, SAMPLES - 5), LATE_NS, wall.time_ns);
+    hold_end(&fit, sample(table, 0), sample(table, 5), -EARLY_NS, wall.time_ns);
+    hold_end(&fit, wall, sample(table, SAMPLES - 5), LATE_NS, wall.time_ns);
     double coefficients[DRIFT_TERMS], scale = 1;
     polynomial_solve(&fit, coefficients);
     for (int power = 0; power < DRIFT_TERMS; power++) {
@@ -77,15 +84,15 @@ static void fit_radius(const TfDriftPoint *table, size_t count, Drift *drift)
         scale /= wall.time_ns;
     }
     drift->wall_ns = (float)wall.time_ns;
-    drift->early_ns = (float)(sample(table, count, 0).time_ns - EARLY_NS);
+    drift->early_ns = (float)(sample(table, 0).time_ns - EARLY_NS);
 }
 
-static void fit_variance(const TfDriftPoint *table, size_t count, Drift *drift)
+static void fit_variance(Relation table, Drift *drift)
 {
     PolynomialFit fit = {.terms = VARIANCE_TERMS};
     double least_cm2 = INFINITY, coefficients[VARIANCE_TERMS], lift_cm2 = 0;
     for (int index = 0; index <= SAMPLES; index++) {
-        TfDriftPoint point = sample(table, count, index);
+        TfDriftPoint point = sample(table, index);
         double variance_cm2 = point.sigma_cm * point.sigma_cm;
         polynomial_add(&fit, point.drift_cm, variance_cm2, 1 / variance_cm2);
         least_cm2 = fmin(least_cm2, variance_cm2);
@@ -93,8 +100,8 @@ static void fit_variance(const TfDriftPoint *table, size_t count, Drift *drift)
     polynomial_solve(&fit, coefficients);
     /* A parabola through a sharp peak can dip below zero. */
     for (int index = 0; index <= SAMPLES; index++)
-        lift_cm2 = fmax(lift_cm2, least_cm2 / 2 -
-                                      polynomial_at(coefficients, VARIANCE_TERMS, WALL_CM * index / SAMPLES));
+        lift_cm2 = fmax(lift_cm2, least_cm2 / 2 - polynomial_at(coefficients, VARIANCE_TERMS,
+                                                                table.wall_cm * index / SAMPLES));
     coefficients[0] += lift_cm2;
     for (int power = 0; power < VARIANCE_TERMS; power++)
         drift->variance_cm2[power] = (float)coefficients[power];
@@ -104,9 +111,9 @@ Drift drift_for(const TfDriftPoint *table, size_t count)
 {
     Drift drift = panda_drift;
     if (count)
-        fit_radius(table, count, &drift);
+        fit_radius((Relation){table, count, WALL_CM}, &drift);
     if (count && table->sigma_cm != 0)
-        fit_variance(table, count, &drift);
+        fit_variance((Relation){table, count, WALL_CM}, &drift);
     return drift;
 }
 
@@ -130,20 +137,22 @@ TfDriftPoint built_in_drift_at(double radius_cm)
                           sqrt(variance[0] + radius_cm * (variance[1] + radius_cm * variance[2]))};
 }
 
-void lay_out_radii(Drift *drift)
+void lay_out_radii(double widest_wall_cm, Drift *drift)
 {
     for (int power = 0; power < DRIFT_TERMS; power++)
-        drift->radius_cm[power] = power == 1 ? (float)(1 / RADIUS_NS_PER_CM) : 0;
-    drift->wall_ns = panda_drift.wall_ns;
+        drift->radius_cm[power] = power == 1 ? (float)(1 / radius_ns_per_cm(widest_wall_cm)) : 0;
+    drift->wall_ns = (float)(panda_drift.wall_ns * (drift->wall_cm / widest_wall_cm));
     drift->early_ns = panda_drift.early_ns;
 }
 
-static bool check_rows(const TfDriftPoint *table, size_t count, TfError *error)
+/* Of a table for cells of up to `widest_cm`, whose ends may lie `slack_cm` further out. */
+static bool check_rows(const TfDriftPoint *table, size_t count, double widest_cm, double slack_cm,
+                       TfError *error)
 {
     for (const TfDriftPoint *row = table; row < table + count; row++) {
-        if (!(row->drift_cm >= 0 && row->drift_cm <= WALL_CM + END_SLACK_CM))
+        if (!(row->drift_cm >= 0 && row->drift_cm <= widest_cm + slack_cm))
             return fail(error, "the drift table has a radius of %g cm, but a tube's is %g cm%s",
-                        row->drift_cm, WALL_CM, row->drift_cm > 0 ? "; is it in mm?" : "");
+                        row->drift_cm, widest_cm, row->drift_cm > 0 ? "; is it in mm?" : "");
         if (!isfinite(row->time_ns))
             return fail(error, "the drift table has no time at %g cm", row->drift_cm);
         if (row > table && !(row->drift_cm > row[-1].drift_cm && row->time_ns > row[-1].time_ns))
@@ -160,13 +169,28 @@ static bool check_rows(const TfDriftPoint *table, size_t count, TfError *error)
     return true;
 }
 
-static bool check_polynomial(const TfDriftPoint *table, size_t count, TfError *error)
+static bool check_times(Relation table, TfError *error)
 {
-    Drift drift = drift_for(table, count);
+    double wire_ns = sample(table, 0).time_ns, wall_ns = sample(table, SAMPLES).time_ns;
+    if (wire_ns < MIN_WIRE_NS || wire_ns > MAX_WIRE_NS)
+        return fail(error,
+                    "the drift time at the wire is %g ns, but must be from %g to %g ns; a delay belongs in "
+                    "the tubes' time offsets",
+                    wire_ns, MIN_WIRE_NS, MAX_WIRE_NS);
+    return (wall_ns >= fmin(MIN_WALL_NS, MIN_WALL_NS * table.wall_cm / WALL_CM) &&
+            wall_ns <= TF_MAX_SLOW_DRIFT_NS) ||
+           fail(error, "the drift time from the wall is %g ns, but must be from %g to %d ns", wall_ns,
+                fmin(MIN_WALL_NS, MIN_WALL_NS * table.wall_cm / WALL_CM), TF_MAX_SLOW_DRIFT_NS);
+}
+
+/* Adds up the squares of the polynomial's misses, in their mean. */
+static bool check_polynomial(Relation table, const Drift *drift, double *miss_cm2, TfError *error)
+{
     for (int index = 0; index <= SAMPLES; index++) {
-        TfDriftPoint point = sample(table, count, index);
-        double miss_cm = fabs(radius_at(&drift, point.time_ns) - point.drift_cm);
-        if (!(miss_cm <= fmax(MAX_MISS_CM, point.sigma_cm)))
+        TfDriftPoint point = sample(table, index);
+        double miss_cm = fabs(radius_at(drift, point.time_ns) - point.drift_cm);
+        *miss_cm2 += miss_cm * miss_cm / (SAMPLES + 1);
+        if (!(miss_cm <= fmax(MAX_MISS_CM * fmax(table.wall_cm / WALL_CM, 1), point.sigma_cm)))
             return fail(error,
                         "the drift table is not smooth enough: a polynomial of degree %d misses it by %.3f "
                         "cm at %g cm",
@@ -177,21 +201,65 @@ static bool check_polynomial(const TfDriftPoint *table, size_t count, TfError *e
 
 bool drift_check(const TfDriftPoint *table, size_t count, TfError *error)
 {
-    if (!check_rows(table, count, error))
+    if (!check_rows(table, count, WALL_CM, END_SLACK_CM, error))
         return false;
     if (count < 2 || table->drift_cm > END_SLACK_CM || table[count - 1].drift_cm < WALL_CM - END_SLACK_CM)
         return fail(
             error,
             "the drift table must reach from the wire to the wall: from %g cm or less to %g cm or more",
             END_SLACK_CM, WALL_CM - END_SLACK_CM);
-    double wire_ns = sample(table, count, 0).time_ns, wall_ns = sample(table, count, SAMPLES).time_ns;
-    if (wire_ns < MIN_WIRE_NS || wire_ns > MAX_WIRE_NS)
-        return fail(error,
-                    "the drift time at the wire is %g ns, but must be from %g to %g ns; a delay belongs in "
-                    "the tubes' time offsets",
-                    wire_ns, MIN_WIRE_NS, MAX_WIRE_NS);
-    if (wall_ns < MIN_WALL_NS || wall_ns > TF_MAX_DRIFT_NS)
-        return fail(error, "the drift time from the wall is %g ns, but must be from %g to %d ns", wall_ns,
-                    MIN_WALL_NS, TF_MAX_DRIFT_NS);
-    return check_polynomial(table, count, error);
+    Relation used = {table, count, WALL_CM};
+    if (!check_times(used, error))
+        return false;
+    Drift drift = drift_for(table, count);
+    return check_polynomial(used, &drift, &(double){0}, error);
+}
+
+bool drift_check_any(const TfDriftPoint *table, size_t count, TfError *error)
+{
+    return check_rows(table, count, TF_MAX_CELL_RADIUS_CM, TF_MAX_CELL_RADIUS_CM, error) &&
+           ((count >= 2 && table->drift_cm <= END_SLACK_CM) ||
+            fail(error, "the drift table needs a first row at %g cm or less, and at least one more",
+                 END_SLACK_CM));
+}
+
+/* An open cell's corners are followed only a little past the table's end: their times grow without bound. */
+static double wall_of(DriftRows table, double radius_cm, double reach_cm)
+{
+    double most_ns = fmax(CORNER_TIME_SHARE * table.rows[table.count - 1].time_ns,
+                          drift_at(table.rows, table.count, 0.9 * radius_cm).time_ns);
+    double wall_cm = reach_cm;
+    while (reach_cm > radius_cm && drift_at(table.rows, table.count, wall_cm).time_ns > most_ns)
+        wall_cm -= radius_cm / SAMPLES;
+    return wall_cm;
+}
+
+bool drift_for_cells(DriftRows table, double radius_cm, double reach_cm, Drift *drift, TfError *error)
+{
+    TfDriftPoint stretched[STRETCHED_ROWS];
+    for (int row = 0; row < STRETCHED_ROWS; row++) {
+        TfDriftPoint own = built_in_drift_at(WALL_CM * row / (STRETCHED_ROWS - 1));
+        stretched[row] = (TfDriftPoint){own.drift_cm * radius_cm / WALL_CM, own.time_ns * radius_cm / WALL_CM,
+                                        own.sigma_cm};
+    }
+    table = table.count ? table : (DriftRows){stretched, STRETCHED_ROWS};
+    if (!drift_check_any(table.rows, table.count, error))
+        return false;
+    double last_cm = table.rows[table.count - 1].drift_cm;
+    if (last_cm < radius_cm / 2 || last_cm > 4 * reach_cm)
+        return fail(error, "the drift table ends at %g cm, but the cells have a radius of %g cm", last_cm,
+                    radius_cm);
+    Relation used = {table.rows, table.count, wall_of(table, radius_cm, reach_cm)};
+    double miss_cm2 = 0;
+    if (!check_times((Relation){table.rows, table.count, fmin(last_cm, radius_cm)}, error))
+        return false;
+    while (sample(used, SAMPLES).time_ns > CORNER_TIME_SHARE * TF_MAX_SLOW_DRIFT_NS)
+        used.wall_cm -= radius_cm / SAMPLES;
+    *drift = (Drift){.wall_cm = (float)used.wall_cm};
+    fit_radius(used, drift);
+    fit_variance(table.rows->sigma_cm != 0 ? used : (Relation){stretched, STRETCHED_ROWS, used.wall_cm},
+                 drift);
+    bool is_smooth = check_polynomial(used, drift, &miss_cm2, error);
+    drift->variance_cm2[0] += (float)miss_cm2;
+    return is_smooth;
 }

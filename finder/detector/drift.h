@@ -5,7 +5,20 @@
 #include "finder/detector/drift_table.h"
 #include "layout.h"
 
-/* Fails, with the cause, on a table that the finder cannot take. The others need one that has passed. */
+typedef struct {
+    const TfDriftPoint *rows;
+    size_t count;
+} DriftRows;
+
+/* Fails, with the cause, on a table that suits no cell. */
+bool drift_check_any(const TfDriftPoint *table, size_t count, TfError *error);
+
+/* For cells of any size, whose drifts are up to `reach_cm` long. An empty table stands for PandaRoot's,
+ * stretched to the radius. */
+bool drift_for_cells(DriftRows table, double radius_cm, double reach_cm, Drift *drift, TfError *error);
+
+/* Fails, with the cause, on a table that does not suit PANDA's straws. drift_for needs one that has passed.
+ */
 bool drift_check(const TfDriftPoint *table, size_t count, TfError *error);
 
 /* PandaRoot's relation for an empty table, and its resolution for a table without. */
@@ -16,7 +29,20 @@ TfDriftPoint built_in_drift_at(double radius_cm);
 /* The table that goes by this name, with its `count`; or NULL. */
 const TfDriftPoint *drift_named(const char *name, size_t *count);
 
-/* For hits that come as radii: only the resolution stays. */
-void lay_out_radii(Drift *drift);
+/* Drift radii are laid out as times by a straight relation, which loses nothing on the way back. */
+static inline double radius_ns_per_cm(double widest_wall_cm)
+{
+    return 220 / widest_wall_cm;
+}
+
+/* The time for a radius. Anything beyond the wall fits no track. */
+static inline double radius_as_ns(const Drift *widest, double radius_cm)
+{
+    double most_cm = 4 * (double)widest->wall_cm;
+    return (radius_cm < most_cm ? radius_cm : most_cm) * radius_ns_per_cm(widest->wall_cm);
+}
+
+/* For hits that come as radii: only the wall and the resolution stay. */
+void lay_out_radii(double widest_wall_cm, Drift *drift);
 
 #endif

@@ -14,13 +14,15 @@
 static Matter matter_for(const TfSettings *settings, const Detector *detector)
 {
     float to_radius_cm = fmaxf(2, fminf(15, detector->layers->n_cm - 1));
+    bool is_panda = detector->shape == HEXAGON; /* whose vertex detector stays, wherever the target is */
+    float target_z_cm = is_panda ? 0 : (float)settings->target.z_cm;
     return (Matter){
         .from_radius_cm = 1,
         .to_radius_cm = to_radius_cm,
         .inner_x0_per_cm = (float)settings->material_x0 / (to_radius_cm - 1),
-        .thins_z_cm = 24,
-        .ends_z_cm = 45,
-        .tubes_x0_per_cm = 5.2e-4f,
+        .thins_z_cm = target_z_cm + 24,
+        .ends_z_cm = target_z_cm + 45,
+        .tubes_x0_per_cm = is_panda ? 5.2e-4f : detector->x0_per_cm,
         .scatter_gev = 0.0121f,
         .loss_gev = 0.0516f,
         .usual_gev = 0.5f,
@@ -63,17 +65,18 @@ static float t0_bias_ns(const Drift *drift, const Cuts *cuts)
     return information > 0 ? (float)fmax(-1, fmin(0.8 * pull / information, 1)) : 0;
 }
 
-static void set_drift_and_windows(const TfSettings *settings, const Detector *detector, Physics *physics)
+static void set_drift_and_windows(const Detector *detector, Physics *physics)
 {
     Drift *drift = &physics->drift;
-    *drift = drift_for(settings->drift, settings->drift_count);
-    if (physics->t0_known)
-        lay_out_radii(drift);
-    else if (physics->cuts.wire_speed_cm_per_ns > 0)
+    *drift = detector->drifts[detector->layer_count - 1];
+    if (!physics->t0_known && physics->cuts.wire_speed_cm_per_ns > 0)
         drift->wire_ns_per_cm = 1 / physics->cuts.wire_speed_cm_per_ns;
     float end_cm = 0;
-    for (int32_t layer = 0; layer < detector->layer_count; layer++)
+    for (int32_t layer = 0; layer < detector->layer_count; layer++) {
         end_cm = fmaxf(end_cm, detector->layers[layer].z_max_cm);
+        drift->wall_cm = fmaxf(drift->wall_cm, detector->drifts[layer].wall_cm);
+        drift->wall_ns = fmaxf(drift->wall_ns, detector->drifts[layer].wall_ns);
+    }
     physics->windows = windows_for((int32_t)ceilf(drift->wall_ns + end_cm * drift->wire_ns_per_cm),
                                    (int32_t)ceilf(physics->cuts.dead_ns));
 }
@@ -89,13 +92,20 @@ bool check_physics_settings(const TfSettings *settings, TfError *error)
     for (size_t i = 0; i < settings->cut_count; i++)
         if (!tf_check_cut(settings->cuts[i], error))
             return false;
-    return !settings->drift_count || drift_check(settings->drift, settings->drift_count, error);
+    if (settings->cell_radii_cm && !settings->tubes)
+        return fail(error, "cell_radii_cm goes with tubes");
+    for (size_t i = 1; settings->drift_first_layers && i < settings->drift_count; i++)
+        if (settings->drift_first_layers[i] < settings->drift_first_layers[i - 1])
+            return fail(error, "drift_first_layers must not fall");
+    return true;
 }
 
-bool check_windows(const Physics *physics, TfError *error)
+/* Those of rings are bounded by the limits on the drift time and the wires' length. */
+bool check_windows(const Physics *physics, const Detector *detector, TfError *error)
 {
     const Windows *windows = &physics->windows;
-    return (windows->after_t0_ns <= MAX_AFTER_T0_NS &&
+    return detector->shape == RINGS ||
+           (windows->after_t0_ns <= MAX_AFTER_T0_NS &&
             windows->history_ticks <= MAX_HISTORY_NS * TICKS_PER_NS) ||
            fail(error,
                 "drift and the signal's way along the wire need a time window of %g ns; the limit is %d ns",
@@ -121,9 +131,11 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     if (settings->field_tesla != 0)
         physics.field.inverse_pt_per_curvature =
             (float)(1 / (TF_GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
-    set_drift_and_windows(settings, detector, &physics);
+    set_drift_and_windows(detector, &physics);
     physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
     physics.corrects_loss = settings->corrects_energy_loss;
+    if (detector->shape == RINGS)
+        suit_cuts_to_rings(detector, &physics);
     choose_passes(settings->search, detector, &physics);
     return physics;
 }

@@ -5,12 +5,9 @@
 #include "layout.h"
 #include "tripletfinder.h"
 
-/* Drift radii are laid out as times by this straight relation, which loses nothing on the way back. */
-#define RADIUS_NS_PER_CM 440.0
-
 /* physics_for needs settings that have passed the first check, and its result must pass the second. */
 bool check_physics_settings(const TfSettings *settings, TfError *error);
 Physics physics_for(const TfSettings *settings, const Detector *detector);
-bool check_windows(const Physics *physics, TfError *error);
+bool check_windows(const Physics *physics, const Detector *detector, TfError *error);
 
 #endif

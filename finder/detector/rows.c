@@ -102,7 +102,7 @@ static bool number_rows(Rows *rows, double degrees, TfError *error)
     rows->layer_count = 0;
     for (Straw *begin = rows->straws, *end = begin; begin < last; begin = end) {
         rows->layer_count += begin == rows->straws || begin[-1].source->layer != begin->source->layer;
-        if (rows->layer_count > MAX_LAYERS)
+        if ((rows->is_past_limits = rows->layer_count > MAX_LAYERS))
             return fail(error, "the tube table has more than %d layers", MAX_LAYERS);
         double x_cm = 0, y_cm = 0;
         for (; end < last && in_one_row(begin, end); end++)
@@ -165,6 +165,7 @@ static bool find_skewed_block(Rows *rows, TfError *error)
     for (int32_t layer = rows->skewed_begin; layer < rows->skewed_end; layer++)
         if (rows->layers[layer].du_dz == 0)
             cause = "is axial between skewed ones", culprit = layer;
+    rows->is_past_limits = cause;
     return !cause || fail(error,
                           "the tube table must start with 4 or more axial layers and have its skewed tubes "
                           "in one block of up to %d double layers, but tube %d's layer %s",
@@ -187,7 +188,7 @@ static bool sort_into_rows(const TfTube *table, Rows *rows, TfError *error)
 
 bool rows_from_table(const TfTube *table, size_t count, Rows *rows, TfError *error)
 {
-    *rows = (Rows){.count = (int32_t)count};
+    *rows = (Rows){.count = (int32_t)count, .is_past_limits = count > MAX_TUBES};
     if (!count || count > MAX_TUBES)
         return fail(error, "the tube table has %zu tubes; the finder takes 1 to %d", count, MAX_TUBES);
     bool sorted = (rows->straws = allocate_zeroed(count, sizeof *rows->straws, error)) &&

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     Straw *straws; /* by layer, sector and u */
     int32_t count, layer_count, skewed_begin, skewed_end;
+    bool is_past_limits; /* it has failed, but not for a misplaced tube */
     double normal_x[SECTORS], normal_y[SECTORS];
     Row rows[MAX_LAYERS][SECTORS];
     const Straw *first_of_layer[MAX_LAYERS];

@@ -1,6 +1,7 @@
 #include "finder/detector/tables.h"
 
 #include "finder/base/error.h"
+#include "finder/detector/drift.h"
 #include "finder/detector/rows.h"
 
 #include <math.h>
@@ -180,31 +181,42 @@ static void find_surroundings(const Builder *builder, const Straw *straw)
         own->u_cm = (float)straw->u_cm;
 }
 
-static bool map_ids(const Builder *builder, TubePlaces *table, TfError *error)
+bool places_open(const TfTube *table, size_t count, int32_t numbers, TubePlaces *places, TfError *error)
 {
-    const Straw *begin = builder->rows.straws, *end = begin + builder->rows.count;
     int32_t least = INT32_MAX, most = INT32_MIN;
-    for (const Straw *straw = begin; straw < end; straw++) {
-        least = straw->source->tube_id < least ? straw->source->tube_id : least;
-        most = straw->source->tube_id > most ? straw->source->tube_id : most;
+    for (const TfTube *tube = table; tube < table + count; tube++) {
+        least = tube->tube_id < least ? tube->tube_id : least;
+        most = tube->tube_id > most ? tube->tube_id : most;
     }
     if ((int64_t)most - least >= MAX_ID_SPAN)
         return fail(error, "tube ids run from %d to %d; they must lie within %d of each other", least, most,
                     MAX_ID_SPAN);
-    table->first_id = least;
-    table->id_count = (uint32_t)(most - least + 1);
-    if (!(table->places = reallocate(NULL, table->id_count, sizeof *table->places, error)) ||
-        !(table->ids = allocate_zeroed(MAX_TUBES, sizeof *table->ids, error)))
+    places->first_id = least;
+    places->id_count = (uint32_t)(most - least + 1);
+    if (!(places->places = reallocate(NULL, places->id_count, sizeof *places->places, error)) ||
+        !(places->ids = allocate_zeroed((size_t)numbers, sizeof *places->ids, error)))
         return false;
-    memset(table->places, -1, table->id_count * sizeof *table->places);
-    for (const Straw *straw = begin; straw < end; straw++) {
-        int32_t *place = &table->places[straw->source->tube_id - least];
-        if (*place >= 0)
-            return fail(error, "tube %d is in the table twice", straw->source->tube_id);
-        *place = HIT_PLACE(lean_of(&builder->rows, straw), straw->layer, number_of(builder, straw));
-        table->ids[number_of(builder, straw)] = straw->source->tube_id;
-    }
+    memset(places->places, -1, places->id_count * sizeof *places->places);
     return true;
+}
+
+bool places_add(TubePlaces *places, int32_t tube_id, int32_t place, TfError *error)
+{
+    if (tube_place(places, tube_id) >= 0)
+        return fail(error, "tube %d is in the table twice", tube_id);
+    places->places[tube_id - places->first_id] = place;
+    places->ids[TUBE_OF(place)] = tube_id;
+    return true;
+}
+
+static bool map_ids(const Builder *builder, const TfTube *table, TubePlaces *places, TfError *error)
+{
+    const Rows *rows = &builder->rows;
+    bool ok = places_open(table, (size_t)rows->count, MAX_TUBES, places, error);
+    for (const Straw *straw = rows->straws; ok && straw < rows->straws + rows->count; straw++)
+        ok = places_add(places, straw->source->tube_id,
+                        HIT_PLACE(lean_of(rows, straw), straw->layer, number_of(builder, straw)), error);
+    return ok;
 }
 
 static bool add_guides(const Rows *rows, Detector *detector, double reach_cm, TfError *error)
@@ -259,11 +271,14 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
               allocate_zeroed((size_t)rows->layer_count, sizeof(Layer), error)) ||
         !(detector->leans = builder->leans =
               allocate_zeroed((size_t)lean_count(detector), sizeof(Lean), error)) ||
+        !(detector->drifts = allocate_zeroed((size_t)rows->layer_count, sizeof(Drift), error)) ||
         !(detector->dead_before = allocate_zeroed((size_t)count + 1, sizeof(int32_t), error)) ||
         !(detector->edges_cm = builder->edges_cm = allocate_zeroed(most_edges, sizeof(float), error)))
         return false;
-    for (int32_t layer = 0; layer < rows->layer_count; layer++)
+    for (int32_t layer = 0; layer < rows->layer_count; layer++) {
         lay_layer(builder, layer);
+        ((Drift *)detector->drifts)[layer] = drift_for(NULL, 0);
+    }
     for (const Straw *straw = rows->straws; straw < rows->straws + rows->count; straw++)
         find_surroundings(builder, straw);
     detector->edge_count = builder->edge_count;
@@ -279,7 +294,7 @@ bool detector_build(const TfTube *table, size_t count, Detector *detector, TubeP
     *places = (TubePlaces){0};
     Builder builder = {0};
     bool built = rows_from_table(table, count, &builder.rows, error) && build(&builder, detector, error) &&
-                 map_ids(&builder, places, error);
+                 map_ids(&builder, table, places, error);
     free(builder.rows.straws);
     return built;
 }

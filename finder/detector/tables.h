@@ -20,11 +20,16 @@ static inline int32_t tube_place(const TubePlaces *table, int32_t tube_id)
 
 static inline int32_t lean_count(const Detector *detector)
 {
-    return 1 + (detector->skewed_end - detector->skewed_begin) * SECTORS;
+    return detector->shape == RINGS ? detector->tube_count
+                                    : 1 + (detector->skewed_end - detector->skewed_begin) * SECTORS;
 }
 
 #ifndef __cplusplus
-/* Call detector_free after a failure too. */
+/* For up to `numbers` tubes, which are then added one by one. */
+bool places_open(const TfTube *table, size_t count, int32_t numbers, TubePlaces *places, TfError *error);
+bool places_add(TubePlaces *places, int32_t tube_id, int32_t place, TfError *error);
+
+/* For hexagons with PANDA's gas; chamber.h takes any chamber. Call detector_free after a failure too. */
 bool detector_build(const TfTube *table, size_t count, Detector *detector, TubePlaces *places,
                     TfError *error);
 void detector_free(Detector *detector, TubePlaces *places);

@@ -2,6 +2,7 @@
 
 #include "finder/base/compare.h"
 #include "finder/base/error.h"
+#include "finder/detector/drift_table.h"
 #include "finder/detector/rows.h"
 
 #include <math.h>
@@ -9,6 +10,12 @@
 
 #define PLAINLY_SKEWED 0.02
 #define NOTABLE_STRAY_CM 0.025 /* at a wire's ends, which is 150 um rms along it */
+#define RADIUS_SLACK_CM 0.01   /* a table may count a straw's wall in */
+
+bool is_panda_straw(const TubeTable *table, size_t index)
+{
+    return !table->cell_radii_cm || fabs(table->cell_radii_cm[index] - WALL_CM) <= RADIUS_SLACK_CM;
+}
 
 /* Spares a table as it was designed the sorting into rows, which would show in every command's start. */
 static bool is_plainly_parallel(const TubeTable *table)
@@ -27,7 +34,7 @@ static bool is_plainly_parallel(const TubeTable *table)
 
 bool tubes_need_warning(const TubeTable *table, TfError *warning)
 {
-    if (is_plainly_parallel(table))
+    if (!is_panda_straw(table, 0) || is_plainly_parallel(table))
         return false;
     Rows rows;
     size_t strays = 0;

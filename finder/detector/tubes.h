@@ -17,8 +17,10 @@ typedef struct {
 /* PANDA's tracker of 4,542 tubes, in the order of their ids. */
 bool tubes_builtin(TubeTable *table, TfError *error);
 
+bool is_panda_straw(const TubeTable *table, size_t index);
+
 /* True, with the words, if the fits would miss wires by about a straw's resolution: they take one direction
- * for each row. False too for a table that the finder refuses. */
+ * for each row of a hexagon. False for any other table. */
 bool tubes_need_warning(const TubeTable *table, TfError *warning);
 
 /* Leaves an empty table, which may be freed again. */

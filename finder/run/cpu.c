@@ -18,7 +18,7 @@ typedef struct {
  * that this one's last bunches leave idle, and no more than that many run at once. */
 typedef struct {
     const Plan *plan;
-    RunStep *run_items, *run_lanes;
+    RunStep *run_items, *run_lanes, *run_rings;
     pthread_mutex_t lock;
     pthread_cond_t returned;
     int32_t idle_count;
@@ -59,9 +59,11 @@ static bool open_context(const Plan *plan, void **opened, TfError *error)
     if (!context)
         return false;
     *context = (Context){
-        plan, run_items, run_lanes_1, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, plan->threads};
+        plan,         run_items, run_lanes_1, run_rings, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+        plan->threads};
 #ifdef __x86_64__
     if (plan->vector != TF_VECTOR_NONE) {
+        context->run_rings = run_rings_avx2;
         context->run_items = run_items_avx2;
         context->run_lanes = plan->vector == TF_VECTOR_AVX2 ? run_lanes_8 : run_lanes_16;
     }
@@ -137,7 +139,10 @@ static void return_scratch(Context *context, Scratch scratch)
 
 static void run_step(const Context *context, const Bunch *bunch, Step step)
 {
-    (has_lanes(step) ? context->run_lanes : context->run_items)(bunch, step);
+    if (bunch->detector.shape == RINGS && step.index < context->plan->schedule.bunch_steps)
+        context->run_rings(bunch, step);
+    else
+        (has_lanes(step) ? context->run_lanes : context->run_items)(bunch, step);
 }
 
 static __attribute__((noinline)) void run_bunch(const Context *context, const Bunch *bunch, HitRange range)

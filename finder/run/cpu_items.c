@@ -1,4 +1,4 @@
-/* Built twice on x86: as it is, and with the instructions that come with AVX2. */
+/* Built for each shape of chamber, and on x86 once more with the instructions that come with AVX2. */
 #include "finder/run/cpu_steps.h"
 
 #include "finder/run/stages.h"
@@ -18,7 +18,16 @@
     for (int32_t frame = 0; frame < count / FRAME_HITS; frame++)                                             \
         function(bunch, frame);
 #define RUN_SCAN(function) function(bunch);
+
+#if CHAMBER == RINGS
+#define RUN_LANES(function)                                                                                  \
+    for (int32_t item = 0; item < count; item++)                                                             \
+        function(bunch, step, item, true);
+#define run_items run_rings
+#define run_items_avx2 run_rings_avx2
+#else
 #define RUN_LANES(function)
+#endif
 
 /* Sieving a batch first keeps the unpredictable test out of the branches. */
 enum { SIEVE_ITEMS = 256 };

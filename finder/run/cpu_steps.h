@@ -6,6 +6,7 @@
 
 typedef void RunStep(const Bunch *bunch, Step step);
 RunStep run_items, run_items_avx2;              /* cpu_items.c */
+RunStep run_rings, run_rings_avx2;              /* the same, for all of a bunch's steps */
 RunStep run_lanes_1, run_lanes_8, run_lanes_16; /* cpu_lanes.c */
 
 /* For a row of the table of stages. The source says how each kind runs over `count` items. */
@@ -15,8 +16,8 @@ RunStep run_lanes_1, run_lanes_8, run_lanes_16; /* cpu_lanes.c */
         int32_t count __attribute__((unused)) = item_count(bunch, step.pass, LIST_##list);                   \
         RUN_##kind(function)                                                                                 \
     }
-#define CALL_STEP(function, ...)                                                                             \
-    if (step.stage == STAGE_##function)                                                                      \
+#define CALL_STEP(function, list, kind, when, ...)                                                           \
+    if (SUITS_CHAMBER(when) && step.stage == STAGE_##function)                                               \
         run_##function(bunch, step);
 
 #endif

@@ -49,6 +49,10 @@ enum {
     IF_SKEWLETS = AT_START << 5, /* only where a pass uses them */
 };
 
+/* Whether the stage is compiled for this CHAMBER. Rings have only passes that follow tracks, and what
+ * comes after all bunches is the same for every shape. */
+#define SUITS_CHAMBER(when) (CHAMBER == HEXAGON || ((when) & (AT_START | FOLLOWING) && !((when)&IF_SKEWLETS)))
+
 /* On a GPU each thread tests `depth` items of a sieved stage, for about one that is wanted. A multiprocessor
  * is to hold `blocks` of the stage's blocks, which caps its registers. */
 /* clang-format off */

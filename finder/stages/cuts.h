@@ -10,6 +10,13 @@
 
 #include "tripletfinder.h"
 
+/* The shapes of chambers. The stages that walk are compiled once for each: see chamber/chamber.h. */
+#define HEXAGON 0
+#define RINGS 1
+#ifndef CHAMBER
+#define CHAMBER HEXAGON
+#endif
+
 enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
 
 /* clang-format off */
@@ -187,6 +194,7 @@ typedef struct {
 #define ROW_DEPTH_CM 0.6f   /* beyond a row's plane, where a walk still counts as in that row */
 #define LIVE_DEPTH_CM 0.7f  /* from a row's plane, within which a walk is owed hits */
 #define TRACKER_RIM_CM 1.0f /* inside the first wires and outside the last, where the tracker ends */
+#define ONWARD_SHARE 0.25f  /* of a track's hits in rings, that must take it on to another layer */
 #define LIVE_END_CM 1.0f    /* from a tube's end, besides the doubt in z, where no hit is owed */
 
 #endif

@@ -10,7 +10,7 @@ enum { MAX_PASSES = 7, MAX_PAIRS = 8, DRIFT_TERMS = 7 };
 typedef struct {
     float radius_cm[DRIFT_TERMS]; /* polynomial in the drift time in ns, lowest power first */
     float variance_cm2[3];        /* polynomial in the radius */
-    float wall_cm;                /* a straw's radius */
+    float wall_cm;                /* a straw's radius, or the longest drift in a cell */
     float wall_ns;                /* the drift time from the wall */
     float early_ns;               /* the polynomial serves from here to 15 ns past the wall */
     float wire_ns_per_cm;         /* how much later a hit comes for each cm of z */
@@ -39,7 +39,7 @@ typedef enum { PASS_FROM_TARGET, PASS_FOLLOWING, PASS_STUBS, PASS_CLASSIC, PASS_
 /* One round of seeding, fitting and arbitration over the hits that earlier passes left. */
 typedef struct {
     int32_t kind;                              /* a PassKind */
-    uint32_t pivot_layers, outer_pivot_layers; /* a bit for each */
+    uint32_t pivot_layers, outer_pivot_layers; /* a bit for each, or for each rank of rings */
     PivotPair pairs[MAX_PAIRS];
     int32_t pair_count;
     int32_t min_triplet_hits;  /* or in a chain */
@@ -75,7 +75,7 @@ typedef struct {
 } Field;
 
 typedef struct {
-    Drift drift;
+    Drift drift; /* where the layers' differ, it has the greatest of their walls */
     Windows windows;
     Cuts cuts;
     ClassicCuts classic_cuts;
@@ -90,6 +90,7 @@ typedef struct {
     int32_t pass_count;
     int32_t follows; /* some pass does */
     int32_t needs_skewlets;
+    int32_t needs_target; /* a followed track must come from there */
     int32_t classic;      /* the 2014 finder: no fit and no arbitration */
     int32_t t0_known;     /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
     int32_t evaluate_all; /* test every tube and skewlet, without the raster and the bins */

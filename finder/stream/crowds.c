@@ -46,7 +46,7 @@ static bool note_skipped(Crowds *crowds, TfSkip skip, TfError *error)
 typedef struct {
     struct {
         int32_t hits_ahead, hot_before_ticks;
-    } tubes[MAX_TUBES];
+    } tubes[MAX_RING_TUBES];
     uint8_t causes[]; /* for each hit; 0 if it stays */
 } Marks;
 

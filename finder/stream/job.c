@@ -352,8 +352,9 @@ static bool find_starts(Job *job, const Engine *engine, const int64_t *hit_ids, 
         if (ROW_OF(place) && !isnan(track->z0_cm)) { /* a wire leans little, so a rough z will do */
             float z_cm =
                 track->z0_cm + track->tan_lambda * sqrtf(wire.x_cm * wire.x_cm + wire.y_cm * wire.y_cm);
-            starts[i].x_cm += detector->leans[ROW_OF(place)].dx_dz * z_cm;
-            starts[i].y_cm += detector->leans[ROW_OF(place)].dy_dz * z_cm;
+            Lean lean = detector->leans[detector->shape == RINGS ? TUBE_OF(place) : ROW_OF(place)];
+            starts[i].x_cm += lean.dx_dz * z_cm;
+            starts[i].y_cm += lean.dy_dz * z_cm;
         }
     }
     return (job->tracks.starts = starts);

@@ -3,8 +3,9 @@
 #include "finder/base/compare.h"
 #include "finder/base/error.h"
 #include "finder/base/hits.h"
-#include "finder/detector/physics.h"
+#include "finder/detector/drift.h"
 #include "finder/events/event_summaries.h"
+#include "finder/stages/hits/windows.h"
 #include "finder/trigger/decide.h"
 
 #include <inttypes.h>
@@ -12,15 +13,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { GAP_NS = EVENT_PERIOD_NS / 2 };
-#define MAX_RADIUS_CM 2.0 /* anything beyond the wall fits no track */
-
 typedef struct {
     int64_t event_id, stream_start_ns, own_start_ns;
 } Event;
 
 struct Events {
     const TfSettings *settings;
+    const Physics *physics;
     Receiver receiver;
     HitBuffer open; /* the event that may yet go on */
     Array order;    /* size_t: its hits by time */
@@ -36,6 +35,16 @@ struct Events {
     EventSummaries summaries;
     Decider decider;
 };
+
+/* The least between two events. No stage looks across it, and a track's t0 lies in its nearer half. */
+static int64_t gap_ns(const Events *events)
+{
+    const Windows *windows = &events->physics->windows;
+    return windows->history_ticks <= MAX_HISTORY_NS * TICKS_PER_NS &&
+                   windows->after_t0_ns < EVENT_PERIOD_NS / 4 - MAX_FLIGHT_NS
+               ? EVENT_PERIOD_NS / 2
+               : windows->history_ticks / TICKS_PER_NS + 4 * MAX_FLIGHT_NS;
+}
 
 static int compare_hits(const void *left, const void *right, void *context)
 {
@@ -75,7 +84,7 @@ static bool close_event(Events *events, TfError *error)
         copy_sides(stream, stream->count++, &open, order[i], stream->sides);
     }
     events->next_start_ns +=
-        ((int64_t)length_ns + GAP_NS) / EVENT_PERIOD_NS * EVENT_PERIOD_NS + EVENT_PERIOD_NS;
+        ((int64_t)length_ns + gap_ns(events)) / EVENT_PERIOD_NS * EVENT_PERIOD_NS + EVENT_PERIOD_NS;
     events->open.count = 0;
     pthread_mutex_lock(&events->lock);
     Event *laid = array_extend(&events->laid, 1, sizeof *laid, error);
@@ -99,7 +108,7 @@ static bool add_hit(Events *events, const TfHits *hits, size_t index, Sides copi
         return true;
     if (!(hits->drift_cm[index] >= 0))
         return fail(error, "hit %" PRId64 " has a drift radius of %g cm", id, hits->drift_cm[index]);
-    int64_t ticks = llround(fmin(hits->drift_cm[index], MAX_RADIUS_CM) * RADIUS_NS_PER_CM * TICKS_PER_NS);
+    int64_t ticks = llround(radius_as_ns(&events->physics->drift, hits->drift_cm[index]) * TICKS_PER_NS);
     added->time_ns = ticks / TICKS_PER_NS;
     added->time_frac_as = (uint32_t)(ticks % TICKS_PER_NS) * (TF_AS_PER_NS / TICKS_PER_NS);
     return true;
@@ -147,7 +156,7 @@ bool events_settle(Events *events, int64_t next_event_id, TfHits *stream, TfErro
 static Event *event_at(const Events *events, Event *event, int64_t stream_ns)
 {
     const Event *end = (const Event *)events->laid.items + events->laid.count;
-    while (event + 1 < end && event[1].stream_start_ns - GAP_NS / 2 <= stream_ns)
+    while (event + 1 < end && event[1].stream_start_ns - gap_ns(events) / 2 <= stream_ns)
         event++;
     return event;
 }
@@ -240,12 +249,15 @@ bool events_finish(Events *events, TfError *error)
     return finished;
 }
 
-Events *events_open(const TfSettings *settings, const EventCuts *cuts, Receiver *receiver, TfError *error)
+Events *events_open(const TfSettings *settings, const Physics *physics, Receiver *receiver, TfError *error)
 {
     Events *events = allocate_zeroed(1, sizeof *events, error);
     if (events) {
-        *events = (Events){.settings = settings, .receiver = *receiver, .lock = PTHREAD_MUTEX_INITIALIZER};
-        events->summaries.grouping.cuts = events->summaries.vertices.cuts = cuts;
+        *events = (Events){.settings = settings,
+                           .physics = physics,
+                           .receiver = *receiver,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
+        events->summaries.grouping.cuts = events->summaries.vertices.cuts = &physics->events;
         *receiver =
             (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, note_progress, events};
     }

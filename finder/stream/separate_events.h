@@ -11,7 +11,7 @@
 typedef struct Events Events;
 
 /* Puts itself between the stream's results and `receiver`. The settings must outlive it. */
-Events *events_open(const TfSettings *settings, const EventCuts *cuts, Receiver *receiver, TfError *error);
+Events *events_open(const TfSettings *settings, const Physics *physics, Receiver *receiver, TfError *error);
 
 /* `stream` gets the events that these hits complete (with `last`, all), valid until the next call. */
 bool events_lay_out(Events *events, const TfHits *hits, bool last, TfHits *stream, TfError *error);

@@ -2,6 +2,7 @@
 #include "tripletfinder.h"
 
 #include "finder/base/error.h"
+#include "finder/detector/chamber.h"
 #include "finder/detector/field_map.h"
 #include "finder/detector/physics.h"
 #include "finder/detector/tubes.h"
@@ -243,10 +244,8 @@ static bool load_conditions(Engine *engine, TfFieldMap map, Channels *channels, 
     TubeTable builtin = {0};
     if (!settings->tubes && !tubes_builtin(&builtin, error))
         return false;
-    const TfTube *tubes = settings->tubes ? settings->tubes : builtin.tubes;
-    size_t count = settings->tubes ? settings->tube_count : builtin.count;
-    const TubeTable table = {.tubes = (TfTube *)tubes, .count = count};
-    bool built = detector_build(tubes, count, &plan->detector, &engine->tube_places, error) &&
+    const TubeTable table = settings->tubes ? table_in(settings) : builtin;
+    bool built = chamber_build(settings, &table, &plan->detector, &engine->tube_places, error) &&
                  adopt_field_map(settings, map, &table, error);
     if (built) {
         plan->physics = physics_for(settings, &plan->detector);
@@ -254,10 +253,10 @@ static bool load_conditions(Engine *engine, TfFieldMap map, Channels *channels, 
         if (settings->particles)                  /* their fit starts from these */
             plan->physics.hit_lists = plan->physics.hit_details = plan->physics.track_details = true;
         plan->schedule = schedule_for(&plan->physics);
-        built = check_windows(&plan->physics, error) &&
+        built = check_windows(&plan->physics, &plan->detector, error) &&
                 (!settings->particles || terrain_build(settings, &plan->physics, &plan->detector, &table,
                                                        &engine->tube_places, &engine->terrain, error)) &&
-                channels_build(settings, tubes, count, &plan->physics.drift, &plan->detector,
+                channels_build(settings, table.tubes, table.count, &plan->physics.drift, &plan->detector,
                                engine->tube_places, channels, error);
     }
     tubes_free(&builtin);
@@ -315,8 +314,8 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
         return NULL;
     }
     if (settings->kind != TF_STREAM)
-        finder->events = events_open(&finder->engine.settings, &finder->engine.plan.physics.events,
-                                     &finder->receiver, error);
+        finder->events =
+            events_open(&finder->engine.settings, &finder->engine.plan.physics, &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) &&
         load_conditions(&finder->engine, settings->field_map, &finder->channels, error) &&
         (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))

@@ -148,6 +148,7 @@ class NativeSettings:
         lib.tf_init_settings(self.struct, sizes)
         self.tubes = load_tubes(given.pop("geometry", None))
         self.struct.tubes, self.struct.tube_count = self.tubes.tubes, self.tubes.count
+        self.struct.cell_radii_cm = self.tubes.cell_radii_cm
         if "geometry" in files and lib.tubes_need_warning(self.tubes, rough := ffi.new("TfError *")):
             warn(text(rough.text))
         self.rows = [self.load_rows(name, given.pop(name)) for name in ("status", "drift") if name in given]
@@ -201,9 +202,14 @@ class NativeSettings:
             if named := lib.named_drift_table(os.fsencode(source), count):
                 self.struct.drift, self.struct.drift_count = named, count[0]
                 return named
-        table = ffi.gc(ffi.new(f"{name.title()}Table *"), lambda table: lib.rows_free(table.rows))
         with table_file(source, name) as path:
-            call(getattr(lib, f"{name}_load"), path, table)
+            if name == "drift":
+                table = ffi.gc(ffi.new("DriftTable *"), lib.drift_free)
+                call(lib.drift_load, path, self.tubes, table)
+                self.struct.drift_first_layers = table.first_layers
+            else:
+                table = ffi.gc(ffi.new("StatusTable *"), lambda table: lib.rows_free(table.rows))
+                call(lib.status_load, path, table)
         setattr(self.struct, name, table.rows)
         setattr(self.struct, f"{name}_count", table.count)
         return table

@@ -185,7 +185,7 @@ static void fuzz_decoders(Text data)
 static void fuzz_tubes(Text data)
 {
     TubeTable table;
-    if (!worked(tubes_load_any(save("tubes", data), &table, &error)))
+    if (!worked(tubes_load(save("tubes", data), &table, &error)))
         return;
     for (size_t i = 0; table.cell_radii_cm && i < table.count; i++)
         INSIST(table.cell_radii_cm[i] > 0);
@@ -299,12 +299,13 @@ static void fuzz_drift(Text data)
             INSIST(drift->table.count >= 2 &&
                    (drift == drifts.of || drift[-1].first_layer < drift->first_layer));
     free(drifts.rows);
-    if (worked(drift_load("drift", &table, &error))) {
+    if (worked(drift_load("drift", &(TubeTable){0}, &table, &error))) {
         settings.drift = table.rows;
         settings.drift_count = table.count;
+        settings.drift_first_layers = table.first_layers;
         try_settings(settings);
     }
-    free(table.rows);
+    drift_free(&table);
 }
 
 static void fuzz_field_map(Text data)

@@ -151,8 +151,8 @@ static void test_refusals(void)
 
     settings = tf_default_settings();
     settings.drift_count = 2;
-    settings.drift = (TfDriftPoint[]){{0, 0, 0}, {0.5, TF_MAX_DRIFT_NS + 1, 0}};
-    refused(settings, "from the wall is 441 ns");
+    settings.drift = (TfDriftPoint[]){{0, 0, 0}, {0.5, TF_MAX_SLOW_DRIFT_NS + 1, 0}};
+    refused(settings, "from the wall is 1001 ns");
 
     settings = tf_default_settings();
     settings.cut_count = 1;

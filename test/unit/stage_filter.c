@@ -48,7 +48,7 @@ static void test_absorbing(const Physics *physics)
 static void test_skewed_wire(void)
 {
     Pose pose = {0, 0, 10, 1, 0, 0, 0, 0};
-    Signal signal = {{2, -1}, {0, 0.05f}, 0};
+    Signal signal = {{2, -1}, {0, 0.05f}, 0, NULL};
     Passage passage = pass_wire(&pose, &signal, 0);
     CHECK_NEAR(passage.point.distance_cm, -0.5, 2e-3);
     CHECK_NEAR(passage.path_cm, 2, 3e-3);

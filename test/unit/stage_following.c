@@ -56,7 +56,7 @@ static void test_corridors(Fixture *fixture)
             CHECK(!is_sighted[hit] && sighted_cm(sighted) >= last_cm);
             CHECK(distance_cm(&from, length_cm, bunch, bunch->hits[hit], &path_cm) < 1.05);
             CHECK_NEAR(sighted_cm(sighted), path_cm, 0.2);
-            CHECK(sighted_lean(sighted) == ROW_OF(bunch->hits[hit].place));
+            CHECK(sighted_tag(sighted) == ROW_OF(bunch->hits[hit].place));
             is_sighted[hit] = true;
             last_cm = sighted_cm(sighted);
         }

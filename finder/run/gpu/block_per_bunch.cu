@@ -37,8 +37,9 @@ static __global__ void __launch_bounds__(BLOCK_THREADS)
     }
 }
 
-bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global, cudaStream_t stream,
-                   TfError *error)
+template <>
+bool launch_blocks<CHAMBER>(const Bunch *bunches, int32_t count, const GlobalCtx *global, cudaStream_t stream,
+                            TfError *error)
 {
     const Plan *plan = global->plan;
     int bytes = 0, most_bytes = 0;
@@ -49,7 +50,7 @@ bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global,
             max(bytes, (int)shared_bytes(&global->detector, &plan->physics, stage_row(stage), BLOCK_THREADS));
         with_extras |= is_extra(stage);
     }
-    auto kernel = with_extras ? bunch_kernel<true> : bunch_kernel<false>;
+    auto kernel = with_extras ? bunch_kernel<true> : bunch_kernel<CHAMBER == RINGS>;
     /* The teams want more than a block gets unasked, and more than some cards have. */
     cudaFuncAttributes attributes;
     CUDA_TRY(cudaFuncGetAttributes(&attributes, kernel));

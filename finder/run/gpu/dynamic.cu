@@ -46,25 +46,18 @@ static __global__ void wave_kernel(const Bunch *bunches, int32_t first, const Sc
     note_launch(bunches);
 }
 
-bool launch_drivers(const Bunch *bunches, int32_t first, int32_t count, const GlobalCtx *global,
-                    Widths widths, cudaStream_t stream, TfError *error)
+template <>
+bool launch_drivers<CHAMBER>(const Bunch *bunches, int32_t first, int32_t count, const GlobalCtx *global,
+                             Widths widths, cudaStream_t stream, TfError *error)
 {
     wave_kernel<<<count, 1, 0, stream>>>(bunches, first, global->schedule, widths);
     CUDA_TRY(cudaGetLastError());
     return true;
 }
 
-bool reserve_device_launches(int32_t launches, TfError *error)
-{
-    size_t limit = 0;
-    CUDA_TRY(cudaDeviceGetLimit(&limit, cudaLimitDevRuntimePendingLaunchCount));
-    if (limit < (size_t)launches)
-        CUDA_TRY(cudaDeviceSetLimit(cudaLimitDevRuntimePendingLaunchCount, (size_t)launches));
-    return true;
-}
-
 /* A launch from the host makes room for its kernel's stack. One from the device cannot. */
-bool reserve_device_stack(const Schedule *schedule, TfError *error)
+template <>
+bool reserve_device_stack<CHAMBER>(const Schedule *schedule, TfError *error)
 {
     size_t limit = 0, needed = 0;
     CUDA_TRY(cudaDeviceGetLimit(&limit, cudaLimitStackSize));
@@ -78,6 +71,17 @@ bool reserve_device_stack(const Schedule *schedule, TfError *error)
     }
     if (limit < needed)
         CUDA_TRY(cudaDeviceSetLimit(cudaLimitStackSize, needed));
+    return true;
+}
+
+#if CHAMBER == HEXAGON /* these serve every shape */
+
+bool reserve_device_launches(int32_t launches, TfError *error)
+{
+    size_t limit = 0;
+    CUDA_TRY(cudaDeviceGetLimit(&limit, cudaLimitDevRuntimePendingLaunchCount));
+    if (limit < (size_t)launches)
+        CUDA_TRY(cudaDeviceSetLimit(cudaLimitDevRuntimePendingLaunchCount, (size_t)launches));
     return true;
 }
 
@@ -110,3 +114,5 @@ bool try_dynamic_parallelism(TfError *error)
     cuda_ignore(cudaFree(ran));
     return works;
 }
+
+#endif

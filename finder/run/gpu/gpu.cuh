@@ -39,6 +39,10 @@ struct GlobalCtx {
 bool open_global_ctx(const Plan *plan, void **context, TfError *error);
 void close_global_ctx(void *context);
 
+/* The sources that hold a bunch's kernels are built once for each CHAMBER. */
+#define FOR_CHAMBER(global, function)                                                                        \
+    ((global)->detector.shape == RINGS ? function<RINGS> : function<HEXAGON>)
+
 /* How wide the kernels are launched. */
 struct Widths {
     int32_t fit_threads;
@@ -56,17 +60,21 @@ bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, T
 
 /* A bunch's kernels, launched from the host. `index` is in Chunk.bunches; -1 takes the
  * whole chunk as one bunch. */
+template <int chamber>
 bool launch_bunch(const Bunch *bunch, int32_t index, const GlobalCtx *global, Widths widths,
                   cudaStream_t stream, TfError *error);
 
 /* block_per_bunch.cu: block b takes bunches b, b + count, ... through every stage in bunches[b]. */
+template <int chamber>
 bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global, cudaStream_t stream,
                    TfError *error);
 
 /* dynamic.cu: the device launches the kernels of bunches first to first + count - 1. */
+template <int chamber>
 bool launch_drivers(const Bunch *bunches, int32_t first, int32_t count, const GlobalCtx *global,
                     Widths widths, cudaStream_t stream, TfError *error);
 bool reserve_device_launches(int32_t launches, TfError *error);
+template <int chamber>
 bool reserve_device_stack(const Schedule *schedule, TfError *error);
 bool try_dynamic_parallelism(TfError *error);
 

@@ -93,7 +93,7 @@ INLINE void run_step(const Bunch *bunch, Step step, int32_t block, int32_t block
     if (!(row.when & AT_END) && block == 0 && threadIdx.x == 0)
         start_step(bunch, step.index);
 #define RUN_STAGE(function, list, kind, when, depth, ...)                                                    \
-    if constexpr (stage == STAGE_##function) {                                                               \
+    if constexpr (stage == STAGE_##function && SUITS_CHAMBER(when)) {                                        \
         RUN_##kind(function, depth)                                                                          \
     }
     STAGES(RUN_STAGE)
@@ -107,7 +107,8 @@ static __host__ __device__ inline size_t shared_bytes(const Detector *detector, 
     if (row.kind == KIND_TEAM)
         return sizeof(Notes) * (size_t)(threads / TEAM_SIZE);
     if (row.kind == KIND_TABLE)
-        return sizeof(int32_t) * (size_t)detector->table_stride + sizeof(uint16_t) * MAX_FRAME_ENTRIES;
+        return sizeof(int32_t) * (size_t)min(detector->table_stride, (int32_t)TILE_TUBES) +
+               sizeof(uint16_t) * MAX_FRAME_ENTRIES;
     return row.kind == KIND_LANES && physics->evaluate_all ? sizeof(float) * (size_t)detector->edge_count : 0;
 }
 

@@ -22,7 +22,7 @@ INLINE void flip_met(MetHits *met, int32_t from_seed)
     team_flip_bits(&met->words[from_seed >> 5 & (MET_WORDS - 1)], 1u << (from_seed & 31));
 }
 
-/* A sighted hit is one word, which sorts by path:  path << 20 | lean << 13 | entry. */
+/* A sighted hit is one word, which sorts by path:  path << 20 | tag << 13 | entry. */
 enum {
     STEP_SIGHTINGS = SEATS + 1,
     NOTHING_SIGHTED = INT32_MAX,
@@ -30,6 +30,7 @@ enum {
     PATH_SHIFT = ENTRY_BITS + 7
 };
 #define SIGHTED_STEPS_PER_CM 128.0f
+#define LONGEST_STEP_CM 14.0f /* that a sighting's path has room for */
 static_assert(MAX_FRAME_ENTRIES <= 1 << ENTRY_BITS, "a frame's entries must fit a sighting");
 
 INLINE int32_t sighting_of(float path)
@@ -42,7 +43,7 @@ INLINE int32_t sighted_entry(int32_t sighted)
     return sighted & ((1 << ENTRY_BITS) - 1);
 }
 
-INLINE int32_t sighted_lean(int32_t sighted)
+INLINE int32_t sighted_tag(int32_t sighted)
 {
     return (sighted & ((1 << PATH_SHIFT) - 1)) >> ENTRY_BITS;
 }
@@ -99,13 +100,15 @@ typedef struct {
     Wire wire;
     Lean lean;
     int32_t key, is_old;
+    float lesser_reach_cm;
 } Evidence;
 
 INLINE Evidence evidence_on(const Bunch *bunch, const Search *search, int32_t suspect, Entry entry)
 {
-    Evidence evidence = {nominal_wire(&bunch->detector, entry.label >> 16),
-                         bunch->detector.leans[sighted_lean(suspect)], entry.key,
-                         was_met(&search->met, search->oldest_from_seed + (entry.label & 0xffff))};
+    int32_t tube = LABELLED_TUBE(entry.label), tag = sighted_tag(suspect);
+    Evidence evidence = {nominal_wire(&bunch->detector, tube), bunch->detector.leans[LEAN_INDEX(tube, tag)],
+                         entry.key, was_met(&search->met, search->oldest_from_seed + (entry.label & 0xffff)),
+                         lesser_reach_cm(bunch, tag)};
     return evidence;
 }
 
@@ -124,7 +127,8 @@ INLINE Verdict examine(const Search *search, Evidence evidence)
     /* Steps overlap, and a hit of the last one is no excuse. */
     Mask is_inside = (seen.path_cm > pick(evidence.is_old, LOOK_BACK_CM, -LOOK_BACK_CM)) &
                      (seen.path_cm <= search->length_cm) &
-                     (seen.miss_cm < pick(is_barred, search->blinding_cm, search->half_width_cm));
+                     (seen.miss_cm <
+                      pick(is_barred, search->blinding_cm, search->half_width_cm) - evidence.lesser_reach_cm);
     int32_t path = pick_int(is_inside, sighting_of(pick(is_inside, seen.path_cm, 0.0f)), NOTHING_SIGHTED);
     Verdict verdict = {pick_int(is_barred, NOTHING_SIGHTED, path),
                        pick_int(is_barred, path, NOTHING_SIGHTED)};
@@ -153,12 +157,12 @@ typedef struct {
 INLINE Run run_in(const Bunch *bunch, const Window *window, const Frontage *frontage, int32_t layer,
                   bool wanted, Search *search)
 {
-    RowGuide row = *guide_to(&bunch->detector, frontage->sector, wanted ? layer : 0);
-    Stretch stretch = stretch_of(frontage, &row);
+    RowStretch row = stretch_in(&bunch->detector, frontage, layer, wanted);
+    Stretch stretch = row.tubes;
     if (bunch->detector.dead_count && wanted && has_dead_tube(&bunch->detector, stretch))
         team_lower(&search->has_no_dead_tube, 0);
     Entries entries = entries_of(bunch, window, wanted ? stretch.begin : 0, wanted ? stretch.end : 0);
-    Run run = {row.lean << ENTRY_BITS | entries.begin, later(entries.end - entries.begin, 0)};
+    Run run = {row.tag << ENTRY_BITS | entries.begin, later(entries.end - entries.begin, 0)};
     return run;
 }
 
@@ -217,7 +221,7 @@ INLINE void examine_rows(const Bunch *bunch, const Window *window, const Frontag
                          Search *search, int32_t stride)
 {
     (void)stride;
-    Run runs[MAX_LAYERS];
+    Run runs[MAX_ROWS];
     int32_t suspects[MAX_FRAME_ENTRIES + 1], count = 0, kept = 0;
     for (int32_t layer = layers.begin; layer < layers.end; layer++)
         runs[layer] = run_in(bunch, window, frontage, layer, true, search);
@@ -267,7 +271,7 @@ INLINE void search_corridor(const Bunch *bunch, const Window *window, const Corr
         search->has_no_dead_tube = 1;
     }
     team_sync(); /* the search is set up */
-    Stretch layers = layers_of(&bunch->detector, &frontage);
+    Stretch layers = rows_of(&bunch->detector, &frontage);
     layers.end = searching ? layers.end : 0;
     examine_rows(bunch, window, &frontage, layers, search, stride);
     team_sync(); /* and over */

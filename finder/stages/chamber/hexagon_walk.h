@@ -10,6 +10,8 @@
 
 #include "finder/stages/chamber/hexagon.h"
 
+enum { MAX_ROWS = MAX_LAYERS };
+
 /* A point in the frame of a sector. */
 typedef struct {
     float n_cm, u_cm;
@@ -141,9 +143,10 @@ INLINE Leaning leaning_of(const Leanings *leanings, Lean own)
     return leaning;
 }
 
-/* The row's tubes that are in the rectangle at some z of the corridor. */
-INLINE Stretch stretch_of(const Frontage *frontage, const RowGuide *row)
+/* The row's tubes that are in the rectangle at some z of the corridor. Its tag is its lean. */
+INLINE RowStretch stretch_in(const Detector *detector, const Frontage *frontage, int32_t layer, bool wanted)
 {
+    const RowGuide guide = *guide_to(detector, frontage->sector, wanted ? layer : 0), *row = &guide;
     float dn_cm = row->n_cm - frontage->centre.n_cm;
     float from_cm = greater(mad(frontage->ends_slope, dn_cm, -frontage->ends_reach_cm),
                             mad(frontage->sides_slope, dn_cm, -frontage->sides_reach_cm));
@@ -156,11 +159,23 @@ INLINE Stretch stretch_of(const Frontage *frontage, const RowGuide *row)
                                    row->first_tube, row->end_tube)),
                        whole(clamp(mad(to_cm - lesser(low_cm, high_cm), row->tubes_per_cm, centre),
                                    row->first_tube, row->end_tube))};
-    return stretch;
+    RowStretch own = {stretch, row->lean};
+    return own;
+}
+
+INLINE int32_t tagged_place(int32_t tag, int32_t tube)
+{
+    return HIT_PLACE(tag, 0, tube);
+}
+
+INLINE float lesser_reach_cm(const Bunch *bunch, int32_t tag)
+{
+    (void)bunch, (void)tag;
+    return 0.0f;
 }
 
 /* The layers that reach into the rectangle. */
-INLINE Stretch layers_of(const Detector *detector, const Frontage *frontage)
+INLINE Stretch rows_of(const Detector *detector, const Frontage *frontage)
 {
     Stretch layers = {layers_inside(detector, frontage->centre.n_cm - frontage->n_reach_cm),
                       layers_inside(detector, frontage->centre.n_cm + frontage->n_reach_cm)};

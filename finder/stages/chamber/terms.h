@@ -17,6 +17,12 @@ typedef struct {
     Int begin, end;
 } Stretch;
 
+/* The tubes of one row that a corridor has to look at. The tag has 7 bits, for tagged_place(). */
+typedef struct {
+    Stretch tubes;
+    Int tag;
+} RowStretch;
+
 /* A circle beside a skewed wire: both in u, the wire at z = 0. */
 typedef struct {
     Real track_u_cm, wire_u_cm, du_dz, secant;
@@ -31,7 +37,8 @@ typedef struct {
     float beyond_cm;  /* in z, past the ends of the nearest tubes; negative between them */
 } Ground;
 
-#define LOOK_BACK_CM 0.6f /* a fit moves the hits of one step into the one before */
+/* A fit moves the hits of one step into the one before. */
+#define LOOK_BACK_CM (CHAMBER == RINGS ? 1.0f : 0.6f)
 
 /* Along a pose's circle, and anywhere in a range of z. */
 typedef struct {

@@ -116,7 +116,8 @@ INLINE void shift_pose(Pose *pose, const float *offsets)
     rotate(pose, 1.0f, clamp(offsets[PHI], -1.0f, 1.0f));
     pose->curvature_per_cm =
         clamp(pose->curvature_per_cm + offsets[CURVATURE], -MAX_CURVATURE_PER_CM, MAX_CURVATURE_PER_CM);
-    pose->time_ns = clamp(pose->time_ns + offsets[T0], -900.0f, 900.0f);
+    const float longest_ns = CHAMBER == RINGS ? 2000.0f : 900.0f;
+    pose->time_ns = clamp(pose->time_ns + offsets[T0], -longest_ns, longest_ns);
     pose->tan_lambda = clamp(pose->tan_lambda + offsets[TAN_LAMBDA], -MAX_SLOPE, MAX_SLOPE);
     pose->z_cm = clamp(pose->z_cm + offsets[Z0], -1e3f, 1e3f);
 }

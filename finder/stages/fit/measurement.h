@@ -8,14 +8,18 @@
 typedef struct {
     Wire wire;
     Lean lean;
-    float time_ns; /* from the seed hit */
+    float time_ns;      /* from the seed hit */
+    const Drift *drift; /* for drift_in() */
 } Signal;
 
 INLINE Signal signal_at(const Detector *detector, int32_t place, int32_t ticks_from_seed)
 {
     Straw straw = straw_at(detector, place);
     Tilt tilt = tilt_of(detector, &straw);
-    Signal signal = {{straw.x_cm, straw.y_cm}, {tilt.dx_dz, tilt.dy_dz}, ns_of(ticks_from_seed)};
+    Signal signal = {{straw.x_cm, straw.y_cm},
+                     {tilt.dx_dz, tilt.dy_dz},
+                     ns_of(ticks_from_seed),
+                     &detector->drifts[LAYER_OF(place)]};
     return signal;
 }
 
@@ -79,9 +83,10 @@ typedef struct {
     Measurement measurement; /* once a side is chosen */
 } Encounter;
 
-INLINE float own_variance_cm2(const Physics *physics, Isochrone drift)
+INLINE float own_variance_cm2(const Physics *physics, const Signal *signal, Isochrone drift)
 {
-    return hit_variance_cm2(&physics->drift, drift.radius_cm, square(physics->follow.extra_sigma_cm));
+    return hit_variance_cm2(drift_in(physics, signal->drift), drift.radius_cm,
+                            square(physics->follow.extra_sigma_cm));
 }
 
 INLINE Encounter encounter(const Physics *physics, Hypothesis hypothesis, const Pose *pose, float z_doubt_cm,
@@ -91,12 +96,12 @@ INLINE Encounter encounter(const Physics *physics, Hypothesis hypothesis, const 
     at.passage = pass_wire(pose, signal, z_doubt_cm);
     at.drift_ns = mad(-delay_ns_per_cm(physics, hypothesis, pose, sense), at.passage.path_cm,
                       signal->time_ns - pose->time_ns);
-    at.drift = isochrone(&physics->drift, at.drift_ns);
+    at.drift = isochrone(drift_in(physics, signal->drift), at.drift_ns);
     Measurement measurement = {{-at.passage.point.ahead_cm, -0.5f * at.passage.point.chord2_cm2,
                                 mad(pose->curvature_per_cm, at.passage.point.left_cm, -1.0f), 0.0f,
                                 at.passage.cm_per_z * at.passage.path_cm, at.passage.cm_per_z},
                                at.passage.point.distance_cm,
-                               own_variance_cm2(physics, at.drift)};
+                               own_variance_cm2(physics, signal, at.drift)};
     at.measurement = measurement;
     return at;
 }

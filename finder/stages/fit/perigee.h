@@ -28,7 +28,10 @@ INLINE float walk_to_perigee(const Physics *physics, float mass_gev, Estimate *e
     NO_UNROLL
     for (int32_t step = 0; step < MAX_PERIGEE_STEPS; step++) {
         Sighting origin = sight_from(pose, 0.0f, 0.0f);
-        float most_cm = step_cm_for(pose, 4.0f), path = clamp(path_to(pose, origin), -most_cm, most_cm);
+        /* A large chamber's track may begin far out, where there is no matter to sample. */
+        float clear_cm = CHAMBER == RINGS ? root(radius2_cm2(pose)) - physics->matter.to_radius_cm : 0.0f;
+        float most_cm = step_cm_for(pose, greater(clear_cm, 4.0f)),
+              path = clamp(path_to(pose, origin), -most_cm, most_cm);
         if (pose->curvature_per_cm * origin.left_cm > 1.0f) /* on the far half of the circle */
             path = origin.ahead_cm < 0.0f ? -most_cm : most_cm;
         else if (magnitude(path) < 1e-3f)

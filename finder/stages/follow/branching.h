@@ -94,7 +94,8 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
     Branch branch = branch_at(&sweep->branches, i);
     excuse_blind_tubes(cuts, probe->blind_from_cm, probe->blind_to_cm, &branch);
     float spread = view_wire(&branch, probe, i, views), distance_cm = views->words[DISTANCE_WORD][i];
-    Isochrone drift = isochrone(&physics->drift, probe->slopes[T0] - branch.offsets[T0]);
+    const Drift *gas = drift_in(physics, probe->drift);
+    Isochrone drift = isochrone(gas, probe->slopes[T0] - branch.offsets[T0]);
     float by_time =
         mad(square(drift.speed_cm_per_ns), branch.covariance[cell(T0, T0)], probe->own_variance_cm2);
     float radius_cm = views->words[RADIUS_WORD][i] = drift.radius_cm;
@@ -102,9 +103,9 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
     views->words[VARIANCE_WORD][i] = spread + by_time;
     Mask lives = seat_of(i) < sweep->branch_count, could = 0, is_sure = 0;
     /* Rounding can use up a covariance. */
-    Mask can_fit = lives & (spread >= 0.0f) &
-                   (square(radius_cm - clamp(radius_cm, 0.0f, physics->drift.wall_cm)) <
-                    square(cuts->time_sigmas) * by_time);
+    Mask can_fit =
+        lives & (spread >= 0.0f) &
+        (square(radius_cm - clamp(radius_cm, 0.0f, gas->wall_cm)) < square(cuts->time_sigmas) * by_time);
     float score = branch.score - silence_cost(cuts, &branch, probe->live_cm),
           rank = greater(score - sweep->floor_score, 16.0f);
     UNROLL
@@ -122,9 +123,8 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
     offers->of[WITHOUT][i] =
         pick_int(lives & (is_sure == 0), offer_of(rank, &branch, WITHOUT, seat_of(i)), NO_OFFER);
     /* Another particle has passed nearer to the wire, and so has blinded the tube. */
-    Mask is_blind =
-        (could == 0) & (radius_cm < magnitude(distance_cm)) &
-        (square(greater(magnitude(distance_cm) - physics->drift.wall_cm, 0.0f)) <= lesser(spread, 4.0f));
+    Mask is_blind = (could == 0) & (radius_cm < magnitude(distance_cm)) &
+                    (square(greater(magnitude(distance_cm) - gas->wall_cm, 0.0f)) <= lesser(spread, 4.0f));
     if (has_probe) {
         sweep->branches.words[SCORE_WORD][i] = pick(is_blind, score, branch.score);
         sweep->branches.words[HEARD_WORD][i] =
@@ -189,6 +189,8 @@ INLINE void meet_hit(const Physics *physics, Sweep *sweep, int32_t index)
 {
     bool has_probe = TEAM_SIZE == 1 || index < sweep->probe_count;
     Probe probe = sweep->notes->probes[index];
+    if (CHAMBER == RINGS && !has_probe) /* it is an old one, or none at all */
+        probe.drift = &physics->drift;
     Views views;
     Offers offers;
     EACH_SEAT (i)

@@ -4,7 +4,7 @@
 
 #include "finder/stages/hits/neighbours.h"
 
-enum { ARM_HITS = CHAIN_HITS / 2, LINKS_AT_ONCE = 3 };
+enum { ARM_HITS = CHAIN_HITS / 2, LINKS_AT_ONCE = 3, NO_LINK = -1 };
 
 /* No index depends on the count, so that a GPU keeps the hits in registers. */
 INLINE void extend_chain(Chain *chain, int32_t hit, int32_t ticks)
@@ -26,27 +26,29 @@ typedef struct {
 } Tip;
 
 /* The touching hit that lies most nearly ahead, a fitting one if there is any. One that is taken or out of
- * time serves as a stepping stone, and has its key's last bit set. The label is -1 where there is none. */
+ * time serves as a stepping stone, and has its key's last bit set. The label is NO_LINK where there is none.
+ */
 INLINE Entry next_link(const Bunch *bunch, const Window *window, const Tip *tip, Interval times)
 {
     Touching touching = touching_entries(bunch, window, tip->tube);
     float scale =
         rough_inverse_root(mad(tip->heading_x, tip->heading_x, mad(tip->heading_y, tip->heading_y, 1e-6f)));
+    scale *= CHAMBER == RINGS ? 0.7f * reciprocal(bunch->detector.coarseness) : 1.0f;
     float best = -9.0f, x = scale * tip->heading_x, y = scale * tip->heading_y;
     int32_t span_ticks = bunch->physics.windows.neighbour_ticks - 10 * TICKS_PER_NS;
     Interval fitting = {times.to_ticks - span_ticks, times.from_ticks + span_ticks};
-    Entry chosen = {0, -1};
+    Entry chosen = {0, NO_LINK};
     /* An entry that is looked at twice changes nothing. */
     NO_UNROLL
     for (int32_t first = 0; first < touching.ends[2]; first += LINKS_AT_ONCE) {
         UNROLL
         for (int32_t i = 0; i < LINKS_AT_ONCE; i++) {
             Entry entry = touching_entry(bunch, &touching, earlier(first + i, touching.ends[2] - 1));
-            Wire wire = nominal_wire(&bunch->detector, entry.label >> 16);
+            Wire wire = nominal_wire(&bunch->detector, LABELLED_TUBE(entry.label));
             float onward = mad(wire.x_cm - tip->wire.x_cm, x, (wire.y_cm - tip->wire.y_cm) * y);
             entry.key |= (entry.key >> 1 < fitting.from_ticks) | (entry.key >> 1 > fitting.to_ticks);
             float merit = onward + (float)(~entry.key & 1);
-            bool is_better = is_in_window(window, entry.key) & (entry.label >> 16 != tip->tube) &
+            bool is_better = is_in_window(window, entry.key) & (LABELLED_TUBE(entry.label) != tip->tube) &
                              (onward > bunch->physics.follow.min_cos_onward) & (merit >= best);
             best = is_better ? merit : best;
             chosen.key = is_better ? entry.key : chosen.key;
@@ -58,8 +60,9 @@ INLINE Entry next_link(const Bunch *bunch, const Window *window, const Tip *tip,
 
 INLINE bool find_chain_wants(const Bunch *bunch, Step step, int32_t hit)
 {
-    return (bunch->physics.passes[step.pass].pivot_layers >> LAYER_OF(bunch->hits[hit].place) & 1) &
-           !bunch->taken[hit];
+    int32_t layer = LAYER_OF(bunch->hits[hit].place);
+    int32_t pivot = CHAMBER == RINGS ? bunch->detector.rings[layer].pivot_rank : layer;
+    return (bunch->physics.passes[step.pass].pivot_layers >> pivot & 1) & !bunch->taken[hit];
 }
 
 /* Walks as straight as it can, first one way and then the other, in one flat loop. */
@@ -75,11 +78,11 @@ INLINE void find_chain(const Bunch *bunch, Step step, int32_t seed_hit)
     NO_UNROLL
     for (int32_t most = 1 + ARM_HITS, stones = 0, length = 0;;) {
         Entry link = next_link(bunch, &window, &tip, chain.times);
-        if (!length && (link.label < 0 || link.key & 1)) /* the seed has no free neighbour */
+        if (!length && (link.label == NO_LINK || link.key & 1)) /* the seed has no free neighbour */
             return;
-        if (link.label >= 0) {
-            Wire wire = nominal_wire(&bunch->detector, link.label >> 16);
-            Tip next = {link.label >> 16, wire, mad(0.6f, tip.heading_x, wire.x_cm - tip.wire.x_cm),
+        if (link.label != NO_LINK) {
+            Wire wire = nominal_wire(&bunch->detector, LABELLED_TUBE(link.label));
+            Tip next = {LABELLED_TUBE(link.label), wire, mad(0.6f, tip.heading_x, wire.x_cm - tip.wire.x_cm),
                         mad(0.6f, tip.heading_y, wire.y_cm - tip.wire.y_cm)};
             tip = next;
             if (length++ < 2) {
@@ -91,7 +94,7 @@ INLINE void find_chain(const Bunch *bunch, Step step, int32_t seed_hit)
                 extend_chain(&chain, seed_hit + window.oldest_from_seed + (link.label & 0xffff),
                              link.key >> 1);
         }
-        if (link.label >= 0 && chain.count < most && stones <= bunch->physics.follow.chain_stones)
+        if (link.label != NO_LINK && chain.count < most && stones <= bunch->physics.follow.chain_stones)
             continue;
         if (most == CHAIN_HITS)
             break;

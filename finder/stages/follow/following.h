@@ -5,18 +5,40 @@
 #include "finder/stages/follow/branching.h"
 #include "finder/stages/follow/leads.h"
 
+/* Larger cells measure a chain's bend over a longer chord, and its time less well. */
+INLINE void suit_doubts_to_rings(const Bunch *bunch, float *sigmas)
+{
+    sigmas[CURVATURE] *= reciprocal(bunch->detector.coarseness);
+    sigmas[T0] = 0.08f * bunch->physics.follow.start_span_ns;
+    sigmas[TAN_LAMBDA] = 1.2f;
+}
+
+/* A stereo ring turns as z rises, and a chain's direction with it. That also hides part of a slope. */
+INLINE void allow_for_twist(const RingGuide *ring, float cm_per_z, float *covariance)
+{
+    float z_cm2 = covariance[cell(Z0, Z0)], slope2 = covariance[cell(TAN_LAMBDA, TAN_LAMBDA)];
+    covariance[cell(PHI, Z0)] = ring->twist_per_cm * z_cm2;
+    covariance[cell(PHI, D0)] = ring->twist_per_cm * cm_per_z * z_cm2;
+    covariance[cell(PHI, TAN_LAMBDA)] = cm_per_z * slope2;
+    covariance[cell(PHI, PHI)] += mad(square(ring->twist_per_cm), z_cm2, square(cm_per_z) * slope2);
+}
+
 /* The doubts are those of a trial circle, and say nothing of z. */
 INLINE Estimate start_from_chain(const Bunch *bunch, Hit seed, Pose pose)
 {
     const Layer *layer = &bunch->detector.layers[LAYER_OF(seed.place)];
-    const float sigmas[HELIX_PARAMETERS] = {CHAIN_DOUBTS, 0.3f * (layer->z_max_cm - layer->z_min_cm)};
+    float sigmas[HELIX_PARAMETERS] = {CHAIN_DOUBTS, 0.3f * (layer->z_max_cm - layer->z_min_cm)};
+    if (CHAMBER == RINGS)
+        suit_doubts_to_rings(bunch, sigmas);
     Estimate estimate = {pose, {0}};
     set_doubts(&bunch->physics, &estimate, sigmas);
     /* A skewed chain tells where the track is only together with z. */
-    Lean lean = bunch->detector.leans[ROW_OF(seed.place)];
+    Lean lean = bunch->detector.leans[LEAN_INDEX(TUBE_OF(seed.place), ROW_OF(seed.place))];
     float cm_per_z = mad(lean.dy_dz, pose.cos_phi, -lean.dx_dz * pose.sin_phi);
     estimate.covariance[cell(D0, Z0)] = cm_per_z * square(sigmas[Z0]);
     estimate.covariance[cell(D0, D0)] += square(cm_per_z * sigmas[Z0]);
+    if (CHAMBER == RINGS)
+        allow_for_twist(&bunch->detector.rings[LAYER_OF(seed.place)], cm_per_z, estimate.covariance);
     return estimate;
 }
 

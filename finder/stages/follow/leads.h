@@ -19,6 +19,7 @@ typedef struct {
     Bead beads[CHAIN_HITS];
     Bead first, middle, last; /* along the chord */
     Real x_cm, y_cm, cos_phi, sin_phi, length_cm;
+    const Drift *drift; /* the seed's serves for all */
 } Chord;
 
 /* The circle a (along^2 + left^2) + b along + c = left through three points is linear in their shifts. */
@@ -43,7 +44,7 @@ INLINE Real bow_scale(Bow bow)
     return rough_inverse_root(greater(mad(bow.b, bow.b, mad(-4.0f * bow.a, bow.c, 1.0f)), 0.1f));
 }
 
-enum { SIDE_CHOICES = 8, CHAIN_TIMES = 4 };
+enum { SIDE_CHOICES = 8, CHAIN_TIMES = CHAMBER == RINGS ? 8 : 4 };
 
 /* The best supported time for one choice of the three sides. */
 typedef struct {
@@ -51,12 +52,12 @@ typedef struct {
 } Trial;
 
 /* The drift radii of the first, middle and last hit, as distances across the chord. */
-INLINE void shifts_at(const Physics *physics, const Chord *chord, Real time_ns, Real *shifts_cm)
+INLINE void shifts_at(const Chord *chord, Real time_ns, Real *shifts_cm)
 {
     Real slant = reciprocal(bow_scale(bow_through(chord, real(0.0f), real(0.0f), real(0.0f))));
-    shifts_cm[0] = slant * isochrone(&physics->drift, chord->first.time_ns - time_ns).radius_cm;
-    shifts_cm[1] = slant * isochrone(&physics->drift, chord->middle.time_ns - time_ns).radius_cm;
-    shifts_cm[2] = slant * isochrone(&physics->drift, chord->last.time_ns - time_ns).radius_cm;
+    shifts_cm[0] = slant * isochrone(chord->drift, chord->first.time_ns - time_ns).radius_cm;
+    shifts_cm[1] = slant * isochrone(chord->drift, chord->middle.time_ns - time_ns).radius_cm;
+    shifts_cm[2] = slant * isochrone(chord->drift, chord->last.time_ns - time_ns).radius_cm;
 }
 
 INLINE Bow bow_for(const Chord *chord, const Real *shifts_cm, Int sides)
@@ -83,8 +84,8 @@ INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_
         Real radii[CHAIN_HITS]; /* in widths */
         UNROLL
         for (int32_t i = 0; i < CHAIN_HITS; i++)
-            radii[i] = scale * isochrone(&physics->drift, chord->beads[i].time_ns - time_ns).radius_cm;
-        shifts_at(physics, chord, time_ns, shifts_cm);
+            radii[i] = scale * isochrone(chord->drift, chord->beads[i].time_ns - time_ns).radius_cm;
+        shifts_at(chord, time_ns, shifts_cm);
         UNROLL
         for (int32_t sides = 0; sides < SIDE_CHOICES; sides++) {
             Bow bow = bow_for(chord, shifts_cm, integer(sides));
@@ -126,10 +127,10 @@ typedef struct {
     Real left_cm, slope, curvature_per_cm, time_ns;
 } Heading;
 
-INLINE Heading heading_of(const Physics *physics, const Chord *chord, Int sides, Real time_ns)
+INLINE Heading heading_of(const Chord *chord, Int sides, Real time_ns)
 {
     Real shifts_cm[3];
-    shifts_at(physics, chord, time_ns, shifts_cm);
+    shifts_at(chord, time_ns, shifts_cm);
     Bow bow = bow_for(chord, shifts_cm, sides);
     Heading heading = {
         mad(bow.a * bow.c, bow.c, bow.c), bow.b * reciprocal(greater(mad(-2.0f * bow.a, bow.c, 1.0f), 0.3f)),
@@ -202,10 +203,14 @@ INLINE Chord chord_of(const Bunch *bunch, Int item, Int seed_ticks, Real z_cm, M
     return chord;
 }
 
-/* A sweep first heads for the skewed layers, which tell it where the tubes end. */
+/* A sweep first heads for the skewed layers, which tell it where the tubes end; in rings, for most layers. */
 INLINE Mask starts_inwards(const Detector *detector, Int place)
 {
+#if CHAMBER == RINGS
+    return detector->rings[LAYER_OF(place)].starts_inwards;
+#else
     return LAYER_OF(place) >= detector->skewed_begin;
+#endif
 }
 
 INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
@@ -220,8 +225,10 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
     Real z_cm =
         0.5f * (GATHER(layers, LAYER_OF(place), z_min_cm) + GATHER(layers, LAYER_OF(place), z_max_cm));
     Chord chord = chord_of(bunch, item, seed_ticks, z_cm, starts_inwards(&bunch->detector, place));
+    /* Rings have one lane. */
+    chord.drift = drift_in(physics, &bunch->detector.drifts[LAYER_OF(LANE(place, 0))]);
     Real span_ns =
-        clamp(physics->drift.wall_ns + 7.0f - ns_of(GATHER_INT(chains, item, times.to_ticks) - from_ticks),
+        clamp(chord.drift->wall_ns + 7.0f - ns_of(GATHER_INT(chains, item, times.to_ticks) - from_ticks),
               0.0f, physics->follow.start_span_ns);
     Trial trials[SIDE_CHOICES], best;
     try_circles(physics, &chord,
@@ -229,7 +236,7 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
                 physics->t0_known ? real(0.0f) : span_ns, trials);
 
     Int sides = take_best(trials, &best), index = integer(-1);
-    Heading first = heading_of(physics, &chord, sides, best.time_ns);
+    Heading first = heading_of(&chord, sides, best.time_ns);
     Real secant2 = mad(first.slope, first.slope, 1.0f), cosine = inverse_root(secant2);
     Real x_cm = mad(-first.left_cm, chord.sin_phi, chord.x_cm),
          y_cm = mad(first.left_cm, chord.cos_phi, chord.y_cm);
@@ -262,7 +269,7 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
     NO_UNROLL
     for (int32_t count = 1; count < LEAD_STARTS; count++) {
         sides = take_best(trials, &best);
-        Heading other = heading_of(physics, &chord, sides, best.time_ns);
+        Heading other = heading_of(&chord, sides, best.time_ns);
         Real phi_rad =
             (other.slope - first.slope) * reciprocal(greater(mad(other.slope, first.slope, 1.0f), 0.5f));
         Real d0_cm = cosine * (other.left_cm - first.left_cm);

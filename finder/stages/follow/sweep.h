@@ -16,7 +16,7 @@
 /* A chunk waits for its longest sweep, so a curler of many turns is found in pieces, which are joined later.
  */
 enum {
-    MAX_SWEEP_STEPS = 52,
+    MAX_SWEEP_STEPS = CHAMBER == RINGS ? 80 : 52,
     STEP_PROBES = STEP_SIGHTINGS - 1,
     MAX_MET_HITS = 2 * MAX_SWEEP_STEPS * STEP_PROBES
 };
@@ -75,6 +75,7 @@ typedef struct {
     float blind_from_cm, blind_to_cm; /* the tubes before it that other hits have blinded */
     float ahead_cm;                   /* into the step */
     int32_t from_seed;
+    const Drift *drift; /* for drift_in() */
 } Probe;
 
 typedef struct {
@@ -195,8 +196,9 @@ INLINE Probe probe_of(const Bunch *bunch, const Sweep *sweep, int32_t sighted, f
     const Physics *physics = &bunch->physics;
     const Window *window = &sweep->window;
     Entry entry = bunch->entries[window->first_entry + sighted_entry(sighted)];
-    Signal signal = signal_at(&bunch->detector, HIT_PLACE(sighted_lean(sighted), 0, entry.label >> 16),
-                              (entry.key >> 1) - window->seed_ticks);
+    Signal signal =
+        signal_at(&bunch->detector, tagged_place(sighted_tag(sighted), LABELLED_TUBE(entry.label)),
+                  (entry.key >> 1) - window->seed_ticks);
     Encounter at = encounter(physics, hypothesis_at(physics, &sweep->reference, physics->mass_gev),
                              &sweep->reference, 0.5f * z_doubt_cm, &signal, sweep->sense);
     Probe probe;
@@ -209,6 +211,7 @@ INLINE Probe probe_of(const Bunch *bunch, const Sweep *sweep, int32_t sighted, f
     probe.live_cm = live_cm_at(sweep, probe.ahead_cm);
     blind_stretch(sweep, probe.ahead_cm, &probe.blind_from_cm, &probe.blind_to_cm);
     probe.from_seed = window->oldest_from_seed + (entry.label & 0xffff);
+    probe.drift = CHAMBER == RINGS ? signal.drift : NULL;
     return probe;
 }
 
@@ -232,10 +235,11 @@ INLINE void open_step(const Bunch *bunch, Sweep *sweep, bool has_lead)
     const Pose *pose = &sweep->reference;
     float clear_cm =
         sweep->here.region == IN_TUBES ? 0.0f : gap_cm(&bunch->detector, pose, sweep->here.region);
-    bool leaps = clear_cm > STEP_CM;
+    float usual_cm = lesser(STEP_CM * coarseness_of(&bunch->detector), LONGEST_STEP_CM);
+    bool leaps = clear_cm > usual_cm;
     float length_cm = step_cm_for(pose, leaps ? lesser(clear_cm, LEAP_CM)
-                                        : is_long_step(&bunch->detector, pose, STEP_CM) ? 0.45f * STEP_CM
-                                                                                        : STEP_CM);
+                                        : is_long_step(&bunch->detector, pose, usual_cm) ? 0.45f * usual_cm
+                                                                                         : usual_cm);
     Corridor corridor = corridor_of(physics, sweep, length_cm);
     sweep->there = ground_at(bunch, &corridor.to, 0.4f * corridor.z_doubt_cm);
     Search *search = &sweep->notes->search;

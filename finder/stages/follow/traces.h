@@ -52,6 +52,24 @@ INLINE void store_fit(const Bunch *bunch, Step step, const Trace *trace, int32_t
     }
 }
 
+/* Noise that is common to a board fires cells side by side at one time, and a circle fits those as well as
+ * any track. But a track goes on from layer to layer. */
+INLINE bool lingers(const Bunch *bunch, const Trace *trace, int32_t count)
+{
+    int32_t last = -1, before = -1, onward = 0;
+    NO_UNROLL
+    for (int32_t i = 0; i < trace->mark_count; i++) {
+        int32_t mark = bunch->marks[trace->first_mark + i];
+        int32_t layer = LAYER_OF(bunch->hits[trace->seed_hit + (mark >> 18)].place);
+        if (choice_of(mark) == WITHOUT || layer == last)
+            continue;
+        onward += layer != before;
+        before = last;
+        last = layer;
+    }
+    return onward < MIN_TRACK_HITS || (float)onward < ONWARD_SHARE * (float)count;
+}
+
 INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
 {
     const Physics *physics = &bunch->physics;
@@ -63,7 +81,7 @@ INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
     int32_t count = 0;
     for (int32_t i = 0; i < trace->mark_count; i++)
         count += choice_of(bunch->marks[trace->first_mark + i]) != WITHOUT;
-    if (count < MIN_TRACK_HITS)
+    if (count < MIN_TRACK_HITS || (CHAMBER == RINGS && lingers(bunch, trace, count)))
         return;
 
     /* Of a track that does not curl, only the inner end can come from the target. */
@@ -79,7 +97,8 @@ INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
     bool flew_along =
         odds_of_sense(physics, &trace->first, &trace->last, trace->path_cm) + first_odds > last_odds;
     float at_target = flew_along ? first_odds : last_odds;
-    if (trace->score + at_target >= physics->passes[step.pass].min_score)
+    if (trace->score + at_target >= physics->passes[step.pass].min_score &&
+        (at_target > 0.0f || !physics->needs_target))
         store_fit(bunch, step, trace, count, flew_along, trace->score + at_target);
 }
 

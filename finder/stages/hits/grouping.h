@@ -13,7 +13,7 @@
 /* `number` counts from the frame's oldest hit. */
 INLINE Entry entry_for(Hit hit, int32_t number)
 {
-    Entry entry = {2 * hit.time_ticks, TUBE_OF(hit.place) << 16 | number};
+    Entry entry = {2 * hit.time_ticks, (int32_t)((uint32_t)hit.place << 16) | number};
     return entry;
 }
 
@@ -44,48 +44,56 @@ INLINE void give_up_frame(const Bunch *bunch, int32_t index)
 
 #ifdef __CUDACC__
 
-/* By a whole thread block. `table` is shared: table_stride words and MAX_FRAME_ENTRIES half words. */
+/* The tubes that a block takes at once: all of a hexagon's. */
+enum { TILE_TUBES = MAX_TUBES + 8 };
+
+/* Groups the hits of the tubes from `first_tube` on, behind `before` entries. Returns how many there are
+ * then, or -1 for a hot tube. */
 template <int threads>
-INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
+INLINE int32_t group_tile(const Bunch *bunch, int32_t index, int32_t first_tube, int32_t before,
+                          int32_t *table)
 {
     using Scan = cub::BlockScan<int32_t, threads, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ typename Scan::TempStorage scan_memory;
     Frame frame = bunch->frames[index];
     const Hit *hits = bunch->hits + frame.oldest_hit;
     int32_t count = frame.entry_count, stride = bunch->detector.table_stride;
+    uint2 *starts = (uint2 *)(bunch->tube_starts + (int64_t)index * stride + first_tube);
+    stride = earlier(stride - first_tube, TILE_TUBES);
+    auto tube_of = [&](int32_t hit) { return TUBE_OF(hits[hit].place) - first_tube; };
+    auto is_own = [&](int32_t hit) {
+        return CHAMBER == HEXAGON || (uint32_t)tube_of(hit) < (uint32_t)stride;
+    };
     for (int32_t quad = threadIdx.x; quad < stride / 4; quad += threads)
         ((int4 *)table)[quad] = make_int4(0, 0, 0, 0);
     __syncthreads(); /* the histogram is clear */
     int32_t most = 0;
     for (int32_t hit = threadIdx.x; hit < count; hit += threads)
-        most = later(most, atomicAdd(&table[TUBE_OF(hits[hit].place)], 1) + 1);
+        if (is_own(hit))
+            most = later(most, atomicAdd(&table[tube_of(hit)], 1) + 1);
     bool is_hot = false;
     if (__syncthreads_or(may_be_hot(bunch, most))) { /* and now full */
         NO_UNROLL
         for (int32_t hit = threadIdx.x; hit < count && !is_hot; hit += threads)
-            is_hot = may_be_hot(bunch, table[TUBE_OF(hits[hit].place)]) && starts_hot_run(hits, hit, count);
+            is_hot =
+                is_own(hit) && may_be_hot(bunch, table[tube_of(hit)]) && starts_hot_run(hits, hit, count);
         is_hot = __syncthreads_or(is_hot);
     }
-    if (is_hot) {
-        for (int32_t tube = threadIdx.x; tube < stride; tube += threads)
-            bunch->tube_starts[(int64_t)index * stride + tube] = 0;
-        if (threadIdx.x == 0)
-            give_up_frame(bunch, index);
-        return;
-    }
+    if (is_hot)
+        return -1;
 
     int32_t share = (stride / threads + 1) | 1; /* odd, against bank conflicts */
     int32_t from = earlier(threadIdx.x * share, stride), to = earlier(from + share, stride), start = 0;
     for (int32_t tube = from; tube < to; tube++)
         start += table[tube];
     Scan(scan_memory).ExclusiveSum(start, start);
+    start += before;
     for (int32_t tube = from; tube < to; tube++) {
         int32_t own = table[tube];
         table[tube] = start;
         start += own;
     }
     __syncthreads(); /* the table holds each tube's start */
-    uint2 *starts = (uint2 *)(bunch->tube_starts + (int64_t)index * stride);
     for (int32_t quad = threadIdx.x; quad < stride / 4; quad += threads) {
         uint4 own = ((uint4 *)table)[quad];
         starts[quad] = make_uint2(own.y << 16 | own.x, own.w << 16 | own.z);
@@ -95,17 +103,38 @@ INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
     /* Filling `order` first makes the writes to global memory fall in a row. */
     uint16_t *order = (uint16_t *)(table + stride);
     for (int32_t hit = threadIdx.x; hit < count; hit += threads)
-        order[atomicAdd(&table[TUBE_OF(hits[hit].place)], 1)] = (uint16_t)hit;
+        if (is_own(hit))
+            order[atomicAdd(&table[tube_of(hit)], 1)] = (uint16_t)hit;
     __syncthreads(); /* it holds each tube's hits, in any order */
-    for (int32_t i = threadIdx.x; i < count; i += threads) {
+    int32_t end = table[stride - 1];
+    for (int32_t i = before + threadIdx.x; i < end; i += threads) {
         int32_t number = order[i];
         Hit hit = hits[number];
-        int32_t tube = TUBE_OF(hit.place), rank = tube ? table[tube - 1] : 0;
+        int32_t tube = tube_of(number), rank = tube ? table[tube - 1] : before;
         NO_UNROLL
         for (int32_t other = rank; other < table[tube]; other++)
             rank += order[other] < number;
         bunch->entries[frame.first_entry + rank] = entry_for(hit, number);
     }
+    return end;
+}
+
+/* By a whole thread block. `table` is shared: a word for each tube of a tile, and MAX_FRAME_ENTRIES half
+ * words. */
+template <int threads>
+INLINE void group_frame(const Bunch *bunch, int32_t index, int32_t *table)
+{
+    int32_t stride = bunch->detector.table_stride, before = group_tile<threads>(bunch, index, 0, 0, table);
+    for (int32_t first = TILE_TUBES; CHAMBER == RINGS && first < stride && before >= 0; first += TILE_TUBES) {
+        __syncthreads(); /* the last tile's table is read */
+        before = group_tile<threads>(bunch, index, first, before, table);
+    }
+    if (before >= 0)
+        return;
+    for (int32_t tube = threadIdx.x; tube < stride; tube += threads)
+        bunch->tube_starts[(int64_t)index * stride + tube] = 0;
+    if (threadIdx.x == 0)
+        give_up_frame(bunch, index);
 }
 
 #else

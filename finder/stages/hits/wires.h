@@ -1,13 +1,30 @@
 /* Where the wires are. Look-ups go by the nominal wires, whose rows are even and lean alike; fits go by each
- * wire's own place. A tube table may be no further from nominal than one lean for a row describes. */
+ * wire's own place. Hexagons may be no further from nominal than one lean for a row describes. In rings each
+ * wire has its own lean, and each layer its own drift. */
 #ifndef HITS_WIRES_H
 #define HITS_WIRES_H
 
 #include "finder/stages/simt/lanes.h"
 
+/* In Detector.leans. */
+#define LEAN_INDEX(tube, row) (CHAMBER == RINGS ? (tube) : (row))
+
+/* At a height where a layer's neighbours lie beside it. */
 INLINE Wire nominal_wire(const Detector *detector, int32_t tube)
 {
-    return detector->wires[tube];
+    return (CHAMBER == RINGS ? detector->middles : detector->wires)[tube];
+}
+
+/* Hexagons have one relation, which a GPU reads fastest from the settings. */
+INLINE const Drift *drift_in(const Physics *physics, const Drift *layers_own)
+{
+    return CHAMBER == RINGS ? layers_own : &physics->drift;
+}
+
+/* By which the lengths that suit PANDA's straws grow. */
+INLINE float coarseness_of(const Detector *detector)
+{
+    return CHAMBER == RINGS ? detector->coarseness : 1.0f;
 }
 
 /* Where a wire meets z = 0. */
@@ -30,7 +47,8 @@ typedef struct {
 
 INLINE Tilt tilt_of(const Detector *detector, const Straw *straw)
 {
-    Tilt tilt = {GATHER(detector->leans, straw->row, dx_dz), GATHER(detector->leans, straw->row, dy_dz)};
+    Int index = LEAN_INDEX(straw->tube, straw->row);
+    Tilt tilt = {GATHER(detector->leans, index, dx_dz), GATHER(detector->leans, index, dy_dz)};
     return tilt;
 }
 

@@ -28,7 +28,7 @@ INLINE void set_t0(TfTrack *track, const Physics *physics, int64_t origin_ns, co
     float offset_ns = (float)(found->seed_ticks % TICKS_PER_NS) / TICKS_PER_NS + found->helix.t0_ns;
     if (found->has_z) /* the fit's t0 holds the signal's way from z0 too */
         offset_ns -= found->helix.z0_cm * physics->drift.wire_ns_per_cm;
-    int32_t ahead_ns = 1024, ps = (int32_t)(((double)offset_ns + ahead_ns) * 1000 + 0.5);
+    int32_t ahead_ns = 2048, ps = (int32_t)(((double)offset_ns + ahead_ns) * 1000 + 0.5);
     int64_t whole_ns = found->seed_ticks / TICKS_PER_NS + ps / 1000 - ahead_ns;
     track->t0_ns = (int64_t)((uint64_t)origin_ns + (uint64_t)whole_ns);
     track->t0_frac_as = (uint32_t)(ps % 1000) * (TF_AS_PER_NS / 1000);
