@@ -280,6 +280,7 @@ typedef struct {
     alignas(16) Pose start; /* the likeliest */
     Detour others[LEAD_STARTS - 1];
     int32_t start_count, seed_hit;
+    int32_t rank; /* among the leads of its chain */
     int32_t end_hits[2];
     float score;
 } Lead;
@@ -295,7 +296,7 @@ typedef struct {
     alignas(16) Estimate first; /* just beyond its ends, facing away from it. A sweep starts from `last`. */
     alignas(16) Estimate last;
     Detour others[LEAD_STARTS - 1];
-    int32_t start_count, seed_hit;
+    int32_t start_count, seed_hit, rank;
     float sense; /* of the way from `first` to `last`: -1 if that went inwards */
     int32_t seed_ticks, from_ticks, frame, oldest_from_seed; /* its Window */
     float score, path_cm, turn_rad;

@@ -48,8 +48,8 @@ load detector
     }
     while read -r name least most; do
         echo "$name"
-        # The sample has no such pairs; unit/stage_following.c has.
-        [[ $name == follow.twins_ns || $name == follow.arc_tan_lambda ]] && acts=yes || acts=
+        # The sample has no such tracks; unit/stage_following.c and ambiguities.bats have.
+        [[ $name =~ twins_ns|arc_tan_lambda|downward_odds ]] && acts=yes || acts=
         changes few "$least"
         changes few "$most"
         [ "$acts" ] || changes many "$least"

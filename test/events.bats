@@ -71,7 +71,7 @@ column_of() {
 @test "K0S, Lambda and anti-Lambda peak at their masses, with the right errors" {
     for decay in K0S:k0s Lambda:lambda Lambdabar:lambda; do
         name=${decay#*:}
-        simulate_sample --gun "${decay%:*}" --pt 0.5:1.5 --events 600 --mhz 2 --seed 35
+        simulate_sample --gun "${decay%:*}" --pt 0.5:1.5 --events 2000 --mhz 2 --seed 35
         find_events s.hits.csv
         [ "$(wc -l <v0s.csv)" -gt 100 ]
         within_bounds "$("$TRIPLETFINDER" score --json --v0s v0s.csv s tracks.csv | tr -d -)" 'v0_found > 50' 'v0_purity > 90' \

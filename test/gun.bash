@@ -23,6 +23,7 @@ holds() {
             has_z = track[7] != ""; slope_off = abs(track[7] - $6); t0_off = abs(track[3] - $7)
             d0_off = abs(track[8] - $9); z0_off = abs(track[9] - $10)
             kind = track[13]; d0_size_off = abs(abs(track[8]) - abs($9))
+            sigma_pt = track[15]; sigma_z0 = track[19]
             if (!('"${3:-1}"')) next
             selected++
             if (tracks && ('"$2"')) good++

@@ -39,6 +39,8 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, slope_slack_cm, 0.06f, "cm", 0, 0.4, "by which the drift radius of a hit that supports it may lie outside the tube") \
     X(float, slope_reach, 0.7f, "ratio", 0, 1, "of the circle's path to its last hit, that a slope must keep within the tubes' ends") \
     X(float, far_start_cost, 0.3f, "hits", 0, 20, "that a slope pays for starting away from a long target's middle") \
+    X(float, free_start_cost, 0.8f, "hits", 0, 100, "that it pays for starting anywhere along the beam; not in the search prompt") \
+    X(float, free_start_share, 0.82f, "ratio", 0, 2, "of the skewed hits that it is owed, that such a slope needs: a wrong circle fits half") \
     X(float, short_slope_width_cm, 0.2f, "cm", 0.005, 1, "slope_width_cm for a circle that ends before the skewed layers") \
     X(float, short_slope_support, 0.3f, "hits", 0, 20, "that the slope of such a circle needs") \
     X(float, short_slope_hole, 0.4f, "hits", 0, 10, "that it pays for each skewed layer that it would cross") \
@@ -53,6 +55,8 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, d0_prior_cm_gev, 0.025f, "cm GeV/c", 0, 10, "added to it, over pT") \
     X(float, z0_prior_cm, 0.2f, "cm", 0.001, 100, "the width of z0 in the search") \
     X(float, prior_tail, 0.3f, "ratio", 0, 10, "each prior's variance grows by this times the value's square") \
+    X(float, doubted_z0_chi2, 2, "chi2", 0, 1000, "of the hits' own z0 against the target, from which a track's errors reach towards it") \
+    X(float, displaced_z0_chi2, 16, "chi2", 1, 10000, "and from which the track is displaced; neither in the search prompt") \
     X(float, hit_gain, 3.0f, "score", 0.1, 10, "a hit gains this, less chi2 / 2") \
     X(float, hole_cost, 3.5f, "score", 0, 100, "of a live layer that is silent") \
     X(float, late_start_cost, 16, "score", 0, 1000, "the most that the holes before all hits cost") \
@@ -102,6 +106,7 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, time_doubt_ns, 0.2f, "ns", 0, 5, "the doubt in the flight time over 1 cm") \
     X(float, kink_rad, 0.04f, "rad", 0, 0.5, "by which a branch that has fallen silent may have turned") \
     X(float, either_sense_rad, 2, "rad", 0, 100, "a track that turns by more may have come from the target at either end") \
+    X(float, downward_odds, 4, "score", 0, 100, "that a stiff track across the whole tracker came from above, as cosmic muons do") \
     X(float, chain_gain, 5, "score", 0, 100, "of every followed track, whose first hits only serve to fix its circle") \
     X(float, target_odds, 8, "score", 0, 100, "of a track that meets the target with errors of 1 cm") \
     X(float, prompt_chi2, 25, "chi2", 0, 1000, "against the target, below which a track may be prompt") \
@@ -187,6 +192,8 @@ typedef struct {
 #define CHAIN_DOUBTS 0.04f, 0.016f, 0.06f, 6.0f, 2.5f /* z's follows from the tubes' length */
 #define REFIT_OUTWARD_DOUBTS 0.03f, 0.005f, 0.1f, 4.0f, 0.5f, 10.0f
 #define REFIT_INWARD_DOUBTS 0.1f, 0.02f, 0.5f, 10.0f, 1.0f, 25.0f
+#define ROW_SIDE_DOUBTS 0.0f, 0.0f, 0.1f, 15.0f, 0.08f, 2.0f
+#define ROW_SIDE_HITS 12    /* axial ones for each change of side, from which a track has those doubts too */
 #define STEP_CM 4.2f        /* of a sweep in the tubes */
 #define LEAP_CM 15.0f       /* of a sweep outside them */
 #define GAP_STEP_CM 5.0f    /* of the refit */

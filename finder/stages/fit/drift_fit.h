@@ -93,6 +93,16 @@ INLINE Miss miss_target(const Target *target, const Track *track)
     return miss;
 }
 
+/* How widely tracks from the target miss it, by scattering on the way. */
+INLINE Miss usual_miss(const Physics *physics, const Track *track)
+{
+    const Cuts *cuts = &physics->cuts;
+    Real across_cm = mad(cuts->d0_prior_cm_gev, inverse_pt(physics->field, track), cuts->d0_prior_cm);
+    Miss miss = {across_cm,
+                 mad(2.0f * across_cm, mad(track->tan_lambda, track->tan_lambda, 1.0f), cuts->z0_prior_cm)};
+    return miss;
+}
+
 /* The target holds d0 and z0, as tightly as its size and scattering on the way allow. A search starts far
  * off, so the other parameters are damped more than in a free fit. */
 INLINE NormalEquations priors(const Physics *physics, const Track *track)
@@ -100,9 +110,8 @@ INLINE NormalEquations priors(const Physics *physics, const Track *track)
     const Cuts *cuts = &physics->cuts;
     NormalEquations equations = damping(physics, track);
     Miss miss = miss_target(&physics->target, track);
-    Real d0_sigma_cm = mad(cuts->d0_prior_cm_gev, inverse_pt(physics->field, track), cuts->d0_prior_cm);
-    Real z0_sigma_cm =
-        mad(2.0f * d0_sigma_cm, mad(track->tan_lambda, track->tan_lambda, 1.0f), cuts->z0_prior_cm);
+    Miss usual = usual_miss(physics, track);
+    Real d0_sigma_cm = usual.across_cm, z0_sigma_cm = usual.along_cm;
     equations.matrix[PHI][PHI] = real(1e2f);
     equations.matrix[CURVATURE][CURVATURE] = real(physics->field.inverse_pt_per_curvature > 0 ? 1e4f : 1e16f);
     equations.matrix[D0][D0] = reciprocal(mad(cuts->prior_tail * miss.across_cm, miss.across_cm,
@@ -126,7 +135,7 @@ INLINE void take_step(const Physics *physics, Track *track, int32_t size, const 
     if (size == CIRCLE_PARAMETERS)
         return;
     track->tan_lambda = clamp(track->tan_lambda - step[TAN_LAMBDA], -MAX_SLOPE, MAX_SLOPE);
-    track->z0_cm = clamp(track->z0_cm - step[Z0], -100.0f, 100.0f);
+    track->z0_cm = clamp(track->z0_cm - step[Z0], -MAX_Z0_CM, MAX_Z0_CM);
 }
 
 /* The extra variance of a hit beyond the part of the track that has been fitted. */

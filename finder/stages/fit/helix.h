@@ -7,6 +7,7 @@
 #define LIGHT_CM_PER_NS 29.9792458f
 #define MAX_CURVATURE_PER_CM 0.7f
 #define MAX_SLOPE 20.0f /* of tan(lambda) */
+#define MAX_Z0_CM 100.0f
 
 /* A Helix in each lane. */
 typedef struct {

@@ -88,7 +88,7 @@ INLINE void find_cluster(const Bunch *bunch, Step step, int32_t item)
     /* The earliest of n hits comes about this long after the particle. */
     float t0_ns = -physics->drift.wall_ns * 0.3f / (float)count;
     Course course = {{0, 0, 0, 0, 0, 0, 0, 0}, {0, 0, 0, 0, 0, 0, 0, 0}, 0.0f, 0.0f};
-    Fit fit = add_free_fit(bunch, step, seed_hit, course, t0_ns, score, count, 1);
+    Fit fit = add_free_fit(bunch, step, seed_hit, 0, course, t0_ns, score, count, 1);
     for (int32_t i = 0; i < fit.hit_count; i++)
         enter_hit(bunch, step, &fit, i, hits[i]);
 }

@@ -46,9 +46,9 @@ INLINE Estimate start_from_chain(const Bunch *bunch, Hit seed, Pose pose)
 INLINE bool merge_leads_wants(const Bunch *bunch, Step step, int32_t item)
 {
     const Lead *lead = &bunch->leads[item];
-    uint64_t own = lead_claim(lead, step);
-    return (bunch->claims[lead->seed_hit] == own) & (bunch->claims[lead->end_hits[0]] == own) &
-           (bunch->claims[lead->end_hits[1]] == own);
+    return is_of_chain(bunch->claims[lead->seed_hit], lead, step) &
+           is_of_chain(bunch->claims[lead->end_hits[0]], lead, step) &
+           is_of_chain(bunch->claims[lead->end_hits[1]], lead, step);
 }
 
 /* Leaves a sweep nothing to look up when it starts: the other teams of its warp would wait for that. */
@@ -71,6 +71,7 @@ INLINE void merge_leads(const Bunch *bunch, Step step, int32_t item)
         trace->others[i] = lead->others[i];
     trace->start_count = lead->start_count;
     trace->seed_hit = lead->seed_hit;
+    trace->rank = lead->rank;
     trace->sense = starts_inwards(&bunch->detector, seed.place) ? -1.0f : 1.0f;
     trace->seed_ticks = seed.time_ticks;
     trace->from_ticks = from_ticks;

@@ -44,7 +44,11 @@ INLINE Real bow_scale(Bow bow)
     return rough_inverse_root(greater(mad(bow.b, bow.b, mad(-4.0f * bow.a, bow.c, 1.0f)), 0.1f));
 }
 
-enum { SIDE_CHOICES = 8, CHAIN_TIMES = CHAMBER == RINGS ? 8 : 4 };
+enum {
+    SIDE_CHOICES = 8,
+    CHAIN_TIMES = CHAMBER == RINGS ? 8 : 4,
+    LEFT_OF_MIDDLE = 0xcc /* a bit for each such choice */
+};
 
 /* The best supported time for one choice of the three sides. */
 typedef struct {
@@ -213,36 +217,26 @@ INLINE Mask starts_inwards(const Detector *detector, Int place)
 #endif
 }
 
-INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
+/* Makes a lead of the best circles whose times lie within `span_ns` before `latest_ns`. `tried_sides` has a
+ * bit for each choice of sides. */
+INLINE void add_leads(const Bunch *bunch, Step step, Int item, Mask active, const Chord *chord, Real z_cm,
+                      Real latest_ns, Real span_ns, int32_t tried_sides, int32_t rank)
 {
     const Physics *physics = &bunch->physics;
     const Chain *chains = bunch->chains;
-    Int seed_hit = GATHER_INT(chains, item, seed_hit), place = GATHER_INT(bunch->hits, seed_hit, place);
-    Int seed_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks),
-        from_ticks = GATHER_INT(chains, item, times.from_ticks);
-    /* A skewed chain is taken at the middle of its tubes. */
-    const Layer *layers = bunch->detector.layers;
-    Real z_cm =
-        0.5f * (GATHER(layers, LAYER_OF(place), z_min_cm) + GATHER(layers, LAYER_OF(place), z_max_cm));
-    Chord chord = chord_of(bunch, item, seed_ticks, z_cm, starts_inwards(&bunch->detector, place));
-    /* Rings have one lane. */
-    chord.drift = drift_in(physics, &bunch->detector.drifts[LAYER_OF(LANE(place, 0))]);
-    Real span_ns =
-        clamp(chord.drift->wall_ns + 7.0f - ns_of(GATHER_INT(chains, item, times.to_ticks) - from_ticks),
-              0.0f, physics->follow.start_span_ns);
     Trial trials[SIDE_CHOICES], best;
-    try_circles(physics, &chord,
-                physics->t0_known ? known_t0_ns(seed_ticks) : ns_of(from_ticks - seed_ticks) + 2.0f,
-                physics->t0_known ? real(0.0f) : span_ns, trials);
-
+    try_circles(physics, chord, latest_ns, span_ns, trials);
+    UNROLL
+    for (int32_t sides = 0; sides < SIDE_CHOICES; sides++)
+        trials[sides].support = tried_sides >> sides & 1 ? trials[sides].support : real(-1.0f);
     Int sides = take_best(trials, &best), index = integer(-1);
-    Heading first = heading_of(&chord, sides, best.time_ns);
+    Heading first = heading_of(chord, sides, best.time_ns);
     Real secant2 = mad(first.slope, first.slope, 1.0f), cosine = inverse_root(secant2);
-    Real x_cm = mad(-first.left_cm, chord.sin_phi, chord.x_cm),
-         y_cm = mad(first.left_cm, chord.cos_phi, chord.y_cm);
-    Real cos_phi = cosine * mad(-first.slope, chord.sin_phi, chord.cos_phi),
-         sin_phi = cosine * mad(first.slope, chord.cos_phi, chord.sin_phi);
-    EACH_LANE (lane, active & (chord.length_cm >= physics->follow.min_chord_cm) &
+    Real x_cm = mad(-first.left_cm, chord->sin_phi, chord->x_cm),
+         y_cm = mad(first.left_cm, chord->cos_phi, chord->y_cm);
+    Real cos_phi = cosine * mad(-first.slope, chord->sin_phi, chord->cos_phi),
+         sin_phi = cosine * mad(first.slope, chord->cos_phi, chord->sin_phi);
+    EACH_LANE (lane, active & (chord->length_cm >= physics->follow.min_chord_cm) &
                          (best.support >= physics->passes[step.pass].min_axial_score)) {
         const Chain *chain = &chains[LANE(item, lane)];
         Pose start = {LANE(x_cm, lane),
@@ -258,6 +252,7 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
             {{0, 0, 0, 0}},
             1,
             chain->seed_hit,
+            rank,
             {chain->first_end, chain->hits[chain->count > chain->first_count ? 0 : chain->count - 1]},
             LANE(best.support, lane)};
         if ((LANE(index, lane) = append(bunch, step.pass, LIST_LEADS, 1)) >= 0)
@@ -269,7 +264,7 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
     NO_UNROLL
     for (int32_t count = 1; count < LEAD_STARTS; count++) {
         sides = take_best(trials, &best);
-        Heading other = heading_of(&chord, sides, best.time_ns);
+        Heading other = heading_of(chord, sides, best.time_ns);
         Real phi_rad =
             (other.slope - first.slope) * reciprocal(greater(mad(other.slope, first.slope, 1.0f), 0.5f));
         Real d0_cm = cosine * (other.left_cm - first.left_cm);
@@ -278,6 +273,45 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
                              LANE(d0_cm, lane), LANE(other.time_ns - first.time_ns, lane)};
             bunch->leads[LANE(index, lane)].others[count - 1] = detour;
             bunch->leads[LANE(index, lane)].start_count = count + 1;
+        }
+    }
+}
+
+INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
+{
+    const Physics *physics = &bunch->physics;
+    const Chain *chains = bunch->chains;
+    Int seed_hit = GATHER_INT(chains, item, seed_hit), place = GATHER_INT(bunch->hits, seed_hit, place);
+    Int seed_ticks = GATHER_INT(bunch->hits, seed_hit, time_ticks),
+        from_ticks = GATHER_INT(chains, item, times.from_ticks);
+    /* A skewed chain is taken at the middle of its tubes. */
+    const Layer *layers = bunch->detector.layers;
+    Real z_cm =
+        0.5f * (GATHER(layers, LAYER_OF(place), z_min_cm) + GATHER(layers, LAYER_OF(place), z_max_cm));
+    Chord chord = chord_of(bunch, item, seed_ticks, z_cm, starts_inwards(&bunch->detector, place));
+    /* Rings have one lane. */
+    chord.drift = drift_in(physics, &bunch->detector.drifts[LAYER_OF(LANE(place, 0))]);
+    Real latest_ns = physics->t0_known ? known_t0_ns(seed_ticks) : ns_of(from_ticks - seed_ticks) + 2.0f;
+    Real left_ns = greater(
+        chord.drift->wall_ns + 7.0f - ns_of(GATHER_INT(chains, item, times.to_ticks) - from_ticks), 0.0f);
+    /* A straight track along a row passes all its wires alike. Any time then fits, on either side, and only
+     * the whole track can tell. So without a field each stretch of the possible times gets a lead for each
+     * side. The stretches grow, as the drift slows. */
+    bool tries_all = !physics->field.sign && !physics->t0_known;
+    Real span_ns = physics->t0_known ? real(0.0f)
+                   : tries_all       ? real(0.05f * chord.drift->wall_ns)
+                                     : lesser(left_ns, physics->follow.start_span_ns);
+    NO_UNROLL
+    for (int32_t rank = 0; any_lane(active); rank++) {
+        int32_t sides = !tries_all ? -1 : rank % 2 ? LEFT_OF_MIDDLE : ~LEFT_OF_MIDDLE;
+        add_leads(bunch, step, item, active, &chord, z_cm, latest_ns, span_ns, sides, rank);
+        if (!tries_all)
+            return;
+        if (rank % 2) {
+            latest_ns -= span_ns;
+            left_ns -= span_ns;
+            span_ns *= 1.2f;
+            active &= left_ns > 0.0f;
         }
     }
 }

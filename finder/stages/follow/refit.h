@@ -105,6 +105,7 @@ typedef struct {
     Estimate estimate; /* at the first hit, facing against the flight */
     float chi2;
     int32_t hits, skewed_hits; /* of the first arc */
+    int32_t side_changes;      /* from one of its axial hits to the next */
     bool comes_back;           /* towards the beam line */
 } Refit;
 
@@ -157,16 +158,20 @@ INLINE Refit refit(const Bunch *bunch, const Fit *fit, const Course *course, TfH
         back.stops.mark = fit->found_hits;
         go_to_next(&back.stops, -1);
     }
-    Refit result = {back.estimate, 0.0f, back.stops.kept + 1, 0, false};
+    Refit result = {back.estimate, 0.0f, back.stops.kept + 1, 0, -1, false};
     float most_cm2 = 0.0f, last_cm2 = 0.0f;
     const float wide[HELIX_PARAMETERS] = {REFIT_INWARD_DOUBTS};
     back.estimate.pose = reversed(back.estimate.pose);
     back.sense = -1.0f;
     set_doubts(&bunch->physics, &back.estimate, wide);
     NO_UNROLL
-    for (;; go_to_next(&back.stops, -1)) {
+    for (int32_t last_side = -1;; go_to_next(&back.stops, -1)) {
         result.chi2 += visit_hit(bunch, &back, false, rows);
-        result.skewed_hits += ROW_OF(bunch->hits[hits[back.stops.kept]].place) != 0;
+        bool is_axial = !ROW_OF(bunch->hits[hits[back.stops.kept]].place);
+        int32_t side = is_axial ? back.stops.marks[back.stops.mark] >> 16 & 1 : last_side;
+        result.skewed_hits += !is_axial;
+        result.side_changes += side != last_side;
+        last_side = side;
         last_cm2 = most_cm2 > 0.0f ? last_cm2 : radius2_cm2(&back.estimate.pose);
         most_cm2 = greater(most_cm2, radius2_cm2(&back.estimate.pose));
         if (!back.stops.kept)
@@ -229,6 +234,19 @@ INLINE Estimate held_loosely(const Physics *physics, Estimate estimate, Estimate
     return scattered;
 }
 
+/* A track that stays on one side of a row of wires could as well pass on the other, or nearer to them and
+ * later. The skewed hits can then fit another z, so the search errs for about one in ten. */
+INLINE void doubt_side_of_row(const Physics *physics, const Refit *result, FoundFit *fit)
+{
+    int32_t axial_hits = result->hits - result->skewed_hits;
+    if (CHAMBER == RINGS || axial_hits < MIN_TRACK_HITS || ROW_SIDE_HITS * result->side_changes >= axial_hits)
+        return;
+    const float doubts[HELIX_PARAMETERS] = {ROW_SIDE_DOUBTS};
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+        fit->covariance[row][row] += row == T0 && physics->t0_known ? 0.0f : square(doubts[row]);
+}
+
 /* Fills in all that a fit gives, unless it fails: the hits are then a stub. */
 INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *course, FoundTrack *found,
                           FoundDetail *detail, TfHitDetail *rows)
@@ -239,7 +257,9 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
         return false;
     Estimate free = result.estimate;
     bool came_from_there = walk_to_perigee(physics, physics->mass_gev, &free, WITH_SCATTERING) > 0.0f;
-    detail->reported = detail->free = fit_at_perigee(physics, free);
+    detail->free = fit_at_perigee(physics, free);
+    doubt_side_of_row(physics, &result, &detail->free);
+    detail->reported = detail->free;
     Estimate held = free;
     Aim aim = hold_to_target(physics, &held);
     bool is_prompt =

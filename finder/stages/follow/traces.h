@@ -5,10 +5,17 @@
 #include "finder/stages/follow/branching.h"
 #include "finder/stages/select/free_fits.h"
 
+INLINE bool heads_outwards(const Pose *pose)
+{
+    return mad(pose->x_cm, pose->cos_phi, pose->y_cm * pose->sin_phi) > 0.3f * root(radius2_cm2(pose));
+}
+
 /* The log odds that the particle flew along the sweep, from `first` to `last`. Particles
  * tend to leave the target, their circles shrink, and time passes. */
-INLINE float odds_of_sense(const Physics *physics, const Estimate *first, const Estimate *last, float path)
+INLINE float odds_of_sense(const Bunch *bunch, const Estimate *first, const Estimate *last, float path)
 {
+    const Physics *physics = &bunch->physics;
+    const Detector *detector = &bunch->detector;
     const Pose *from = &first->pose, *to = &last->pose;
     float outwards_cm = root(radius2_cm2(to)) - root(radius2_cm2(from));
     float end_z_cm = to->z_cm - physics->target.z_cm,
@@ -17,7 +24,10 @@ INLINE float odds_of_sense(const Physics *physics, const Estimate *first, const 
     float usual_bend = magnitude(to->curvature_per_cm) * lesser(0.002f * path, 0.3f);
     float bend_variance = variance_of(first->covariance, CURVATURE) +
                           variance_of(last->covariance, CURVATURE) + 0.3f * square(usual_bend) + 1e-9f;
-    return clamp(0.15f * outwards_cm, -1.5f, 1.5f) + clamp(0.05f * away_cm, -1.5f, 1.5f) +
+    bool is_cosmic = path * magnitude(to->curvature_per_cm) < 1.0f && heads_outwards(from) &&
+                     heads_outwards(to) && path > detector->outer_radius_cm;
+    return (is_cosmic ? physics->follow.downward_odds * (from->y_cm - to->y_cm) / path : 0.0f) +
+           clamp(0.15f * outwards_cm, -1.5f, 1.5f) + clamp(0.05f * away_cm, -1.5f, 1.5f) +
            clamp(2.0f * bend * usual_bend / bend_variance, -6.0f, 6.0f) +
            clamp(0.01f * (to->time_ns - from->time_ns) * path, -5.0f, 5.0f);
 }
@@ -31,7 +41,7 @@ INLINE void store_fit(const Bunch *bunch, Step step, const Trace *trace, int32_t
     Course course = {reversed(flew_along ? trace->first.pose : trace->last.pose),
                      flew_along ? trace->last.pose : trace->first.pose, trace->path_cm, trace->turn_rad};
     float t0_ns = clamp(course.start.time_ns, -bunch->physics.windows.after_t0_ns, (float)BEFORE_T0_NS);
-    Fit fit = add_free_fit(bunch, step, trace->seed_hit, course, t0_ns, score, count, 2);
+    Fit fit = add_free_fit(bunch, step, trace->seed_hit, trace->rank, course, t0_ns, score, count, 2);
     int32_t last = trace->mark_count - 1;
     NO_UNROLL
     for (int32_t first = 0, kept = 0; kept < fit.hit_count; first += LOADS_AT_ONCE) {
@@ -95,7 +105,7 @@ INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
         last_odds = is_last ? odds : last_odds;
     }
     bool flew_along =
-        odds_of_sense(physics, &trace->first, &trace->last, trace->path_cm) + first_odds > last_odds;
+        odds_of_sense(bunch, &trace->first, &trace->last, trace->path_cm) + first_odds > last_odds;
     float at_target = flew_along ? first_odds : last_odds;
     if (trace->score + at_target >= physics->passes[step.pass].min_score &&
         (at_target > 0.0f || !physics->needs_target))

@@ -4,6 +4,7 @@
 
 #include "finder/stages/chamber/raster.h"
 #include "finder/stages/fit/matter.h"
+#include "finder/stages/prompt/rivals.h"
 #include "finder/stages/select/report.h"
 
 /* Returns how many of the hits are skewed. */
@@ -90,9 +91,30 @@ INLINE void find_errors(const Physics *physics, Real d0_weight, Real z0_weight, 
     fit->reported = fit->track;
     if (physics->corrects_loss)
         fit->reported = at_birth(physics, &fit->track, fit->flight, &restraint);
-    UNROLL
-    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
-        fit->outcome.variances[row] = fit->covariance.at[row][row];
+}
+
+/* The target's priors hold only where the hits agree with them. A track that has its own z0 far from there
+ * is displaced, and loses both. One in between gets that z0 as a rival. */
+INLINE Rival test_target(const Physics *physics, Mask can_tell, Real *d0_weight, Real *z0_weight,
+                         FinalFit *fit)
+{
+    const Cuts *cuts = &physics->cuts;
+    Track *track = &fit->track;
+    Release along = release_of(&fit->inverse, Z0, *z0_weight, miss_target(&physics->target, track).along_cm);
+    Real chi2 = square(along.miss_cm) /
+                mad(true_variance_share(physics, track, fit->flight, fit->outcome.ndf), along.variance_cm2,
+                    square(usual_miss(physics, track).along_cm) + physics->target.long_cm2);
+    Mask is_displaced = can_tell & (chi2 > cuts->displaced_z0_chi2);
+    Rival rival = {along.column, square(*z0_weight * along.miss_cm) *
+                                     pick(can_tell & (is_displaced == 0),
+                                          clamp(0.2f * (chi2 - cuts->doubted_z0_chi2), 0.0f, 1.0f), 0.0f)};
+    *z0_weight = let_go(physics, &along, *z0_weight, is_displaced, track, &fit->inverse, &fit->outcome.chi2);
+    Release across =
+        release_of(&fit->inverse, D0, *d0_weight, miss_target(&physics->target, track).across_cm);
+    *d0_weight = let_go(physics, &across, *d0_weight, is_displaced, track, &fit->inverse, &fit->outcome.chi2);
+    fit->outcome.ndf -= 2 * count_of(is_displaced);
+    fit->outcome.kind = pick_int(is_displaced, TF_TRACK_DISPLACED, TF_TRACK_PROMPT);
+    return rival;
 }
 
 INLINE Mask meets_tubes(const Detector *detector, const Track *track, int32_t index)
@@ -127,8 +149,10 @@ INLINE FinalFit fit_finally(const Bunch *bunch, Int winner, HitList *list)
     Track track = GATHER_TRACK(bunch->fits, winner);
     fit.seed_hit = GATHER_INT(bunch->fits, winner, seed_hit);
     list->count = GATHER_INT(bunch->fits, winner, hit_count);
-    fit.outcome.has_z =
-        load_won_hits(bunch, &track, GATHER_INT(bunch->fits, winner, first_hit), fit.seed_hit, list) > 0;
+    Int skewed_hits =
+        load_won_hits(bunch, &track, GATHER_INT(bunch->fits, winner, first_hit), fit.seed_hit, list);
+    fit.outcome.has_z = skewed_hits > 0;
+    fit.outcome.kind = integer(TF_TRACK_PROMPT);
     /* The target's priors stand in for d0 and z0, so those cost no degree of freedom. */
     fit.outcome.ndf =
         list->count - count_of(fit.outcome.has_z) - (1 + (physics->field.sign != 0) + !physics->t0_known);
@@ -138,11 +162,20 @@ INLINE FinalFit fit_finally(const Bunch *bunch, Int winner, HitList *list)
         fit.outcome.has_z |= measure_exit(bunch, &track, fit.flight, fit.outcome.has_z == 0, &equations);
     Real d0_weight = equations.matrix[D0][D0], z0_weight = equations.matrix[Z0][Z0];
     fit.outcome.chi2 = fit_step_with(bunch, &track, list, HELIX_PARAMETERS, 0, real(1e3f), &equations).chi2;
-    track.t0_ns -= physics->t0_bias_ns;
+    Rival mirrored = mirror_rival(bunch, &track, fit.outcome.chi2, list),
+          elsewhere = {mirrored.shift, real(0.0f)};
     fit.track = track;
     fit.inverse = invert(&equations, HELIX_PARAMETERS);
+    if (physics->follows)
+        elsewhere = test_target(physics, skewed_hits >= MIN_TRACK_HITS, &d0_weight, &z0_weight, &fit);
+    fit.track.t0_ns -= physics->t0_bias_ns;
 
     find_errors(physics, d0_weight, z0_weight, &fit);
+    add_shift(&fit.covariance, &mirrored.shift, mirrored.probability);
+    add_shift(&fit.covariance, &elsewhere.shift, elsewhere.probability);
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+        fit.outcome.variances[row] = fit.covariance.at[row][row];
     return fit;
 }
 

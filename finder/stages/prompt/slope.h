@@ -160,6 +160,65 @@ INLINE void weigh_slopes(const HitList *list, Real scale, const Real *slopes, Re
     }
 }
 
+/* A track in the plane of path and z. It starts this far along the beam from where the hits' slopes count. */
+typedef struct {
+    Real slope, start_cm, support;
+} Rise;
+
+/* How far along the beam from that start the track is, on one side of a skewed wire. */
+INLINE Real height_cm(Slot slot, float side)
+{
+    SkewedHit hit = skewed_hit_in(slot);
+    return mad(side * hit.radius_cm, reciprocal(hit.cm_per_slope), hit.slope) * low_half(slot.time_and_path) *
+           PATH_STEP_CM;
+}
+
+/* The best line from anywhere along the beam, of those through one of the first hits and one of the last. */
+INLINE Rise find_free_rise(const HitList *list, Real scale)
+{
+    enum { END_HITS = 3, SIDES = 4 };
+    Rise best = {real(0.0f), real(0.0f), real(0.0f)};
+    NO_UNROLL
+    for (int32_t end = 0; end < END_HITS && any_lane(list->count > 2 * end + 3); end++) {
+        Mask listed = list->count > 2 * end + 3;
+        Slot inner = list->room->slots[end], outer = inner;
+        EACH_LANE (lane, listed) {
+            const Slot *last = &list->room->slots[LANE(list->count, lane) - 1 - end];
+            LANE(outer.place, lane) = LANE(last->place, lane);
+            LANE(outer.time_and_path, lane) = LANE(last->time_and_path, lane);
+        }
+        Real inner_cm = low_half(inner.time_and_path) * PATH_STEP_CM;
+        Real per_cm = reciprocal(greater(mad(low_half(outer.time_and_path), PATH_STEP_CM, -inner_cm), 1.0f));
+        Rise rises[SIDES];
+        UNROLL
+        for (int32_t k = 0; k < SIDES; k++) {
+            Real z_cm = height_cm(inner, k & 1 ? 1.0f : -1.0f);
+            rises[k].slope = (height_cm(outer, k & 2 ? 1.0f : -1.0f) - z_cm) * per_cm;
+            rises[k].start_cm = mad(-rises[k].slope, inner_cm, z_cm);
+            rises[k].support = real(0.0f);
+        }
+        EACH_LISTED (hit, i, list) {
+            SkewedHit other = skewed_hit_in(hit.slot);
+            Real radius = other.radius_cm * scale, steepness = other.cm_per_slope * scale;
+            Real per_path = reciprocal(greater(path_cm_of(&hit), 1.0f));
+            UNROLL
+            for (int32_t k = 0; k < SIDES; k++)
+                rises[k].support +=
+                    closeness(mad(magnitude(mad(rises[k].start_cm, per_path, rises[k].slope - other.slope)),
+                                  steepness, -radius));
+        }
+        UNROLL
+        for (int32_t k = 0; k < SIDES; k++) {
+            Mask better =
+                listed & (rises[k].support > best.support) & (magnitude(rises[k].start_cm) < MAX_Z0_CM);
+            best.slope = pick(better, rises[k].slope, best.slope);
+            best.start_cm = pick(better, rises[k].start_cm, best.start_cm);
+            best.support = pick(better, rises[k].support, best.support);
+        }
+    }
+    return best;
+}
+
 /* The first hits of a longer list propose slopes enough. */
 enum { MAX_PROPOSING_HITS = 12 };
 
@@ -236,6 +295,17 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
                 has_slope |= better;
             }
         }
+    }
+    /* Half the skewed hits fit some slope from the target wherever the particle was born. */
+    if (bunch->physics.follows && any_lane(is_short == 0)) {
+        Rise rise = find_free_rise(list, scale);
+        Mask better =
+            (is_short == 0) &
+            (rise.support > greater(best + cuts->free_start_cost,
+                                    greater(cuts->free_start_share * layers * entrance.secant, 3.5f)));
+        best_slope = pick(better, rise.slope, best_slope);
+        best_z0_cm = pick(better, z0_cm + rise.start_cm, best_z0_cm);
+        has_slope |= better;
     }
     track->z0_cm = best_z0_cm;
 

@@ -25,6 +25,13 @@ INLINE uint64_t lead_claim(const Lead *lead, Step step)
     return claim_for(step.pass * ROUNDS_PER_PASS, 16.0f * lead->score, lead->seed_hit, 0);
 }
 
+/* Whether that is the claim of one of the leads of the same chain. */
+INLINE bool is_of_chain(uint64_t claim, const Lead *lead, Step step)
+{
+    const uint64_t score_bits = (uint64_t)((1 << SCORE_BITS) - 1) << 2 * HIT_INDEX_BITS;
+    return (claim & ~score_bits) == (lead_claim(lead, step) & ~score_bits);
+}
+
 INLINE uint64_t fit_claim(const Bunch *bunch, const Fit *fit, Step step)
 {
     float scale =

@@ -4,13 +4,15 @@
 
 #include "finder/stages/select/claims.h"
 
-/* Makes room for `count` hits, with `words_per_hit` words for each. The fit has none if there is no room. */
-INLINE Fit add_free_fit(const Bunch *bunch, Step step, int32_t seed_hit, Course course, float t0_ns,
-                        float score, int32_t count, int32_t words_per_hit)
+/* Makes room for `count` hits, with `words_per_hit` words for each. The fit has none if there is no room.
+ * Fits of one seed must differ in `rank`, which breaks their ties in place of a partner hit. */
+INLINE Fit add_free_fit(const Bunch *bunch, Step step, int32_t seed_hit, int32_t rank, Course course,
+                        float t0_ns, float score, int32_t count, int32_t words_per_hit)
 {
     int32_t first = append_many(bunch, step.pass, LIST_FIT_HITS, words_per_hit * count);
     int32_t index = append(bunch, step.pass, LIST_FITS, 1), kept = first < 0 ? 0 : count;
-    Fit fit = {{1, 0, 0, 0, t0_ns, 0, 0}, seed_hit, seed_hit, score, later(first, 0), kept, kept, 0, -1};
+    Fit fit = {
+        {1, 0, 0, 0, t0_ns, 0, 0}, seed_hit, seed_hit + rank, score, later(first, 0), kept, kept, 0, -1};
     if (index >= 0) {
         bunch->fits[index] = fit;
         bunch->courses[index] = course;

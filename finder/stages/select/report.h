@@ -40,6 +40,7 @@ INLINE Mask is_in_core(const Bunch *bunch, Int hit)
 
 /* What a fit knows besides its helix. */
 typedef struct {
+    Int kind;
     Mask has_z;
     Int ndf; /* negative without a fit */
     Real chi2, variances[HELIX_PARAMETERS];
@@ -61,7 +62,7 @@ INLINE Int report_tracks(const Bunch *bunch, Step step, const Track *track, Int 
                             count,
                             first,
                             0,
-                            TF_TRACK_PROMPT,
+                            (int16_t)LANE(outcome->kind, lane),
                             (int16_t)(LANE(outcome->has_z, lane) != 0),
                             LANE(outcome->ndf, lane),
                             LANE(outcome->chi2, lane),
