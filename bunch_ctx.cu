@@ -112,6 +112,7 @@ static bool fetch_tracks(const BunchCtx *context, TfError *error)
     return fetch(context, host->tracks, device->tracks, tracks, error) &&
            fetch(context, host->hit_ids, device->hit_ids, room->hit_lists * hits, error) &&
            fetch(context, host->details, device->details, room->track_details * tracks, error) &&
+           fetch(context, host->particles, device->particles, room->particles * tracks, error) &&
            fetch(context, host->hit_details, device->hit_details, room->hit_details * hits, error) &&
            wait_for(context, context->streams[0], error);
 }
@@ -217,6 +218,11 @@ void close_bunch_ctx(void *workplace)
 Hit *bunch_ctx_input(void *workplace)
 {
     return (Hit *)((BunchCtx *)workplace)->host_chunk.raw;
+}
+
+float *bunch_ctx_energies(void *workplace)
+{
+    return (float *)((BunchCtx *)workplace)->host_chunk.edep_kev;
 }
 
 /* Also waits until the chunk is ready for other streams. */

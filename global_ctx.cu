@@ -68,7 +68,7 @@ void close_global_ctx(void *context)
 
 const Strategy *gpu_strategy(void)
 {
-    static const Strategy strategy = {open_global_ctx, close_global_ctx, open_bunch_ctx,
-                                      close_bunch_ctx, bunch_ctx_input,  run_bunch_ctx};
+    static const Strategy strategy = {open_global_ctx, close_global_ctx,   open_bunch_ctx, close_bunch_ctx,
+                                      bunch_ctx_input, bunch_ctx_energies, run_bunch_ctx};
     return &strategy;
 }

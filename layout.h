@@ -17,7 +17,9 @@ enum {
     MAX_DOUBLE_LAYERS = 6,
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,
-    MAX_STEPS = 96,
+    MAX_STEPS = 112,
+    FIT_ROUNDS = 6,  /* the most fits that one particle gets */
+    FIT_QUEUES = 24, /* in each round, of like fits */
     AZIMUTH_BINS = 8,
     DEPTH_BINS = 1024,
     SLICE_HITS = 256, /* also the number of bins of each kind in a slice */
@@ -106,6 +108,31 @@ typedef struct {
 /* The length of a table that only one shape has. */
 #define IN_SHAPE(own, length) (detector->shape == (own) ? (length) : 0)
 
+/* A wire with its own direction, where the search may take its row's. */
+typedef struct {
+    alignas(16) float x_cm; /* at z = 0 */
+    float y_cm, dx_dz, dy_dz;
+} OwnWire;
+
+/* The field, in units of the target's. */
+typedef struct {
+    alignas(8) float outward;
+    float along_z;
+} FieldShare;
+
+typedef struct {
+    float first_cm, steps_per_cm;
+    int32_t count;
+} GridAxis;
+
+/* What the fit of particles moves through. Without that fit it is all zeros. */
+typedef struct {
+    int32_t wire_count;
+    GridAxis r, z;                                   /* of the field map, or empty */
+    float inner_cm, outer_cm, back_z_cm, front_z_cm; /* the bounds of the tubes */
+    float stride_cm;                                 /* the longest */
+} Terrain;
+
 /* X(item, member, length), for a Detector *detector. */
 /* clang-format off */
 #define DETECTOR_TABLES(X) \
@@ -120,12 +147,15 @@ typedef struct {
     X(RingGuide, rings, IN_SHAPE(RINGS, detector->layer_count)) \
     X(Depth, depths, IN_SHAPE(RINGS, DEPTH_BINS)) \
     X(Wire, middles, IN_SHAPE(RINGS, detector->tube_count)) /* the wires at middle_z_cm */ \
+    X(OwnWire, own_wires, detector->terrain.wire_count) \
+    X(FieldShare, field, detector->terrain.r.count * detector->terrain.z.count) /* all z for each r */ \
     X(int32_t, dead_before, detector->tube_count + 1) /* the dead or noisy tubes of a lower number */
 /* clang-format on */
 #define TABLE_MEMBER(item, member, length) const item *member; /* NOLINT(bugprone-macro-parentheses) */
 
 typedef struct {
     DETECTOR_TABLES(TABLE_MEMBER)
+    Terrain terrain;
     int32_t tube_count, layer_count, edge_count, dead_count;
     int32_t skewed_begin, skewed_end; /* the skewed block of layers, in pairs */
     int32_t table_stride;             /* tube_count + 2, rounded up to 8 */
@@ -169,10 +199,11 @@ typedef struct {
 
 typedef struct {
     const ChunkHeader *header;
-    const Hit *raw;     /* [range.end], in time order */
-    Hit *ordered;       /* [range.end], by time, then tube */
-    int32_t *raw_index; /* [range.end], where each ordered hit came from */
-    HitRange *bunches;  /* [Tally.bunch_count], in no order */
+    const Hit *raw;        /* [range.end], in time order */
+    const float *edep_kev; /* [range.end], beside those, with particles */
+    Hit *ordered;          /* [range.end], by time, then tube */
+    int32_t *raw_index;    /* [range.end], where each ordered hit came from */
+    HitRange *bunches;     /* [Tally.bunch_count], in no order */
 } Chunk;
 
 /* ---- Scratch ------------------------------------------------------------------------------------- */
@@ -359,7 +390,13 @@ typedef enum { MADE_ONCE, WITH_SKEWLETS /* made once, if at all */, EACH_PASS, W
     LIST(TRACKS, "tracks", FoundTrack, found, 0.06f, MADE_ONCE) \
     ARRAY(Joint, joints, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
     ARRAY(FoundDetail, found_details, TRACK_DETAILS * ROOM(TRACKS)) \
+    ARRAY(FoundEnds, found_ends, PARTICLES * ROOM(TRACKS)) \
+    ARRAY(Inquiry, inquiries, PARTICLES * ROOM(TRACKS)) \
+    ARRAY(int32_t, queues, PARTICLES * ROOM(TRACKS) * 2 * FIT_QUEUES)    /* of this round and the next */ \
+    ARRAY(Sketch, sketches, PARTICLES * ROOM(TRACKS))                    /* in the final order */ \
     LIST(TRACK_HITS, "track-hits", int32_t, found_hits, 0.9f, MADE_ONCE) /* indices into Chunk.ordered */ \
+    ARRAY(int32_t, found_marks, PARTICLES * ROOM(TRACK_HITS))            /* of followed tracks */ \
+    ARRAY(Pulse, pulses, PARTICLES * ROOM(TRACK_HITS)) \
     ARRAY(TfHitDetail, found_hit_details, HIT_DETAILS * ROOM(TRACK_HITS))
 /* clang-format on */
 
@@ -417,13 +454,27 @@ typedef struct {
     FoundFit reported, free;
 } FoundDetail;
 
+/* Of a followed track, at its first and its last hit. */
+typedef struct {
+    alignas(16) Pose first;
+    Pose last;
+    bool is_from_target;
+} FoundEnds;
+
+/* finder/stages/particles/records.h */
+typedef struct Pulse Pulse;
+typedef struct Inquiry Inquiry;
+typedef struct Sketch Sketch;
+
 typedef struct {
     alignas(16) int32_t needed[LIST_COUNT]; /* the longest that each list wanted to be */
     int32_t bunch_count;
     int32_t joined_arcs;  /* found tracks that have become part of others */
     int32_t has_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
     int32_t launch_error; /* of a launch from the device */
-    uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS];
+    int32_t queued[FIT_ROUNDS][FIT_QUEUES];
+    uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS]; /* of a chunk's own steps, when they began */
+    uint64_t ended_ns;
 } Tally;
 
 /* A bucket holds the tracks whose seeds are among BUCKET_HITS hits in a row. */
@@ -438,6 +489,7 @@ typedef struct {
     int64_t *hit_ids;
     TfTrackDetail *details;
     TfHitDetail *hit_details;
+    TfParticle *particles;
 } ChunkOutput;
 
 /* ---- All that a stage sees ----------------------------------------------------------------------- */

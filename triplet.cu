@@ -70,8 +70,11 @@ bool launch_bunching(const Chunk *chunk, Tally *tally, int32_t hit_capacity, boo
     return true;
 }
 
-static __global__ void tally_copy_kernel(Tally *host, const Tally *tally)
+static __global__ void tally_copy_kernel(Tally *host, Tally *tally)
 {
+    if (threadIdx.x == 0)
+        tally->ended_ns = clock_ns();
+    __syncthreads(); /* the tally is complete */
     for (size_t word = threadIdx.x; word < sizeof *tally / sizeof(int4); word += blockDim.x)
         ((int4 *)host)[word] = ((const int4 *)tally)[word];
 }

@@ -11,7 +11,7 @@
 #include "cli/io/table.h"
 #include "cli/io/trigger_file.h"
 #include "cli/score/particle_score.h"
-#include "finder/particles/dedx.h"
+#include "finder/detector/species.h"
 #include "tripletfinder.h"
 
 typedef enum { CELL_INTEGER, CELL_NUMBER, CELL_TIME } CellKind;

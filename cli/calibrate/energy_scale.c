@@ -1,6 +1,6 @@
 #include "cli/calibrate/energy_scale.h"
 
-#include "finder/particles/dedx.h"
+#include "finder/detector/species.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #include "cli/io/field_map_file.h"
 #include "cli/io/setup_files.h"
 #include "finder/base/error.h"
-#include "finder/particles/particles.h"
+#include "finder/detector/terrain.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #include "cli/commands/command.h"
 #include "finder/base/error.h"
 #include "finder/base/hash.h"
-#include "finder/particles/particles.h"
+#include "finder/detector/terrain.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "cli/io/results.h"
 #include "finder/base/error.h"
 #include "finder/base/hits.h"
-#include "finder/particles/outcome.h"
+#include "finder/detector/species.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -69,7 +69,7 @@ static bool keep_track(Scene *scene, SceneTrack track, const int64_t *ids, TfErr
 static bool take_tracks(Gatherer *gatherer, const TfTracks *batch, const int64_t *track_ids, TfError *error)
 {
     Scene *scene = gatherer->scene;
-    TfParticle unmeasured = unmeasured_particle();
+    TfParticle unmeasured = particle_without_fit();
     unmeasured.quality = NAN;
     scene->has_particles |= batch->particles != NULL;
     for (size_t i = 0; i < batch->count; i++, gatherer->tracks_seen++) {

@@ -1,8 +1,8 @@
 /* Lays each track's helix along its hits, and gives those their places and drift radii. */
 #include "cli/display/scene.h"
 
-#include "finder/particles/dedx.h"
-#include "finder/particles/particles.h"
+#include "finder/detector/species.h"
+#include "finder/detector/terrain.h"
 #include "finder/stages/fit/helix.h"
 
 /* A hit this far from the helix, or this far behind the one before, is past a curler's first arc. */
@@ -83,7 +83,7 @@ static double drift_radius_cm(const Scene *scene, const SceneTrack *track, const
                    .tan_lambda = (float)or_zero(fit->tan_lambda)};
     Hypothesis hypothesis = usual_hypothesis(&scene->physics);
     if (track->as_particle.species < TF_SPECIES)
-        hypothesis.mass_gev = (float)species_mass_gev[track->as_particle.species];
+        hypothesis.mass_gev = (float)species_mass_gev(track->as_particle.species);
     double t0_ns = (double)(fit->t0_ns - scene->origin_ns) + (double)fit->t0_frac_as / TF_AS_PER_NS;
     double drift_ns = scene_true_ns(scene, touch->hit) - t0_ns -
                       flight_ns_per_cm(&scene->physics, hypothesis, &helix) * touch->path_cm;

@@ -120,7 +120,10 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     physics.target = target_for(&settings->target);
     physics.target.wide_cm2 = fmaxf(physics.target.across_cm2 - 1e-3f, 0);
     physics.target.long_cm2 = fmaxf(physics.target.along_cm2 - 1e-3f, 0);
-    physics.track_details = settings->track_details;
+    physics.particles = settings->particles;
+    physics.particle_details = settings->track_details && settings->particles;
+    physics.track_details = settings->track_details && !settings->particles;
+    physics.edep_scale = (float)settings->edep_scale;
     physics.hit_details = settings->hit_details;
     physics.hit_lists = settings->hit_lists;
     physics.mass_gev = PION_GEV;
@@ -133,7 +136,7 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
             (float)(1 / (TF_GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
     set_drift_and_windows(detector, &physics);
     physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
-    physics.corrects_loss = settings->corrects_energy_loss;
+    physics.corrects_loss = settings->corrects_energy_loss && !settings->particles;
     if (detector->shape == RINGS)
         suit_cuts_to_rings(detector, &physics);
     choose_passes(settings->search, detector, &physics);

@@ -8,7 +8,6 @@
 
 #include "finder/events/backlog.h"
 #include "finder/events/vertices.h"
-#include "finder/particles/particles.h"
 #include "finder/stages/hits/windows.h"
 
 enum {

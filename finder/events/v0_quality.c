@@ -1,36 +1,38 @@
 #include "finder/events/v0_quality.h"
 
-#include "finder/particles/network.h"
+#include "finder/stages/particles/network.h"
 
-#define K0S_GEV 0.497611
-#define LAMBDA_GEV 1.115683
-#define MASS_DOUBT_GEV 0.001
+#include <string.h>
 
-static const float weights[WEIGHT_COUNT(V0_CLUES)] = {
+#define K0S_GEV 0.497611f
+#define LAMBDA_GEV 1.115683f
+#define MASS_DOUBT_GEV 0.001f
+
+WEIGHTS weights[WEIGHT_COUNT(V0_CLUES)] = {
 #include "finder/events/v0_weights.inc"
 };
 
-static double mass_pull_clue(double excess_gev, double sigma_gev)
+static float mass_pull_clue(float excess_gev, float sigma_gev)
 {
-    return size_clue(fabs(excess_gev) / (sigma_gev + MASS_DOUBT_GEV));
+    return size_clue(magnitude(excess_gev) / (sigma_gev + MASS_DOUBT_GEV));
 }
 
-static void add_daughter(const TfV0 *v0, const Member *member, double target_chi2, double *clues)
+static void add_daughter(const TfV0 *v0, const Member *member, float target_chi2, float *clues)
 {
     const TfParticle *particle = member->particle;
     bool is_known = particle && particle->species != TF_NO_SPECIES;
-    double start_cm = sqrt(squared(member->start->x_cm) + squared(member->start->y_cm));
-    const double own[DAUGHTER_CLUES] = {
+    float start_cm = root(square(member->start->x_cm) + square(member->start->y_cm));
+    const float own[DAUGHTER_CLUES] = {
         particle ? particle->quality : 0,
         size_clue(target_chi2),
-        size_clue(member->track->pt_gev / 0.1),
+        size_clue(member->track->pt_gev / 0.1f),
         is_known,
-        is_known ? logarithm(particle->probabilities[TF_PION] + 0.003) / 3 : 0,
-        is_known ? logarithm(particle->probabilities[TF_PROTON] + 0.003) / 3 : 0,
+        is_known ? logarithm(particle->probabilities[TF_PION] + 0.003f) / 3 : 0,
+        is_known ? logarithm(particle->probabilities[TF_PROTON] + 0.003f) / 3 : 0,
         is_known ? particle->probabilities[TF_ELECTRON] : 0,
         size_clue(start_cm / 10),
-        size_clue(sqrt(squared(member->start->x_cm - v0->vertex.x_cm) +
-                       squared(member->start->y_cm - v0->vertex.y_cm)))};
+        size_clue(root(square(member->start->x_cm - v0->vertex.x_cm) +
+                       square(member->start->y_cm - v0->vertex.y_cm)))};
     memcpy(clues, own, sizeof own);
 }
 
@@ -38,29 +40,30 @@ float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positiv
                  bool is_shared)
 {
     /* So that the network need not learn both, an anti-Lambda is shown to it as a Lambda. */
-    bool is_anti = fabs(v0->mass_antilambda_gev - LAMBDA_GEV) < fabs(v0->mass_lambda_gev - LAMBDA_GEV);
-    double lambda_gev = (is_anti ? v0->mass_antilambda_gev : v0->mass_lambda_gev) - LAMBDA_GEV;
-    double sigma_lambda_gev = is_anti ? detail->sigma_mass_antilambda_gev : detail->sigma_mass_lambda_gev;
-    double k0s_gev = v0->mass_k0s_gev - K0S_GEV, pt_gev = sqrt(squared(v0->px_gev) + squared(v0->py_gev));
+    bool is_anti =
+        magnitude(v0->mass_antilambda_gev - LAMBDA_GEV) < magnitude(v0->mass_lambda_gev - LAMBDA_GEV);
+    float lambda_gev = (is_anti ? v0->mass_antilambda_gev : v0->mass_lambda_gev) - LAMBDA_GEV;
+    float sigma_lambda_gev = is_anti ? detail->sigma_mass_antilambda_gev : detail->sigma_mass_lambda_gev;
+    float k0s_gev = v0->mass_k0s_gev - K0S_GEV, pt_gev = root(square(v0->px_gev) + square(v0->py_gev));
     const TfTrack *one = positive->track, *other = negative->track;
-    double apart_ns = (double)ps_between(one, other) / PS_PER_NS;
-    double all[V0_CLUES] = {
+    float apart_ns = (float)ps_between(one, other) / PS_PER_NS;
+    float all[V0_CLUES] = {
         mass_pull_clue(k0s_gev, detail->sigma_mass_k0s_gev),
         mass_pull_clue(lambda_gev, sigma_lambda_gev),
-        size_clue(fabs(k0s_gev) / 0.01),
-        size_clue(fabs(lambda_gev) / 0.004),
-        within(detail->evidence / 3, -5, 5),
+        size_clue(magnitude(k0s_gev) / 0.01f),
+        size_clue(magnitude(lambda_gev) / 0.004f),
+        clamp(detail->evidence / 3, -5, 5),
         size_clue(v0->vertex.chi2),
         size_clue(detail->pointing_chi2),
         size_clue(1000 * (1 - v0->cos_pointing)),
         size_clue(detail->flight_significance),
         size_clue(detail->flight_cm),
-        size_clue(sqrt(squared(v0->vertex.x_cm) + squared(v0->vertex.y_cm))),
-        size_clue(detail->flight_cm / sqrt(squared(pt_gev) + squared(v0->pz_gev))),
-        size_clue(pt_gev / 0.2),
+        size_clue(root(square(v0->vertex.x_cm) + square(v0->vertex.y_cm))),
+        size_clue(detail->flight_cm / root(square(pt_gev) + square(v0->pz_gev))),
+        size_clue(pt_gev / 0.2f),
         signed_clue(v0->pz_gev),
-        size_clue(fabs(apart_ns)),
-        size_clue(fabs(apart_ns) / sqrt(squared(one->sigma_t0_ns) + squared(other->sigma_t0_ns))),
+        size_clue(magnitude(apart_ns)),
+        size_clue(magnitude(apart_ns) / root(square(one->sigma_t0_ns) + square(other->sigma_t0_ns))),
         is_shared,
         positive->particle != NULL,
         (one->kind == TF_TRACK_PROMPT) + (other->kind == TF_TRACK_PROMPT)};

@@ -1,5 +1,7 @@
 #include "finder/run/carve.h"
 
+#include "finder/stages/particles/records.h"
+
 #include <string.h>
 
 static void *take(char *block, size_t *used, size_t count, size_t item_bytes)
@@ -21,6 +23,7 @@ size_t carve_chunk(char *block, const Room *room, Chunk *chunk, ChunkOutput *out
     TAKE(output->bucket_sums, bucket_count(room));
     TAKE(output->bucket_heads, bucket_count(room));
     TAKE(chunk->header, 1);
+    TAKE(chunk->edep_kev, room->particles ? room->chunk_hits : 0);
     TAKE(chunk->raw, room->chunk_hits);
     return used;
 }
@@ -31,6 +34,7 @@ size_t carve_output(char *block, const Room *room, ChunkOutput *output)
     TAKE(output->tracks, room->capacity[LIST_TRACKS]);
     TAKE(output->hit_ids, room->hit_lists ? room->capacity[LIST_TRACK_HITS] : 0);
     TAKE(output->details, room->track_details ? room->capacity[LIST_TRACKS] : 0);
+    TAKE(output->particles, room->particles ? room->capacity[LIST_TRACKS] : 0);
     TAKE(output->hit_details, room->hit_details ? room->capacity[LIST_TRACK_HITS] : 0);
     return used;
 }
@@ -47,7 +51,8 @@ static size_t room_for(const Room *room, const Bunch *bunch, List list)
 /* What the lengths in layout.h's tables are made of. */
 #define ROOM(NAME) room_for(room, bunch, LIST_##NAME)
 #define TABLE_STRIDE (size_t) bunch->detector.table_stride
-#define TRACK_DETAILS (size_t) room->track_details
+#define TRACK_DETAILS (size_t)(room->track_details && !room->particles)
+#define PARTICLES (size_t) room->particles
 #define HIT_DETAILS (size_t) room->hit_details
 #define TAKE_LIST(NAME, name, item, member, ...) TAKE(owner->member, ROOM(NAME));
 #define TAKE_ARRAY(item, member, length) TAKE(owner->member, length);

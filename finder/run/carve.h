@@ -17,8 +17,8 @@ static inline int32_t bucket_count(const Room *room)
 }
 
 /* In the order: ordered, raw_index, bunches, the counters that start at zero (tally and buckets), header,
- * raw. A device needs the part from the tally on where it does the bunching, and the part before `raw`
- * where the host does. */
+ * energies, raw. A device needs the part from the tally on where it does the bunching, and the part before
+ * `raw` where the host does. */
 size_t carve_chunk(char *block, const Room *room, Chunk *chunk, ChunkOutput *output);
 
 /* The final tracks and hit ids. */

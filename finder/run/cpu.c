@@ -5,6 +5,7 @@
 #include "finder/run/schedule.h"
 #include "finder/stages/hits/bunching.h"
 
+#include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,6 +120,11 @@ static Hit *input(void *opened)
     return (Hit *)((Workplace *)opened)->bunch.chunk.raw;
 }
 
+static float *energies(void *opened)
+{
+    return (float *)((Workplace *)opened)->bunch.chunk.edep_kev;
+}
+
 static Scratch borrow_scratch(Context *context)
 {
     pthread_mutex_lock(&context->lock);
@@ -196,14 +202,18 @@ static bool run(void *opened, const ChunkHeader *header, ChunkOutput *output, Tf
         }
     }
     const Schedule *schedule = &place->context->plan->schedule;
-    for (int32_t index = schedule->bunch_steps; done && index < schedule->step_count; index++)
+    omp_set_num_threads(place->context->plan->threads); /* for the steps that share out tracks */
+    for (int32_t index = schedule->bunch_steps; done && index < schedule->step_count; index++) {
+        start_chunk_step(&place->bunch, index);
         run_step(place->context, &place->bunch, schedule->steps[index]);
+    }
+    output->tally->ended_ns = clock_ns();
     return done;
 }
 
 const Strategy *cpu_strategy(void)
 {
-    static const Strategy strategy = {open_context,    close_context, open_workplace,
-                                      close_workplace, input,         run};
+    static const Strategy strategy = {
+        open_context, close_context, open_workplace, close_workplace, input, energies, run};
     return &strategy;
 }

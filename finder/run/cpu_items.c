@@ -6,7 +6,15 @@
 #define RUN_ITEM(function)                                                                                   \
     for (int32_t item = 0; item < count; item++)                                                             \
         function(bunch, step, item);
-#define RUN_WALK RUN_ITEM
+/* A bunch has one thread, and the chunk's own steps all. */
+enum { TRACKS_AT_ONCE = 64 };
+#define RUN_WALK(function)                                                                                   \
+    if (is_chunks) {                                                                                         \
+        _Pragma("omp parallel for schedule(dynamic, TRACKS_AT_ONCE) if (count > 4 * TRACKS_AT_ONCE)")        \
+            RUN_ITEM(function)                                                                               \
+    } else {                                                                                                 \
+        RUN_ITEM(function)                                                                                   \
+    }
 #define RUN_TEAM RUN_ITEM
 #define RUN_SHARED(function)                                                                                 \
     for (int32_t item = 0; item < count; item++)                                                             \

@@ -14,6 +14,7 @@ RunStep run_lanes_1, run_lanes_8, run_lanes_16; /* cpu_lanes.c */
     static __attribute__((noinline)) void run_##function(const Bunch *restrict bunch, Step step)             \
     {                                                                                                        \
         int32_t count __attribute__((unused)) = item_count(bunch, step.pass, LIST_##list);                   \
+        const bool is_chunks __attribute__((unused)) = (int)LIST_##list >= BUNCH_LIST_COUNT;                 \
         RUN_##kind(function)                                                                                 \
     }
 #define CALL_STEP(function, list, kind, when, ...)                                                           \

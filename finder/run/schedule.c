@@ -10,7 +10,7 @@ static const StageRow rows[STAGE_COUNT] = {STAGES(STAGE_ROW)};
 #define RUNS_FROM_TARGET(function, list, kind, when, ...) RUNS_IN(TARGET | CLASSIC, when)
 #define RUNS_FROM_ANYWHERE(function, list, kind, when, ...) RUNS_IN(FOLLOWING | STUBS, when)
 /* NOLINTEND(bugprone-macro-parentheses) */
-#define FITS_SCHEDULE(RUNS) ((0 STAGES(RUNS_ONCE)) + MAX_PASSES * (0 STAGES(RUNS)) <= MAX_STEPS)
+#define FITS_SCHEDULE(RUNS) ((0 STAGES(RUNS_ONCE)) + FIT_ROUNDS + MAX_PASSES * (0 STAGES(RUNS)) <= MAX_STEPS)
 static_assert(FITS_SCHEDULE(RUNS_FROM_TARGET) && FITS_SCHEDULE(RUNS_FROM_ANYWHERE), "raise MAX_STEPS");
 
 const char *step_name(Step step)
@@ -26,19 +26,22 @@ bool has_lanes(Step step)
 static bool is_left_out(const Physics *physics, int32_t when, int32_t pass)
 {
     return (when & NOT_FIRST && !pass) || (when & IF_SKEWLETS && !physics->needs_skewlets) ||
-           (when & IF_ARCS && !physics->follows) ||
+           (when & IF_ARCS && !physics->follows) || (when & IF_PARTICLES && !physics->particles) ||
+           (when & IF_HIT_ROWS && !physics->hit_details) ||
            (when & IF_DETAILS && !physics->track_details && !physics->hit_details);
 }
 
 /* Adds the rows that run in this part of the schedule. */
 static void add_steps(Schedule *schedule, const Physics *physics, int32_t part, int32_t pass)
 {
-    for (int32_t stage = 0; stage < STAGE_COUNT; stage++)
-        if (rows[stage].when & part && !is_left_out(physics, rows[stage].when, pass)) {
+    for (int32_t stage = 0; stage < STAGE_COUNT; stage++) {
+        int32_t when = rows[stage].when, rounds = when & IN_ROUNDS ? FIT_ROUNDS : 1;
+        for (int32_t round = 0; round < rounds && when & part && !is_left_out(physics, when, pass); round++) {
             int32_t index = schedule->step_count++;
             schedule->steps[index] =
-                (Step){(uint8_t)stage, (uint8_t)rows[stage].list, (uint8_t)pass, (uint8_t)index};
+                (Step){(uint8_t)stage, (uint8_t)rows[stage].list, (uint8_t)(pass + round), (uint8_t)index};
         }
+    }
 }
 
 Schedule schedule_for(const Physics *physics)

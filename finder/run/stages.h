@@ -15,6 +15,7 @@
 #include "finder/stages/follow/following.h"
 #include "finder/stages/follow/refit.h"
 #include "finder/stages/follow/traces.h"
+#include "finder/stages/particles/quality.h"
 #include "finder/stages/prompt/skewlets.h"
 #include "finder/stages/prompt/triplets.h"
 #include "finder/stages/select/arbitration.h"
@@ -47,6 +48,10 @@ enum {
     IF_DETAILS = AT_START << 3,  /* only where they are asked for */
     IF_ARCS = AT_START << 4,     /* only in a search that follows tracks */
     IF_SKEWLETS = AT_START << 5, /* only where a pass uses them */
+    IF_PARTICLES = AT_START << 6,
+    IF_HIT_ROWS = AT_START << 7,
+    IN_ROUNDS = AT_START << 8, /* FIT_ROUNDS times, which Step.pass counts */
+    FITTING = AT_END | IF_PARTICLES,
 };
 
 /* Whether the stage is compiled for this CHAMBER. Rings have only passes that follow tracks, and what
@@ -90,7 +95,14 @@ enum {
     X(join_arc,          TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  6, "joining arcs") \
     X(sum_buckets,       TRACKS,           SCAN,   AT_END,                         1,  1, "ordering") \
     X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  3, "ordering") \
-    X(place_hits,        TRACKS,           SHARED, AT_END,                         8,  8, "ordering")
+    X(place_hits,        TRACKS,           SHARED, AT_END,                         8,  8, "ordering") \
+    \
+    X(open_inquiry,      TRACKS,           WALK,   FITTING,                        1, 24, "particle seeds") \
+    X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,            1, 12, "particle fits") \
+    X(choose_direction,  TRACKS,           SIEVED, FITTING,                        2,  2, "directions") \
+    X(report_particle,   TRACKS,           WALK,   FITTING,                        1, 16, "particles") \
+    X(report_fitted_hits, TRACKS,          WALK,   FITTING | IF_HIT_ROWS,          1, 12, "details") \
+    X(rate_particle,     TRACKS,           WALK,   FITTING,                        1, 16, "qualities")
 /* clang-format on */
 
 #define STAGE_CONSTANT(function, ...) STAGE_##function,

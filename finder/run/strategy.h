@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     int32_t chunk_hits, bunches;
     int32_t capacity[LIST_COUNT];
-    int32_t track_details, hit_details, hit_lists; /* whether the output has them */
+    int32_t track_details, hit_details, hit_lists, particles; /* whether the output has them */
 } Room;
 
 /* A strategy has one context, and a workplace for each chunk in flight. Each workplace is used by one
@@ -35,7 +35,8 @@ typedef struct {
     void (*close)(void *context);
     bool (*open_workplace)(void *context, const Room *room, void **workplace, TfError *error);
     void (*close_workplace)(void *workplace);
-    Hit *(*input)(void *workplace); /* [Room.chunk_hits], for the caller to fill */
+    Hit *(*input)(void *workplace);      /* [Room.chunk_hits], for the caller to fill */
+    float *(*energies)(void *workplace); /* likewise, with particles */
     /* The output is in host memory, and whole only if no list needed more than its capacity. */
     bool (*run)(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error);
 } Strategy;

@@ -95,7 +95,9 @@ typedef struct {
     int32_t t0_known;     /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
     int32_t evaluate_all; /* test every tube and skewlet, without the raster and the bins */
     int32_t track_details, hit_details, hit_lists; /* fill those parts of the output */
-    Field field;                                   /* at the target */
+    int32_t particles, particle_details;           /* these details take the place of the tracks' */
+    float edep_scale;
+    Field field;    /* at the target */
     float mass_gev; /* that a track is taken to have while its species is unknown */
 } Physics;
 

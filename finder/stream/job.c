@@ -95,7 +95,8 @@ static bool prepare_room(Job *job, const Engine *engine, uint64_t span_ns, TfErr
     double ns_per_hit = (double)span_ns / range.end, margin = margin_ns(&plan->physics);
     int32_t bunch_ns = job->header.bunch_ticks / TICKS_PER_NS;
     Room room = job->room;
-    room.track_details = plan->physics.track_details;
+    room.track_details = engine->settings.track_details;
+    room.particles = plan->physics.particles;
     room.hit_details = plan->physics.hit_details;
     room.hit_lists = plan->physics.hit_lists;
     make_room(&room.chunk_hits, range.end);
@@ -360,28 +361,6 @@ static bool find_starts(Job *job, const Engine *engine, const int64_t *hit_ids, 
     return (job->tracks.starts = starts);
 }
 
-/* Likewise. */
-static bool fit_particles(Job *job, const Engine *engine, ChunkOutput *output, TfError *error)
-{
-    uint64_t start_ns = clock_ns();
-    const Traces traces = {.terrain = &engine->terrain,
-                           .hits = packed_hits(job, engine),
-                           .edep_kev = job->energies.items,
-                           .edep_scale = engine->settings.edep_scale,
-                           .origin_ns = job->header.origin_ns,
-                           .first_id = job->header.first_id,
-                           .tracks = output->tracks,
-                           .details = output->details,
-                           .hit_ids = output->hit_ids,
-                           .hit_details = output->hit_details};
-    /* A card has many chunks in flight, each with a thread. */
-    int32_t threads = engine->plan.strategy == TF_CPU ? engine->plan.threads : 1;
-    bool fitted = particles_fit(&job->particles, &traces, job->tracks.count, threads, error);
-    job->tracks.particles = job->particles.found.items;
-    job->particles_s = 1e-9 * (double)(clock_ns() - start_ns);
-    return fitted;
-}
-
 static bool run_trigger(Job *job, const Engine *engine, TfError *error)
 {
     /* Separate events are put together later. */
@@ -418,7 +397,6 @@ bool job_note_kept_events(Job *whole, const Job *piece, const Engine *engine, Tf
 bool job_run(Job *job, const Engine *engine, TfError *error)
 {
     memset(job->reruns, 0, sizeof job->reruns);
-    job->particles_s = 0;
     ChunkOutput output;
     for (;;) {
         if (job->homeless && !remove_crowds_once(job, engine, error))
@@ -430,6 +408,9 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         }
         if (job->homeless)
             return true;
+        if (engine->settings.particles)
+            memcpy(engine->strategy->energies(job->workplace), job->energies.items,
+                   (size_t)job->header.range.end * sizeof(float));
         trace_begin("reconstruct");
         bool ran = engine->strategy->run(job->workplace, &job->header, &output, error);
         trace_end();
@@ -465,9 +446,8 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
                              .tracks = output.tracks,
                              .hit_ids = engine->settings.hit_lists ? output.hit_ids : NULL,
                              .details = engine->settings.track_details ? output.details : NULL,
-                             .hit_details = engine->settings.hit_details ? output.hit_details : NULL};
-    if (engine->settings.particles && !fit_particles(job, engine, &output, error))
-        return false;
+                             .hit_details = engine->settings.hit_details ? output.hit_details : NULL,
+                             .particles = engine->settings.particles ? output.particles : NULL};
     if (engine->settings.v0s && !find_starts(job, engine, output.hit_ids, error))
         return false;
     for (size_t i = 0; job->tracks.hit_details && i < job->tracks.hit_id_count; i++)
@@ -484,7 +464,6 @@ void job_free(Job *job, const Engine *engine)
     event_builder_free(&job->events);
     decider_free(&job->decider);
     kept_hits_free(&job->kept);
-    particles_free(&job->particles);
     free(job->energies.items);
     free(job->starts.items);
     gaps_free(&job->own_gaps);

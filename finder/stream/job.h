@@ -4,7 +4,6 @@
 
 #include "finder/detector/tables.h"
 #include "finder/events/event_builder.h"
-#include "finder/particles/particles.h"
 #include "finder/run/strategy.h"
 #include "finder/stream/crowds.h"
 #include "finder/stream/gaps.h"
@@ -16,7 +15,6 @@ typedef struct {
     Plan plan;
     TfSettings settings;
     TubePlaces tube_places;
-    Terrain terrain; /* with particles */
     const Channels *channels;
     const Strategy *strategy;
     void *context;
@@ -59,13 +57,12 @@ typedef struct {
     /* The result, until the next chunk is packed. */
     TfTracks tracks;
     Array starts; /* TfTrackStart */
-    Particles particles;
     EventBuilder events;
     Decider decider;
     Crowds crowds;
     Tally tally;
     uint32_t reruns[LIST_COUNT];
-    double pack_s, particles_s, events_s, trigger_s;
+    double pack_s, events_s, trigger_s;
 } Job;
 
 void copy_ids(int64_t *ids, const HitSpan *span);

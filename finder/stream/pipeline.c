@@ -127,11 +127,16 @@ static void tally_job(TfTally *tally, const Engine *engine, const Job *job)
     for (int32_t list = 0; list < LIST_COUNT; list++)
         tally->reruns[list] += job->reruns[list];
     tally_stage(tally, "packing (host)", (uint64_t)job->header.range.end, job->pack_s);
-    for (int32_t index = 0; index < engine->plan.schedule.bunch_steps; index++)
-        tally_stage(tally, step_name(engine->plan.schedule.steps[index]), job->tally.step_items[index],
-                    1e-9 * (double)job->tally.step_ns[index]);
-    if (engine->settings.particles)
-        tally_stage(tally, "particles (host)", job->tracks.count, job->particles_s);
+    const Schedule *schedule = &engine->plan.schedule;
+    const uint64_t *step_ns = job->tally.step_ns;
+    for (int32_t index = 0; index < schedule->bunch_steps; index++)
+        tally_stage(tally, step_name(schedule->steps[index]), job->tally.step_items[index],
+                    1e-9 * (double)step_ns[index]);
+    for (int32_t index = schedule->bunch_steps; index < schedule->step_count; index++) {
+        uint64_t ended_ns = index + 1 < schedule->step_count ? step_ns[index + 1] : job->tally.ended_ns;
+        tally_stage(tally, step_name(schedule->steps[index]), job->tracks.count,
+                    1e-9 * (double)(ended_ns - step_ns[index]));
+    }
     tally_stage(tally, "events (host)", job->tracks.count, job->events_s);
     if (engine->settings.trigger)
         tally_stage(tally, "trigger (host)", job->tracks.event_count, job->trigger_s);

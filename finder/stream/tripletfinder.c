@@ -5,6 +5,7 @@
 #include "finder/detector/chamber.h"
 #include "finder/detector/field_map.h"
 #include "finder/detector/physics.h"
+#include "finder/detector/terrain.h"
 #include "finder/detector/tubes.h"
 #include "finder/run/schedule.h"
 #include "finder/stream/chunker.h"
@@ -250,12 +251,10 @@ static bool load_conditions(Engine *engine, TfFieldMap map, Channels *channels, 
     if (built) {
         plan->physics = physics_for(settings, &plan->detector);
         plan->physics.hit_lists |= settings->v0s; /* for the tracks' starts */
-        if (settings->particles)                  /* their fit starts from these */
-            plan->physics.hit_lists = plan->physics.hit_details = plan->physics.track_details = true;
         plan->schedule = schedule_for(&plan->physics);
         built = check_windows(&plan->physics, &plan->detector, error) &&
-                (!settings->particles || terrain_build(settings, &plan->physics, &plan->detector, &table,
-                                                       &engine->tube_places, &engine->terrain, error)) &&
+                (!settings->particles || terrain_build(settings, &plan->physics, &table, &engine->tube_places,
+                                                       &plan->detector, error)) &&
                 channels_build(settings, table.tubes, table.count, &plan->physics.drift, &plan->detector,
                                engine->tube_places, channels, error);
     }
@@ -475,7 +474,6 @@ void tf_destroy(TfFinder *finder)
     channels_free(&finder->channels);
     events_close(finder->events);
     detector_free(&engine->plan.detector, &engine->tube_places);
-    free(engine->terrain.wires);
     field_map_free(&engine->settings.field_map);
     free(finder->no_energies.items);
     free(finder);

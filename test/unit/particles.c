@@ -2,103 +2,132 @@
  * their way through the C interface. Usage: particles STREAM.hits.csv, with edep_kev */
 #include "cli/io/hit_source.h"
 #include "finder/base/hash.h"
-#include "finder/particles/dedx.h"
-#include "finder/particles/smoother.h"
+#include "finder/stages/particles/reading.h"
 #include "test/unit/check.h"
 
 #include <stdlib.h>
-
-#define PROTON_GEV 0.93827209
+#include <string.h>
 
 static void test_numbers(void)
 {
-    for (int32_t step = -40; step <= 40; step++) {
+    for (int32_t step = -26; step <= 26; step++) {
         double value = 0.117 * step;
-        CHECK_NEAR(cosine(value), cos(value), 1e-9);
-        CHECK_NEAR(exponential(9 * value) / exp(9 * value), 1, 1e-6);
-        CHECK_NEAR(logarithm(exp(9 * value)), 9 * value, 1e-8);
+        CHECK_NEAR(arctangent((float)sin(value), (float)cos(value)), value, 1e-5);
+        CHECK_NEAR(exponential((float)(9 * value)) / exp(9 * value), 1, 1e-5);
+        CHECK_NEAR(logarithm((float)exp(9 * value)), 9 * value, 2e-5);
     }
-    CHECK_NEAR(chi2_tail(3.8415, 1), 0.05, 1e-4);
-    CHECK_NEAR(chi2_tail(18.307, 10), 0.05, 1e-4);
-    CHECK_NEAR(chi2_tail(22.337, 23), 0.5, 1e-4);
+    CHECK_NEAR(chi2_tail(3.8415f, 1), 0.05, 1e-4);
+    CHECK_NEAR(chi2_tail(18.307f, 10), 0.05, 1e-4);
+    CHECK_NEAR(chi2_tail(22.337f, 23), 0.5, 1e-4);
+    CHECK_NEAR(chi2_tail(1e6f, 64), 0, 1e-4);
 }
 
-static Physics physics = {.field = {1, (float)(1 / (2 * TF_GEV_PER_TESLA_CM))},
-                          .matter = {.from_radius_cm = 1,
-                                     .to_radius_cm = 15,
-                                     .inner_x0_per_cm = 0.007f,
-                                     .thins_z_cm = 100,
-                                     .ends_z_cm = 100,
-                                     .scatter_gev = 0.0121f}};
-static const Terrain terrain = {.physics = &physics, .per_target_tesla = 0.5, .inner_cm = 16, .outer_cm = 41};
+static const Bunch bunch = {.detector.terrain = {.inner_cm = 16, .outer_cm = 41},
+                            .physics = {.field = {1, (float)(1 / (2 * TF_GEV_PER_TESLA_CM))},
+                                        .matter = {.from_radius_cm = 1,
+                                                   .to_radius_cm = 15,
+                                                   .inner_x0_per_cm = 0.007f,
+                                                   .thins_z_cm = 100,
+                                                   .ends_z_cm = 100,
+                                                   .scatter_gev = 0.0121f}}};
+
+static Stride proton_stride(Slowing slowing, float path, Pose *pose)
+{
+    float x0 = 0;
+    return take_stride(&bunch, mass_gev_of(TF_PROTON), slowing, (Deflection){1, 0}, path, pose, &x0);
+}
 
 static void test_stride_carries_changes(void)
 {
-    const TrackPoint start = {3, 2, 1, 0.8, 0.6, 0.7, -0.015, 0};
-    const double step = 1e-7;
-    TrackPoint end = start;
-    Stride stride = take_stride(&terrain, PROTON_GEV, KEEPS_ENERGY, 4, &end);
-    for (int32_t parameter = 0; parameter < TF_PARAMETERS; parameter++) {
-        Change change = {0};
+    const Pose start = {3, 2, 1, 0.8f, 0.6f, -0.015f, 0.7f, 0};
+    const float step = 2e-3f;
+    Pose end = start;
+    Stride stride = proton_stride(KEEPS_ENERGY, 4, &end);
+    for (int32_t parameter = 0; parameter < HELIX_PARAMETERS; parameter++) {
+        float change[HELIX_PARAMETERS] = {0}, exact[HELIX_PARAMETERS];
         change[parameter] = step;
-        TrackPoint moved = start;
-        apply_change(change, &moved);
-        take_stride(&terrain, PROTON_GEV, KEEPS_ENERGY, 4, &moved);
-        take_stride(&terrain, PROTON_GEV, KEEPS_ENERGY, path_towards(&moved, end.x_cm, end.y_cm), &moved);
-        carry_forward(&stride, change);
-        const Change exact = {moved.sin_phi * end.cos_phi - moved.cos_phi * end.sin_phi,
-                              moved.curvature_per_cm - end.curvature_per_cm,
-                              (moved.y_cm - end.y_cm) * end.cos_phi - (moved.x_cm - end.x_cm) * end.sin_phi,
-                              moved.time_ns - end.time_ns,
-                              moved.tan_lambda - end.tan_lambda,
-                              moved.z_cm - end.z_cm};
-        /* The stride leaves out how far a change of curvature moves its end along the track. */
-        for (int32_t row = 0; row < TF_PARAMETERS; row++)
-            CHECK_NEAR(change[row] / step, exact[row] / step,
-                       parameter == TF_CURVATURE && (row == TF_T0 || row == TF_Z0) ? 0.15 : 0.003);
+        Pose other = start;
+        shift_pose(&other, change);
+        proton_stride(KEEPS_ENERGY, 4, &other);
+        proton_stride(KEEPS_ENERGY, path_towards(&other, end.x_cm, end.y_cm), &other);
+        carry_on(&stride, change);
+        change_between(&end, &other, exact);
+        /* The stride leaves out the time of flight, and how far a change of curvature moves its end along the
+         * track. */
+        for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+            if (row != T0 || parameter == T0)
+                CHECK_NEAR(change[row] / step, exact[row] / step,
+                           parameter == CURVATURE && row == Z0 ? 0.15 : 0.01);
     }
 }
 
-/* Three long strides lose what the same way loses in many short ones, also near the end of the range. */
+/* Two long strides lose what the same way loses in many short ones, also near the end of the range. */
 static void test_loss_of_a_slow_proton(void)
 {
     double momenta_gev[2];
     for (int32_t way = 0; way < 2; way++) {
-        TrackPoint point = {2, 0, 0, 1, 0, 0, 2 * TF_GEV_PER_TESLA_CM / 0.32, 0};
-        for (int32_t strides = way ? 600 : 3, i = 0; i < strides; i++)
-            take_stride(&terrain, PROTON_GEV, LOSES_ENERGY, 12.0 / strides, &point);
-        momenta_gev[way] = momentum_gev(&terrain, &point);
+        Pose pose = {2, 0, 0, 1, 0, (float)(2 * TF_GEV_PER_TESLA_CM / 0.32), 0, 0};
+        for (int32_t strides = way ? 600 : 2, i = 0; i < strides; i++)
+            proton_stride(LOSES_ENERGY, 12.0f / (float)strides, &pose);
+        momenta_gev[way] = 1 / inverse_gev_at(&bunch.physics, &pose);
     }
     CHECK(momenta_gev[1] < 0.25);
     CHECK_NEAR(momenta_gev[0] / momenta_gev[1], 1, 0.02);
 }
 
-/* A straight line through 0, 1 and 5, a step apart: 2.5 x - 0.5, with a chi2 of 1.5. */
+/* Three measurements, 0, 1 and 5, a step apart. The smoothed track's distances, with a turn of this variance
+ * half-way to the last. Returns the chi2. */
+static float smooth_three(float turn_rad2, float *distances_cm, float *variances_cm2)
+{
+    const float misses_cm[] = {0, 1, 5}, slopes[HELIX_PARAMETERS] = {[D0] = 1},
+                no_offset[HELIX_PARAMETERS] = {0};
+    Stride strides[3];
+    KickGain gains[3][KICKS];
+    Information known = {0};
+    for (int32_t i = 2; i >= 0; i--) {
+        strides[i] = (Stride){.path_cm = 1,
+                              .arc = {1, 1, 0},
+                              .curvature_gain = 1,
+                              .kick_variances[KICK_TURN] = i == 2 ? turn_rad2 : 0};
+        inform(slopes, misses_cm[i], 1, &known);
+        if (i)
+            filter_stride(&strides[i], no_offset, &known, gains[i]);
+    }
+    Smoothed track;
+    float chi2 = solve_information(&known, &track);
+    for (int32_t i = 0; i < 3; i++) {
+        if (i)
+            smooth_stride(&strides[i], gains[i], &track);
+        distances_cm[i] = track.change[D0];
+        variances_cm2[i] = track.covariance[cell(D0, D0)];
+    }
+    return chi2;
+}
+
+/* The second difference is 3, and its variance 6, or with the turn 6 + 12 / 4. */
 static void test_smoother_fits_a_line(void)
 {
-    const double misses_cm[] = {0, 1, 5}, unbiased_cm[] = {3, -1.5, 3};
-    Node nodes[3];
-    for (int32_t i = 0; i < 3; i++)
-        nodes[i] = (Node){.stride = {.path_cm = 1, .cos_turn = 1, .ahead_cm = 1, .curvature_gain = 1},
-                          .slopes[TF_D0] = 1,
-                          .miss_cm = misses_cm[i],
-                          .variance_cm2 = 1};
-    Smoothed fit = smooth(nodes, 3, &(Prior){.variances = {[TF_PHI] = 1e5, [TF_D0] = 1e5}}, false);
-    CHECK_NEAR(fit.change[TF_D0], -0.5, 1e-3);
-    CHECK_NEAR(fit.change[TF_PHI], 2.5, 1e-3);
-    CHECK_NEAR(fit.chi2, 1.5, 1e-3);
-    CHECK_NEAR(fit.covariance.at[TF_D0][TF_D0], 5. / 6, 1e-3);
-    CHECK_NEAR(fit.covariance.at[TF_D0][TF_PHI], -0.5, 1e-3);
-    for (int32_t i = 0; i < 3; i++)
-        CHECK_NEAR(nodes[i].unbiased_cm, unbiased_cm[i], 1e-3);
+    for (int32_t turn_rad2 = 0; turn_rad2 <= 12; turn_rad2 += 12) {
+        const double misses_cm[] = {0, 1, 5}, shares[] = {1, -2, 1}, variance = 6 + turn_rad2 / 4.0;
+        float distances_cm[3], variances_cm2[3];
+        CHECK_NEAR(smooth_three((float)turn_rad2, distances_cm, variances_cm2), 9 / variance, 1e-4);
+        for (int32_t i = 0; i < 3; i++) {
+            CHECK_NEAR(distances_cm[i], misses_cm[i] - 3 * shares[i] / variance, 1e-4);
+            CHECK_NEAR(variances_cm2[i], 1 - shares[i] * shares[i] / variance, 1e-4);
+        }
+    }
 }
 
 static void test_dedx_ignores_a_knock_on(void)
 {
-    Deposit deposits[20];
-    for (int32_t i = 0; i < 20; i++)
-        deposits[i] = (Deposit){i == 7 ? 300 : 3, 1, 0};
-    CHECK_NEAR(exp(estimate_dedx(deposits, 20).log_kev_per_cm), 3, 0.02);
+    float log_kev_per_cm = logf(3.8f);
+    for (int32_t step = 0; step < 3; step++) {
+        Deposits sums = no_deposits(log_kev_per_cm);
+        for (int32_t i = 0; i < 20; i++)
+            add_deposit(logf(i == 7 ? 300 : 3), 1, 0, 0, &sums);
+        log_kev_per_cm = dedx_of(&sums).log_kev_per_cm;
+    }
+    CHECK_NEAR(expf(log_kev_per_cm), 3, 0.03);
 }
 
 typedef struct {

@@ -54,6 +54,11 @@ static void close_workplace(void *opened)
     free(place);
 }
 
+static float *energies(void *place)
+{
+    return cpu_strategy()->energies(((Workplace *)place)->on_cpu);
+}
+
 static Hit *input(void *place)
 {
     return cpu_strategy()->input(((Workplace *)place)->on_cpu);
@@ -82,6 +87,7 @@ const Strategy *gpu_strategy(void)
     strategy.open_workplace = open_workplace;
     strategy.close_workplace = close_workplace;
     strategy.input = input;
+    strategy.energies = energies;
     strategy.run = run;
     return &strategy;
 }

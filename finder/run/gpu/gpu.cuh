@@ -82,6 +82,7 @@ bool try_dynamic_parallelism(TfError *error);
 bool open_bunch_ctx(void *context, const Room *room, void **workplace, TfError *error);
 void close_bunch_ctx(void *workplace);
 Hit *bunch_ctx_input(void *workplace);
+float *bunch_ctx_energies(void *workplace);
 bool run_bunch_ctx(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error);
 
 #endif

@@ -21,11 +21,18 @@ static constexpr __host__ __device__ int threads_for(StageKind kind, int fit_thr
 #define BOUNDED(threads, blocks) __launch_bounds__(threads, blocks)
 #endif
 
+#ifdef __CUDACC_RDC__ /* the device launches only a bunch's steps */
+enum { LEFT_OUT = AT_END };
+#else
+enum { LEFT_OUT = 0 };
+#endif
+
 #define DEFINE_KERNEL(function, list, kind, when, depth, blocks, name)                                       \
     static __global__ void BOUNDED(threads_for(KIND_##kind, MAX_FIT_THREADS), blocks)                        \
         function##_kernel(const __grid_constant__ Bunch bunch, Step step)                                    \
     {                                                                                                        \
-        run_step<STAGE_##function, ITEM_THREADS>(&bunch, step, blockIdx.x, gridDim.x);                       \
+        if constexpr (!((when)&LEFT_OUT))                                                                    \
+            run_step<STAGE_##function, ITEM_THREADS>(&bunch, step, blockIdx.x, gridDim.x);                   \
     }
 STAGES(DEFINE_KERNEL)
 

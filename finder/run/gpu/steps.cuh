@@ -90,8 +90,8 @@ INLINE void run_step(const Bunch *bunch, Step step, int32_t block, int32_t block
 {
     constexpr StageRow row = stage_row(stage);
     [[maybe_unused]] int32_t count = item_count(bunch, step.pass, row.list);
-    if (!(row.when & AT_END) && block == 0 && threadIdx.x == 0)
-        start_step(bunch, step.index);
+    if (block == 0 && threadIdx.x == 0)
+        (row.when & AT_END) != 0 ? start_chunk_step(bunch, step.index) : start_step(bunch, step.index);
 #define RUN_STAGE(function, list, kind, when, depth, ...)                                                    \
     if constexpr (stage == STAGE_##function && SUITS_CHAMBER(when)) {                                        \
         RUN_##kind(function, depth)                                                                          \

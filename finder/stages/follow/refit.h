@@ -249,7 +249,7 @@ INLINE void doubt_side_of_row(const Physics *physics, const Refit *result, Found
 
 /* Fills in all that a fit gives, unless it fails: the hits are then a stub. */
 INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *course, FoundTrack *found,
-                          FoundDetail *detail, TfHitDetail *rows)
+                          FoundDetail *detail, FoundEnds *ends, TfHitDetail *rows)
 {
     const Physics *physics = &bunch->physics;
     Refit result = refit(bunch, fit, course, rows);
@@ -273,6 +273,8 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
     }
     if (is_prompt)
         detail->reported = fit_at_perigee(physics, held);
+    ends->first = reversed(result.estimate.pose);
+    ends->is_from_target = is_prompt;
     bool curls = result.comes_back || result.hits < fit->hit_count ||
                  magnitude(course->turn_rad) > physics->follow.curler_rad;
     found->kind = (int16_t)(curls ? TF_TRACK_CURLER : is_prompt ? TF_TRACK_PROMPT : TF_TRACK_DISPLACED);
@@ -285,6 +287,20 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
         found->variances[row] = greater(detail->reported.covariance[row][row], 0.0f);
     return true;
+}
+
+/* What the fit of particles starts from. */
+INLINE void hand_on_course(const Bunch *bunch, const Fit *fit, const Course *course, int32_t first_hit,
+                           FoundEnds *ends)
+{
+    const int32_t *hits = bunch->fit_hits + fit->first_hit;
+    Itinerary stops = {hits, hits + fit->found_hits, fit->seed_hit, 0, -1, -1};
+    NO_UNROLL
+    while (stops.kept + 1 < fit->hit_count) {
+        go_to_next(&stops, 1);
+        bunch->output.found_marks[first_hit + stops.kept] = stops.marks[stops.mark];
+    }
+    ends->last = course->end;
 }
 
 /* Curlers take several times as long as the rest, so they come first, and together. */
@@ -302,15 +318,20 @@ INLINE void finish_followed(const Bunch *bunch, Step step, int32_t item)
     int32_t count = fit->hit_count, first = append_many(bunch, step.pass, LIST_TRACK_HITS, count);
     FoundTrack found = {0, 0, count, first, 0, TF_TRACK_STUB, false, -1, 0.0f, fit->helix, {0}, 0};
     FoundDetail detail;
+    FoundEnds ends;
 
     TfHitDetail *rows = bunch->physics.hit_details && first >= 0 ? output->found_hit_details + first : NULL;
     bool has_helix = bunch->physics.passes[step.pass].kind == PASS_FOLLOWING &&
-                     measure_track(bunch, fit, course, &found, &detail, rows);
+                     measure_track(bunch, fit, course, &found, &detail, &ends, rows);
     int32_t index = file_track(bunch, step, fit->seed_hit, fit->partner_hit, &found);
     if (index < 0)
         return;
     if (has_helix && bunch->physics.track_details)
         output->found_details[index] = detail;
+    if (has_helix && bunch->physics.particles) {
+        hand_on_course(bunch, fit, course, first, &ends);
+        output->found_ends[index] = ends;
+    }
     for (int32_t i = 0; i < count; i++) {
         output->found_hits[first + i] = bunch->fit_hits[fit->first_hit + i] + bunch->state->range.begin;
         if (rows && !has_helix)

@@ -77,6 +77,11 @@ INLINE void start_step(const Bunch *bunch, int32_t index)
     bunch->state->started_ns[index] = clock_ns();
 }
 
+INLINE void start_chunk_step(const Bunch *bunch, int32_t index)
+{
+    bunch->output.tally->step_ns[index] = clock_ns();
+}
+
 INLINE void tally_list(const Bunch *bunch, int32_t list)
 {
     int32_t most = 0;

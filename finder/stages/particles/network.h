@@ -1,0 +1,73 @@
+/* A small neural network that turns clues into a probability. bench/train-quality makes the weights. */
+#ifndef PARTICLES_NETWORK_H
+#define PARTICLES_NETWORK_H
+
+#include "finder/stages/particles/numbers.h"
+
+enum { FIRST_UNITS = 32, SECOND_UNITS = 16 };
+
+/* Layer by layer: the units' biases, and then their weights for each input in turn. */
+#define WEIGHT_COUNT(clues)                                                                                  \
+    (((clues) + 1) * FIRST_UNITS + (FIRST_UNITS + 1) * SECOND_UNITS + SECOND_UNITS + 1)
+
+#ifdef __CUDACC__ /* each weight becomes part of an instruction */
+#define WEIGHTS static __device__ constexpr float
+#define UNROLL_UNITS UNROLL
+#else
+#define WEIGHTS static const float
+#define UNROLL_UNITS
+#endif
+
+/* Clues are best of the order of 1. A NaN counts as 0. */
+INLINE float size_clue(float size)
+{
+    return logarithm(1.0f + clamp(size, 0.0f, 1e3f));
+}
+
+INLINE float signed_clue(float value)
+{
+    float size = size_clue(magnitude(value));
+    return value < 0.0f ? -size : size;
+}
+
+/* Each unit sums in the inputs' order, so vectors change no bit. Returns the next layer's weights. */
+INLINE const float *feed(const float *weights, const float *inputs, int32_t input_count, float least,
+                         float *units, int32_t unit_count)
+{
+    UNROLL_UNITS
+    for (int32_t unit = 0; unit < unit_count; unit++)
+        units[unit] = weights[unit];
+    UNROLL_UNITS
+    for (int32_t input = 0; input < input_count; input++) {
+        UNROLL_UNITS
+        for (int32_t unit = 0; unit < unit_count; unit++)
+            units[unit] = mad(weights[(input + 1) * unit_count + unit], inputs[input], units[unit]);
+    }
+    UNROLL_UNITS
+    for (int32_t unit = 0; unit < unit_count; unit++)
+        units[unit] = greater(units[unit], least);
+    return weights + (ptrdiff_t)(input_count + 1) * unit_count;
+}
+
+/* bench/quality_clues.c */
+bool record_clues(const float *clues, int32_t clue_count, float *row);
+
+/* It limits the clues, so that no wild one swamps the others. */
+INLINE float judge(const float *weights, float *clues, int32_t clue_count)
+{
+    float first[FIRST_UNITS], second[SECOND_UNITS], log_odds = 0.0f;
+    UNROLL_UNITS
+    for (int32_t i = 0; i < clue_count; i++)
+        clues[i] = clamp(clues[i], -10.0f, 10.0f);
+#ifdef RECORDS_CLUES
+    float row = 0.0f;
+    if (record_clues(clues, clue_count, &row))
+        return row;
+#endif
+    weights = feed(weights, clues, clue_count, 0.0f, first, FIRST_UNITS);
+    weights = feed(weights, first, FIRST_UNITS, 0.0f, second, SECOND_UNITS);
+    feed(weights, second, SECOND_UNITS, -50.0f, &log_odds, 1);
+    return probability_of_odds(log_odds);
+}
+
+#endif

@@ -1,0 +1,222 @@
+/* Writes a track's chosen explanation in the user's terms, over what the search gave. */
+#ifndef PARTICLES_OUTCOME_H
+#define PARTICLES_OUTCOME_H
+
+#include "finder/stages/particles/direction.h"
+
+#define SIDE_DEGREES 1.3f /* of freedom, that a hit without a side hides; by simulation */
+
+INLINE TfParticle unmeasured_particle(void)
+{
+    /* clang-format off */
+    TfParticle particle = {0, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, TF_NO_SPECIES, {0},
+                           {NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN}, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    /* clang-format on */
+    return particle;
+}
+
+/* As the search has it, whose t0 holds the signal's way along the wire from z0. */
+INLINE FoundFit found_fit_of(const Physics *physics, const Estimate *fit, bool has_slope)
+{
+    const Pose *pose = &fit->pose;
+    float wire_ns = has_slope ? pose->z_cm * physics->drift.wire_ns_per_cm : 0.0f;
+    FoundFit found = {{pose->cos_phi, pose->sin_phi, pose->curvature_per_cm,
+                       left_part(pose, pose->x_cm, pose->y_cm), pose->time_ns + wire_ns - physics->t0_bias_ns,
+                       pose->tan_lambda, pose->z_cm},
+                      {{0}}};
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+        UNROLL
+        for (int32_t column = 0; column <= row; column++)
+            found.covariance[row][column] = fit->covariance[cell(row, column)];
+    }
+    return found;
+}
+
+INLINE int32_t degrees_of_freedom(const Physics *physics, const Explanation *best)
+{
+    const Premise *premise = &best->premise;
+    int32_t skewed = best->hits.believed_skewed;
+    int32_t parameters =
+        3 + !physics->t0_known + earlier(skewed, premise->has_slope ? 2 : 1) + (premise->kink_hit ? 2 : 0);
+    return later(best->hits.believed - parameters + (premise->is_from_target ? 1 + (skewed > 1) : 0), 0);
+}
+
+INLINE void write_track(const Bunch *bunch, const Explanation *best, int32_t rank)
+{
+    const Physics *physics = &bunch->physics;
+    const Premise *premise = &best->premise;
+    TfTrack *track = &bunch->output.tracks[rank];
+    Estimate held = premise->is_from_target ? best->start : best->free;
+    if (premise->is_from_target)
+        walk_to_beam_line(bunch, mass_gev_of(premise->species), &held);
+    FoundFit reported = found_fit_of(physics, &held, premise->has_slope);
+    int32_t kind = track->kind == TF_TRACK_CURLER ? TF_TRACK_CURLER
+                   : premise->is_from_target      ? TF_TRACK_PROMPT
+                                                  : TF_TRACK_DISPLACED;
+    FoundTrack found = {0};
+    found.hit_count = track->n_hits;
+    found.seed_ticks = (int32_t)track->event_id;
+    found.kind = (int16_t)kind;
+    found.has_z = premise->has_slope;
+    found.ndf = degrees_of_freedom(physics, best);
+    /* A hit near its wire has taken the nearer side, which hides some of its error. */
+    found.chi2 =
+        best->chi2 * mad(SIDE_DEGREES * best->hits.side_shares, reciprocal(to_real(found.ndf + 1)), 1.0f);
+    found.helix = reported.helix;
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+        found.variances[row] = reported.covariance[row][row];
+    *track = describe_track(physics, bunch->chunk.header->origin_ns, &found, track->first_hit);
+    track->event_id = found.seed_ticks;
+    if (physics->particle_details) {
+        FoundFit free = found_fit_of(physics, &best->free, premise->has_slope);
+        describe_fit(physics, &found, &reported, &bunch->output.details[rank].reported);
+        describe_fit(physics, &found, &free, &bunch->output.details[rank].free);
+    }
+}
+
+/* Of a track that keeps the search's helix. It has only its variances, and takes no part in vertices. */
+INLINE void write_bare_details(const Physics *physics, FoundTrack found, TfTrackDetail *detail)
+{
+    FoundFit fit = {found.helix, {{0}}};
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+        UNROLL
+        for (int32_t column = 0; column <= row; column++)
+            fit.covariance[row][column] = row == column ? found.variances[row] : NAN;
+    }
+    describe_fit(physics, &found, &fit, &detail->reported);
+    found.ndf = -1;
+    describe_fit(physics, &found, &fit, &detail->free);
+}
+
+INLINE void write_momentum(const Physics *physics, const Explanation *best, TfParticle *particle)
+{
+    const Pose *start = &best->start.pose;
+    float pt_gev = 1.0f / inverse_pt_at(physics, start), p_gev = pt_gev * root(secant2_at(start));
+    particle->px_gev = pt_gev * start->cos_phi;
+    particle->py_gev = pt_gev * start->sin_phi;
+    particle->x_cm = start->x_cm;
+    particle->y_cm = start->y_cm;
+    if (!best->premise.has_slope)
+        return;
+    particle->pz_gev = pt_gev * start->tan_lambda;
+    particle->z_cm = start->z_cm;
+    particle->sigma_p_gev = p_gev * momentum_doubt_of(&best->start);
+    float own_gain = 1.0f;
+    UNROLL
+    for (int32_t species = 0; species < TF_SPECIES; species++) {
+        particle->p_gev_as[species] =
+            momentum_gain_before(best->middle_inverse_gev, mass_gev_of(species), best->middle_x0);
+        own_gain = species == best->premise.species ? particle->p_gev_as[species] : own_gain;
+    }
+    UNROLL
+    for (int32_t species = 0; species < TF_SPECIES; species++)
+        particle->p_gev_as[species] *= p_gev / own_gain;
+}
+
+/* All but its quality. */
+INLINE TfParticle particle_of(const Physics *physics, const Inquiry *inquiry, const Explanation *best,
+                              const TfTrack *track)
+{
+    TfParticle particle = unmeasured_particle();
+    write_momentum(physics, best, &particle);
+    if (best->premise.kink_hit) {
+        particle.kink_rad = clamp(best->kink.rad, 0.0f, PI_RAD);
+        particle.kink_x_cm = best->kink.x_cm;
+        particle.kink_y_cm = best->kink.y_cm;
+        particle.kink_z_cm = best->premise.has_slope ? best->kink.z_cm : NAN;
+    }
+    particle.fit_probability = track->ndf ? chi2_tail(track->chi2, track->ndf) : NAN;
+    particle.target_chi2 = best->target_chi2;
+    float onward = inquiry->direction_probability;
+    particle.direction_probability = onward < 0.5f ? 1.0f - onward : onward;
+    if (!(best->dedx.weight > 0.0f))
+        return particle;
+    particle.dedx_kev_per_cm = exponential(best->dedx.log_kev_per_cm);
+    particle.species = (uint8_t)best->identity.species;
+    UNROLL
+    for (int32_t species = 0; species < TF_SPECIES; species++)
+        particle.probabilities[species] = best->identity.probabilities[species];
+    return particle;
+}
+
+INLINE void turn_hit_list(const Bunch *bunch, const TfTrack *track)
+{
+    int64_t *ids = bunch->output.hit_ids + track->first_hit;
+    NO_UNROLL
+    for (int32_t front = 0, back = track->n_hits - 1; front < back; front++, back--) {
+        int64_t id = ids[front];
+        ids[front] = ids[back];
+        ids[back] = id;
+    }
+}
+
+INLINE void report_particle(const Bunch *bunch, Step step, int32_t index)
+{
+    (void)step;
+    const ChunkOutput *output = &bunch->output;
+    const FoundTrack *found = &output->found[index];
+    if (joint_of(bunch, index).first != index)
+        return;
+    int32_t rank = (int32_t)(count_before(bunch, found) >> 32);
+    const Inquiry *inquiry = &output->inquiries[index];
+    const Explanation *best = verdict_of(inquiry);
+    const TfTrack *track = &output->tracks[rank];
+    Sketch sketch = {0};
+    sketch.seed_ticks = found->seed_ticks;
+    sketch.found = index;
+    if (best) {
+        const Premise *premise = &best->premise;
+        write_track(bunch, best, rank);
+        output->particles[rank] = particle_of(&bunch->physics, inquiry, best, track);
+        if (premise->sense < 0 && bunch->physics.hit_lists)
+            turn_hit_list(bunch, track);
+        sketch.hits = track->n_hits;
+        sketch.t0_ns = premise->is_from_target ? best->start.pose.time_ns : best->free.pose.time_ns;
+        sketch.t0_ns2 = clamp(square(track->sigma_t0_ns), 0.0f, 1e4f);
+        sketch.is_from_target = premise->is_from_target;
+        sketch.has_slope = premise->has_slope;
+        sketch.first = premise->first;
+        sketch.last = best->last;
+    } else {
+        output->particles[rank] = unmeasured_particle();
+        if (bunch->physics.particle_details)
+            write_bare_details(&bunch->physics, *found, &output->details[rank]);
+    }
+    output->sketches[rank] = sketch;
+}
+
+INLINE int32_t reported_track_count(const Bunch *bunch)
+{
+    return bunch->output.tally->needed[LIST_TRACKS] - bunch->output.tally->joined_arcs;
+}
+
+/* On request. Doing the chosen fit over again here keeps the rows out of the usual path. */
+INLINE void report_fitted_hits(const Bunch *bunch, Step step, int32_t rank)
+{
+    (void)step;
+    const ChunkOutput *output = &bunch->output;
+    const Explanation *best = rank < reported_track_count(bunch)
+                                  ? verdict_of(&output->inquiries[output->sketches[rank].found])
+                                  : NULL;
+    if (!best)
+        return;
+    const TfTrack *track = &output->tracks[rank];
+    TfHitDetail *rows = output->hit_details + track->first_hit;
+    NO_UNROLL
+    for (int32_t front = 0, back = track->n_hits - 1; best->premise.sense < 0 && front <= back;
+         front++, back--) {
+        TfHitDetail first = rows[front], last = rows[back];
+        first.side = -first.side;
+        last.side = -last.side;
+        rows[front] = last;
+        rows[back] = first;
+    }
+    RouteRoom room;
+    Explanation again = {0};
+    fit_route(bunch, &best->given, &room, &again, rows);
+}
+
+#endif

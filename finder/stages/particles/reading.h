@@ -1,0 +1,153 @@
+/* A hit as a reference track sees it, and how much of it the fit is to believe. */
+#ifndef PARTICLES_READING_H
+#define PARTICLES_READING_H
+
+#include "finder/stages/particles/dedx.h"
+#include "finder/stages/particles/smoother.h"
+
+#define STRANGER_CHI2 14.0f /* where a hit is as likely another's as the track's own */
+#define LEAST_BELIEF 1e-3f
+
+/* A point of the reference, from which the hits around it are read. */
+typedef struct {
+    Pose pose;
+    float field_share, ns_per_cm;
+} Lookout;
+
+typedef struct {
+    float path_cm;            /* from the lookout */
+    float cos_turn, sin_turn; /* of the track over that */
+    float distance_cm;        /* in space, and positive if the wire is on the left */
+    float per_sine;           /* of the angle between the two */
+    float drift_ns, variance_cm2, wall_cm;
+    Isochrone drift;
+    float slopes[HELIX_PARAMETERS]; /* of the distance, less the drift radius on its side */
+} Reading;
+
+INLINE bool is_stereo(const Pulse *pulse)
+{
+    return ROW_OF(pulse->place) != 0;
+}
+
+INLINE void read_drift(const Drift *drift, Reading *at)
+{
+    at->drift = isochrone(drift, at->drift_ns);
+    at->variance_cm2 = hit_variance_cm2(drift, at->drift.radius_cm, 0.0f);
+    at->wall_cm = drift->wall_cm;
+}
+
+/* Its slopes are whole once it has a side. */
+INLINE Reading read_pulse(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse)
+{
+    const Pose *pose = &lookout->pose;
+    const OwnWire *wire = &pulse->wire;
+    float bend = lookout->field_share * pose->curvature_per_cm, rise = pose->tan_lambda;
+    float dx_cm = mad(wire->dx_dz, pose->z_cm, wire->x_cm - pose->x_cm);
+    float dy_cm = mad(wire->dy_dz, pose->z_cm, wire->y_cm - pose->y_cm);
+    float lean_ahead = ahead_part(pose, wire->dx_dz, wire->dy_dz),
+          lean_left = left_part(pose, wire->dx_dz, wire->dy_dz);
+
+    /* The wire at the height where the tangent passes it, against the circle. */
+    float ahead_cm = ahead_part(pose, dx_cm, dy_cm) * reciprocal(greater(mad(-rise, lean_ahead, 1.0f), 0.3f));
+    float left_cm = mad(lean_left * rise, ahead_cm, left_part(pose, dx_cm, dy_cm));
+    float power_cm = mad(-0.5f * bend, mad(ahead_cm, ahead_cm, square(left_cm)), left_cm);
+    float reach2 = greater(mad(-2.0f * bend, power_cm, 1.0f), 0.01f), per_reach = inverse_root(reach2);
+    float aside_cm = 2.0f * power_cm * reciprocal(mad(reach2, per_reach, 1.0f)),
+          along_cm = ahead_cm * per_reach;
+    Reading at;
+    at.cos_turn = mad(-bend, left_cm, 1.0f) * per_reach;
+    at.sin_turn = bend * along_cm;
+    at.path_cm = mad(along_cm * square(at.sin_turn), mad(square(at.sin_turn), 0.1f, 1.0f / 6), along_cm);
+
+    float across = mad(lean_left, at.cos_turn, -lean_ahead * at.sin_turn);
+    float upright = mad(-rise, mad(lean_ahead, at.cos_turn, lean_left * at.sin_turn), 1.0f);
+    float secant2 = secant2_at(pose),
+          scale = inverse_root(mad(square(across), secant2, square(upright)) + 1e-6f);
+    float by_z = scale * across, by_left = -scale * upright;
+    at.distance_cm = mad(by_z * rise, at.path_cm - ahead_cm, -by_left * aside_cm);
+    at.per_sine = scale * quick_root(secant2);
+
+    at.drift_ns = mad(-lookout->ns_per_cm, at.path_cm, pulse->time_ns - pose->time_ns) -
+                  bunch->physics.drift.wire_ns_per_cm * mad(rise, at.path_cm, pose->z_cm);
+    if (bunch->detector.shape == RINGS)
+        read_drift(&bunch->detector.drifts[LAYER_OF(pulse->place)], &at);
+    else /* a GPU reads this one faster */
+        read_drift(&bunch->physics.drift, &at);
+    at.slopes[PHI] = by_left * along_cm;
+    at.slopes[CURVATURE] = by_left * 0.5f * lookout->field_share * along_cm * at.path_cm;
+    at.slopes[D0] = by_left * at.cos_turn;
+    at.slopes[T0] = 0.0f;
+    at.slopes[TAN_LAMBDA] = by_z * at.path_cm;
+    at.slopes[Z0] = by_z;
+    return at;
+}
+
+/* How the fit takes a hit. */
+typedef struct {
+    alignas(8) float side; /* 1 if the wire is on the left, -1 on the right, and between them in doubt */
+    float weight_per_cm2;
+} Stance;
+
+/* Returns what the reference misses the hit by. */
+INLINE float take_side(float side, Reading *at)
+{
+    at->slopes[T0] = side * at->drift.speed_cm_per_ns;
+    return mad(side, at->drift.radius_cm, -at->distance_cm);
+}
+
+INLINE float side_variance_cm2(const Reading *at, float side)
+{
+    return mad(-side, side, 1.0f) * square(at->drift.radius_cm);
+}
+
+/* By what the other hits say, where the reference is the smoothed track and has the variance `track_cm2`.
+ * Returns the belief that the hit is the track's. */
+INLINE float weigh_reading(const Reading *at, float miss_cm, float track_cm2, Stance *stance)
+{
+    float per_rest = reciprocal(greater(mad(-stance->weight_per_cm2, track_cm2, 1.0f), 0.002f));
+    float radius_cm = at->drift.radius_cm, expected_cm = mad(stance->side, radius_cm, -miss_cm * per_rest);
+    float per_cm2 = reciprocal(mad(track_cm2, per_rest, at->variance_cm2));
+    float nearer = exponential(-0.5f * per_cm2 * square(magnitude(expected_cm) - magnitude(radius_cm)));
+    float odds = exponential(-2.0f * per_cm2 * magnitude(expected_cm * radius_cm));
+    float sureness = (1.0f - odds) * reciprocal(1.0f + odds), likelihood = mad(nearer, odds, nearer);
+    float belief =
+        clamp(likelihood * reciprocal(likelihood + exponential(-STRANGER_CHI2 / 2)), LEAST_BELIEF, 1.0f);
+    stance->side = expected_cm * radius_cm > 0.0f ? sureness : -sureness;
+    stance->weight_per_cm2 = belief * reciprocal(at->variance_cm2 + side_variance_cm2(at, stance->side));
+    return belief;
+}
+
+/* Near the wall the chord is that of the likely distances inside it. */
+INLINE void add_chord(const Pulse *pulse, const Reading *at, float distance_cm, float distance_cm2,
+                      float lateness, Deposits *sums)
+{
+    float wall_cm2 = square(at->wall_cm), doubt_cm4 = clamp(distance_cm2, 1e-5f, 1e-3f) * wall_cm2;
+    float half2_cm2 = greater(mad(-distance_cm, distance_cm, wall_cm2), -wall_cm2);
+    half2_cm2 = 0.5f * (half2_cm2 + quick_root(mad(half2_cm2, half2_cm2, 8.0f * doubt_cm4)));
+    float per_half = rough_inverse_root(half2_cm2);
+    add_deposit(pulse->log_kev, 2.0f * half2_cm2 * per_half * at->per_sine,
+                doubt_cm4 * square(square(per_half)), lateness, sums);
+}
+
+INLINE TfHitDetail row_of_reading(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse,
+                                  const Reading *at, float track_cm2, bool has_slope)
+{
+    const Pose *pose = &lookout->pose;
+    int32_t side = at->distance_cm > 0.0f ? -1 : 1;
+    float reach_cm = to_real(side) * clamp(at->drift.radius_cm, 0.0f, at->wall_cm);
+    float z_cm = mad(pose->tan_lambda, at->path_cm, pose->z_cm);
+    float cos_phi = mad(at->cos_turn, pose->cos_phi, -at->sin_turn * pose->sin_phi);
+    float sin_phi = mad(at->cos_turn, pose->sin_phi, at->sin_turn * pose->cos_phi);
+    TfHitDetail row = {TUBE_OF(pulse->place),
+                       side,
+                       bunch->physics.t0_known ? NAN : at->drift_ns,
+                       at->drift.radius_cm,
+                       at->drift.radius_cm - magnitude(at->distance_cm),
+                       root(greater(at->variance_cm2 - track_cm2, 0.01f * at->variance_cm2)),
+                       mad(-reach_cm, sin_phi, mad(pulse->wire.dx_dz, z_cm, pulse->wire.x_cm)),
+                       mad(reach_cm, cos_phi, mad(pulse->wire.dy_dz, z_cm, pulse->wire.y_cm)),
+                       has_slope ? z_cm : NAN};
+    return row;
+}
+
+#endif

@@ -1,0 +1,192 @@
+/* A Kalman filter in its information form, which runs against the flight, and the smoother that runs back
+ * along it. Both work on small changes to a reference track. The filter needs no first guess and only adds
+ * while it takes hits in, so floats are enough. */
+#ifndef PARTICLES_SMOOTHER_H
+#define PARTICLES_SMOOTHER_H
+
+#include "finder/stages/fit/covariance.h"
+#include "finder/stages/particles/stride.h"
+
+#define KINK_RAD2 0.02f
+#define KINK_SHARE2 0.05f /* of the curvature */
+
+/* A change x has the chi2: chi2 - 2 pull . x + x . matrix x. */
+typedef struct {
+    alignas(16) float matrix[COVARIANCE_CELLS];
+    float pull[HELIX_PARAMETERS], chi2;
+} Information;
+
+/* What the later hits say of a kick: that it is its variance, times (pull - by_change . change). */
+typedef struct {
+    alignas(16) float by_change[HELIX_PARAMETERS];
+    float pull, information;
+} KickGain;
+
+/* A change to the reference, with its covariance. */
+typedef struct {
+    float change[HELIX_PARAMETERS], covariance[COVARIANCE_CELLS];
+} Smoothed;
+
+INLINE float dot_product(const float *one, const float *other)
+{
+    float sum = one[0] * other[0];
+    UNROLL
+    for (int32_t row = 1; row < HELIX_PARAMETERS; row++)
+        sum = mad(one[row], other[row], sum);
+    return sum;
+}
+
+/* That slopes . change is `miss`. */
+INLINE void inform(const float *slopes, float miss, float weight, Information *sums)
+{
+    sums->chi2 = mad(weight * miss, miss, sums->chi2);
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+        float weighted = weight * slopes[row];
+        sums->pull[row] = mad(weighted, miss, sums->pull[row]);
+        UNROLL
+        for (int32_t column = 0; column <= row; column++)
+            sums->matrix[cell(row, column)] = mad(weighted, slopes[column], sums->matrix[cell(row, column)]);
+    }
+}
+
+INLINE void add_prior(int32_t parameter, float mean, float weight, Information *sums)
+{
+    sums->chi2 = mad(weight * mean, mean, sums->chi2);
+    sums->pull[parameter] = mad(weight, mean, sums->pull[parameter]);
+    sums->matrix[cell(parameter, parameter)] += weight;
+}
+
+INLINE void add_information(const Information *more, Information *sums)
+{
+    UNROLL
+    for (int32_t i = 0; i < COVARIANCE_CELLS; i++)
+        sums->matrix[i] += more->matrix[i];
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+        sums->pull[row] += more->pull[row];
+    sums->chi2 += more->chi2;
+}
+
+INLINE void apply_change(const float *change, Pose *pose)
+{
+    float time_ns = pose->time_ns + change[T0]; /* a slow gas needs more than the search's limit */
+    shift_pose(pose, change);
+    pose->time_ns = time_ns;
+}
+
+/* The change that takes one pose to another beside it. */
+INLINE void change_between(const Pose *from, const Pose *to, float *change)
+{
+    float sin_turn = left_part(from, to->cos_phi, to->sin_phi);
+    change[PHI] = mad(sin_turn * (1.0f / 6), square(sin_turn), sin_turn);
+    change[CURVATURE] = to->curvature_per_cm - from->curvature_per_cm;
+    change[D0] = left_of_cm(from, to->x_cm, to->y_cm);
+    change[T0] = to->time_ns - from->time_ns;
+    change[TAN_LAMBDA] = to->tan_lambda - from->tan_lambda;
+    change[Z0] = to->z_cm - from->z_cm;
+}
+
+/* Takes information to a stride's start from a node that lies `offset` from the stride's end. */
+INLINE void filter_stride(const Stride *stride, const float *offset, Information *known, KickGain *gains)
+{
+    float moved_pull[HELIX_PARAMETERS];
+    known->chi2 += mad(2.0f, dot_product(offset, known->pull), spread_of(known->matrix, offset, moved_pull));
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+        known->pull[row] += moved_pull[row];
+    UNROLL
+    for (int32_t kick = KICKS - 1; kick >= 0; kick--) {
+        float lever[HELIX_PARAMETERS], variance = stride->kick_variances[kick];
+        UNROLL
+        for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+            float line[HELIX_PARAMETERS];
+            UNROLL
+            for (int32_t column = 0; column < HELIX_PARAMETERS; column++)
+                line[column] = known->matrix[cell(row, column)];
+            lever[row] = along_kick(stride, kick, line);
+        }
+        float information = greater(along_kick(stride, kick, lever), 0.0f),
+              pull = along_kick(stride, kick, known->pull);
+        float kept = 1.0f / mad(variance, information, 1.0f);
+        correct(known->matrix, known->pull, lever, variance * kept, pull);
+        known->chi2 = mad(-variance * kept * pull, pull, known->chi2);
+        UNROLL
+        for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+            gains[kick].by_change[row] = kept * lever[row];
+        gains[kick].pull = kept * pull;
+        gains[kick].information = kept * information;
+    }
+    carry_back(stride, known->pull);
+    carry_matrix(stride, true, known->matrix);
+}
+
+/* Returns the least chi2. */
+INLINE float solve_information(const Information *known, Smoothed *best)
+{
+    NormalEquations equations;
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+        UNROLL
+        for (int32_t column = 0; column <= row; column++)
+            equations.matrix[row][column] = known->matrix[cell(row, column)];
+    }
+    Covariance inverse = invert(&equations, HELIX_PARAMETERS);
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
+        UNROLL
+        for (int32_t column = 0; column <= row; column++)
+            best->covariance[cell(row, column)] = inverse.at[row][column];
+    }
+    return known->chi2 - spread_of(best->covariance, known->pull, best->change);
+}
+
+/* Lets a stride turn and lose momentum as in a decay. */
+INLINE void allow_kink(const Pose *pose, Stride *stride)
+{
+    stride->kick_variances[KICK_TURN] += KINK_RAD2 * secant2_at(pose);
+    stride->kick_variances[KICK_RISE] += KINK_RAD2 * square(secant2_at(pose));
+    stride->kick_variances[KICK_LOSS] += KINK_SHARE2 * square(pose->curvature_per_cm);
+}
+
+/* What all the hits say of one stride. */
+typedef struct {
+    float kicks[KICKS];
+    float
+        kink_chi2; /* that a kink in azimuth and curvature would save; the tubes see little of one in slope */
+} Bend;
+
+/* From a stride's start to its end. */
+INLINE Bend smooth_stride(const Stride *stride, const KickGain *gains, Smoothed *track)
+{
+    carry_on(stride, track->change);
+    carry_matrix(stride, false, track->covariance);
+    Bend bend;
+    float pulls[KICKS], informations[KICKS], mixed = 0.0f;
+    UNROLL
+    for (int32_t kick = 0; kick < KICKS; kick++) {
+        const KickGain *gain = &gains[kick];
+        float variance = stride->kick_variances[kick], shared[HELIX_PARAMETERS];
+        pulls[kick] = gain->pull - dot_product(gain->by_change, track->change);
+        informations[kick] = gain->information - spread_of(track->covariance, gain->by_change, shared);
+        float left_share = mad(-variance, informations[kick], 1.0f);
+        if (kick == KICK_TURN)
+            mixed = mad(left_share, along_kick(stride, kick, gains[KICK_LOSS].by_change),
+                        -dot_product(gains[KICK_LOSS].by_change, shared));
+        UNROLL
+        for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+            shared[row] *= -variance;
+        add_kick(stride, kick, bend.kicks[kick] = variance * pulls[kick], track->change);
+        add_kick_variance(stride, kick, variance * left_share, shared, track->covariance);
+    }
+    float per_turn = reciprocal(greater(informations[KICK_TURN], 0.0f) +
+                                reciprocal(KINK_RAD2 * mad(stride->tan_lambda, stride->tan_lambda, 1.0f)));
+    float loss = greater(mad(-mixed * per_turn, mixed, informations[KICK_LOSS]), 0.0f) +
+                 reciprocal(mad(KINK_SHARE2, square(stride->bend_per_cm), 1e-12f));
+    bend.kink_chi2 =
+        mad(square(pulls[KICK_TURN]), per_turn,
+            square(mad(-mixed * per_turn, pulls[KICK_TURN], pulls[KICK_LOSS])) * reciprocal(loss));
+    return bend;
+}
+
+#endif

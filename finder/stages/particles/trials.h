@@ -1,0 +1,331 @@
+/* Chooses among the routes that can explain a track's hits. Most tracks need one fit and some need many, so
+ * the fits run in rounds: each tries one premise for every track that has one left, and plans the next. A
+ * round's tracks are sorted by their length, so that the threads of a warp keep step. */
+#ifndef PARTICLES_TRIALS_H
+#define PARTICLES_TRIALS_H
+
+#include "finder/stages/particles/route.h"
+#include "finder/stages/select/ordering.h"
+
+/* What speaks against a route before its hits do, as a chi2. */
+#define DISPLACED_COST 14.0f
+#define OTHER_SLOPE_COST 2.0f
+#define SURELY_PROMPT_CHI2 6.0f
+#define KINK_HINT_CHI2 12.0f /* a fit without the kink shows only a part of what that would save */
+#define INNERMOST_DEPTH 0.2f
+
+enum { POINTING_HITS = 12 }; /* fewer must start among the innermost tubes to be from the target */
+enum { TRIED_TARGET = 1, TRIED_FIRST_HIT = 2, TRIED_OTHER_SLOPE = 4, TRIED_KINK = 8 };
+
+INLINE int32_t *queue_of(const Bunch *bunch, int32_t round, int32_t queue)
+{
+    return bunch->output.queues + (ptrdiff_t)(round % 2 * FIT_QUEUES + queue) * bunch->capacity[LIST_TRACKS];
+}
+
+/* By length, the longest first, and then by the passes and nodes that they need. */
+INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t index, const Premise *premise)
+{
+    int32_t length = earlier((premise->hit_count + NODE_HITS / 2 - 1) / NODE_HITS - 1, FIT_QUEUES / 3 - 1);
+    int32_t queue = FIT_QUEUES - 1 - 3 * length - (premise->knows_sides ? 1 + premise->is_from_target : 0);
+    bunch->output.inquiries[index].next = *premise;
+    queue_of(bunch, round, queue)[chunk_add_many(&bunch->output.tally->queued[round][queue], 1)] = index;
+}
+
+/* Or -1 past the last. */
+INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
+{
+    int32_t queue = 0, before = 0;
+    UNROLL
+    for (int32_t next = 0, sum = 0; next < FIT_QUEUES; next++) {
+        sum += bunch->output.tally->queued[round][next];
+        queue = sum <= item ? next + 1 : queue;
+        before = sum <= item ? sum : before;
+    }
+    return queue < FIT_QUEUES ? queue_of(bunch, round, queue)[item - before] : -1;
+}
+
+INLINE bool was_followed(const Physics *physics, const FoundTrack *found)
+{
+    return physics->passes[found->order % MAX_PASSES].kind == PASS_FOLLOWING;
+}
+
+/* The hits up to the end of a curler's first turn, as the search ends it, and their sides. */
+INLINE void take_marks(const Bunch *bunch, const FoundTrack *found, Premise *premise)
+{
+    const FollowCuts *cuts = &bunch->physics.follow;
+    const int32_t *marks = bunch->output.found_marks + premise->first_pulse;
+    float first_cm = low_half(marks[0]) * (1 / MARKS_PER_CM), last_cm = 0.0f;
+    int32_t count = 0;
+    NO_UNROLL
+    for (; count < earlier(found->hit_count, MOST_ROUTE_HITS); count++) {
+        int32_t mark = marks[premise->sense * count];
+        float path = magnitude(mad(low_half(mark), 1 / MARKS_PER_CM, -first_cm));
+        float turn_rad = path * magnitude(premise->first.curvature_per_cm);
+        if (count >= cuts->first_arc_hits &&
+            (turn_rad > cuts->first_arc_rad ||
+             (turn_rad > cuts->broken_arc_rad && path > last_cm + cuts->arc_gap_cm)))
+            break;
+        premise->on_left |= (uint64_t)((mark >> 16 & 1) == (premise->sense > 0)) << count;
+        last_cm = path;
+    }
+    premise->hit_count = count;
+}
+
+/* A track that ends among the inner tubes, without a skewed hit, has most likely left through their end. */
+INLINE void guess_slope(const Bunch *bunch, Premise *premise)
+{
+    const Terrain *terrain = &bunch->detector.terrain;
+    const Target *target = &bunch->physics.target;
+    OwnWire wire =
+        bunch->output.pulses[premise->first_pulse + premise->sense * (premise->hit_count - 1)].wire;
+    Pose *first = &premise->first, end = {wire.x_cm, wire.y_cm, 0, 0, 0, 0, 0, 0};
+    float before_cm = magnitude(path_towards(first, target->x_cm, target->y_cm));
+    float path = before_cm + magnitude(path_towards(first, wire.x_cm, wire.y_cm));
+    first->tan_lambda =
+        depth_of(terrain, &end) < 0.5f ? clamp(terrain->front_z_cm / path, 0.0f, 10.0f) : 0.0f;
+    first->z_cm = mad(first->tan_lambda, before_cm, target->z_cm);
+}
+
+/* What the search says of one of a track's arcs, read along its hit list or against it. */
+INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc, int32_t sense)
+{
+    const Physics *physics = &bunch->physics;
+    const ChunkOutput *output = &bunch->output;
+    const FoundTrack *track = &output->found[index], *found = &output->found[arc];
+    const Helix *helix = &found->helix;
+    Pose pose = {-helix->d0_cm * helix->sin_phi,
+                 helix->d0_cm * helix->cos_phi,
+                 helix->z0_cm,
+                 helix->cos_phi,
+                 helix->sin_phi,
+                 helix->curvature_per_cm,
+                 helix->tan_lambda,
+                 helix->t0_ns};
+    Premise premise = {pose,
+                       0,
+                       found->first_hit + (sense < 0 ? found->hit_count - 1 : 0),
+                       earlier(found->hit_count, MOST_ROUTE_HITS),
+                       0,
+                       0.0f,
+                       (int8_t)sense,
+                       TF_PION,
+                       sense > 0,
+                       found->has_z != 0,
+                       was_followed(physics, found)};
+    if (premise.knows_sides) {
+        const FoundEnds *ends = &output->found_ends[arc];
+        pose = sense > 0 ? ends->first : ends->last;
+        premise.is_from_target = sense > 0 && ends->is_from_target;
+    }
+    OwnWire wire = output->pulses[premise.first_pulse].wire;
+    pose = coasted(physics, pose, physics->mass_gev,
+                   clamp(path_to_wire(&pose, wire, path_to_wire(&pose, wire, 0.0f)), -1e3f, 1e3f));
+    /* The search's times hold the signal's way along the wire. */
+    pose.time_ns += mad(-physics->drift.wire_ns_per_cm, premise.knows_sides ? pose.z_cm : helix->z0_cm,
+                        to_real(found->seed_ticks - track->seed_ticks) / TICKS_PER_NS);
+    if (!premise.has_slope)
+        pose.z_cm = pose.tan_lambda = 0.0f;
+    premise.first = sense > 0 ? pose : reversed(pose);
+    if (premise.knows_sides)
+        take_marks(bunch, found, &premise);
+    return premise;
+}
+
+/* Gathers what the fits read of an arc's hits. Returns the mean logarithm of their energies, or NO_ENERGY. */
+INLINE float gather_pulses(const Bunch *bunch, const FoundTrack *found, int32_t seed_ticks)
+{
+    const ChunkOutput *output = &bunch->output;
+    float sum = 0.0f, count = 0.0f;
+    NO_UNROLL
+    for (int32_t first = 0; first < found->hit_count; first += LOADS_AT_ONCE) {
+        Pulse pulses[LOADS_AT_ONCE];
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++) {
+            int32_t index = output->found_hits[found->first_hit + earlier(first + i, found->hit_count - 1)];
+            Hit hit = bunch->chunk.ordered[index];
+            float kev = bunch->chunk.edep_kev[bunch->chunk.raw_index[index]] * bunch->physics.edep_scale;
+            Pulse pulse = {bunch->detector.own_wires[TUBE_OF(hit.place)],
+                           to_real(hit.time_ticks - seed_ticks) / TICKS_PER_NS,
+                           kev > 0.0f ? logarithm(kev) : NO_ENERGY, hit.place};
+            pulses[i] = pulse;
+        }
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
+            if (first + i < found->hit_count) {
+                output->pulses[found->first_hit + first + i] = pulses[i];
+                sum += pulses[i].log_kev > NO_ENERGY ? pulses[i].log_kev : 0.0f;
+                count += pulses[i].log_kev > NO_ENERGY ? 1.0f : 0.0f;
+            }
+    }
+    return count > 0.0f ? sum / count : NO_ENERGY;
+}
+
+/* Before there are chords: takes each to be as long as they are on average. */
+INLINE void guess_species(const Bunch *bunch, float log_kev, Premise *premise)
+{
+    float wall_cm =
+        bunch->detector.drifts[LAYER_OF(bunch->output.pulses[premise->first_pulse].place)].wall_cm;
+    if (!(log_kev > NO_ENERGY && premise->has_slope))
+        return;
+    premise->log_kev_per_cm =
+        mad(-PATH_POWER, logarithm(1.6f * wall_cm * quick_root(secant2_at(&premise->first))), log_kev);
+    Dedx dedx = {premise->log_kev_per_cm, 2.0f * to_real(premise->hit_count), 0.0f, 0.0f};
+    premise->species = (int8_t)identify(dedx, inverse_gev_at(&bunch->physics, &premise->first), 0.05f,
+                                        premise->is_from_target)
+                           .species;
+}
+
+INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t index)
+{
+    (void)step;
+    const FoundTrack *found = &bunch->output.found[index];
+    Inquiry *inquiry = &bunch->output.inquiries[index];
+    int32_t first = joint_of(bunch, index).first;
+    inquiry->ways[ONWARD].cost = inquiry->ways[BACKWARD].cost = NO_EXPLANATION;
+    inquiry->way = ONWARD;
+    inquiry->direction_probability = NAN;
+    if (found->ndf < 0)
+        return;
+    float log_kev = gather_pulses(bunch, found, bunch->output.found[first].seed_ticks);
+    if (first != index ||
+        !(magnitude(found->helix.curvature_per_cm) * bunch->physics.field.inverse_pt_per_curvature > 1e-6f))
+        return;
+    Premise premise = premise_of_search(bunch, index, index, 1);
+    guess_species(bunch, log_kev, &premise);
+    if (premise.is_from_target && !premise.has_slope && premise.knows_sides)
+        guess_slope(bunch, &premise);
+    inquiry->tried = premise.is_from_target ? TRIED_TARGET : TRIED_FIRST_HIT;
+    inquiry->handicap = 0.0f;
+    queue_trial(bunch, 0, index, &premise);
+}
+
+INLINE bool is_explained(const Explanation *way)
+{
+    return way->cost < NO_EXPLANATION;
+}
+
+INLINE float cost_with_origin(const Explanation *way)
+{
+    return way->cost + (way->premise.is_from_target ? 0.0f : DISPLACED_COST);
+}
+
+/* The next thing to try on the best route of one direction so far, as a TRIED_ bit, or 0. */
+INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation *best, Premise *next)
+{
+    *next = best->premise;
+    if (!(tried & TRIED_OTHER_SLOPE) && next->has_slope && best->other_slope.gain_chi2 > LEAST_SLOPE_GAIN) {
+        next->on_left = best->other_slope.on_left;
+        next->first.z_cm += best->other_slope.z_cm;
+        next->first.tan_lambda =
+            clamp(next->first.tan_lambda + best->other_slope.tan_lambda, -MAX_SLOPE, MAX_SLOPE);
+        next->is_from_target = false;
+        return TRIED_OTHER_SLOPE;
+    }
+    if (!(tried & TRIED_FIRST_HIT) && next->is_from_target && best->target_chi2 > SURELY_PROMPT_CHI2) {
+        next->is_from_target = false;
+        return TRIED_FIRST_HIT;
+    }
+    if (!(tried & TRIED_KINK) && !next->kink_hit && best->likely_kink.chi2 > KINK_HINT_CHI2) {
+        next->kink_hit = best->likely_kink.hit;
+        return TRIED_KINK;
+    }
+    if (next->is_from_target)
+        return 0;
+    next->is_from_target = true;
+    bool may_point = next->hit_count >= POINTING_HITS ||
+                     depth_of(&bunch->detector.terrain, &next->first) < INNERMOST_DEPTH;
+    return !(tried & TRIED_TARGET) && next->has_slope && may_point && best->target_chi2 < 2 * DISPLACED_COST
+               ? TRIED_TARGET
+               : 0;
+}
+
+INLINE int32_t all_hits_of(const Bunch *bunch, int32_t index)
+{
+    return bunch->output.found[index].hit_count + joint_of(bunch, index).later_hits;
+}
+
+/* The arc that ends a track's hit list. */
+INLINE int32_t last_arc_of(const Bunch *bunch, int32_t index)
+{
+    const ChunkOutput *output = &bunch->output;
+    int32_t last = index, hits = all_hits_of(bunch, index);
+    NO_UNROLL
+    for (int32_t arc = joint_of(bunch, index).later_arcs - 1; arc >= 0; arc = output->joints[arc].next - 1)
+        if (hits_before_arc(output, index, &output->found[arc]) + output->found[arc].hit_count == hits)
+            last = arc;
+    return last;
+}
+
+/* The same hits the other way round, or a curler's last arc. */
+INLINE Premise backward_premise(const Bunch *bunch, int32_t index, const Explanation *onward)
+{
+    Premise premise = onward->premise;
+    int32_t count = premise.hit_count;
+    if (count < all_hits_of(bunch, index)) {
+        premise = premise_of_search(bunch, index, last_arc_of(bunch, index), -1);
+        premise.species = onward->premise.species;
+        premise.log_kev_per_cm = onward->premise.log_kev_per_cm;
+        return premise;
+    }
+    premise.first = reversed(onward->last);
+    premise.first_pulse += count - 1;
+    premise.sense = -1;
+    premise.is_from_target = false;
+    premise.kink_hit = premise.kink_hit ? count - premise.kink_hit : 0;
+    premise.on_left = 0;
+    NO_UNROLL
+    for (uint64_t on_right = ~onward->premise.on_left; count--; on_right >>= 1)
+        premise.on_left = premise.on_left << 1 | (on_right & 1);
+    return premise;
+}
+
+/* False if the inquiry is over. */
+INLINE bool plan_trial(const Bunch *bunch, int32_t index, int32_t rounds_left, Premise *next)
+{
+    Inquiry *inquiry = &bunch->output.inquiries[index];
+    const Explanation *best = &inquiry->ways[inquiry->way];
+    int32_t trial = 0;
+    if (is_explained(best)) {
+        trial = vary_premise(bunch, inquiry->tried, best, next);
+    } else if (next->is_from_target) {
+        next->is_from_target = false;
+        trial = TRIED_FIRST_HIT;
+    }
+    inquiry->tried |= trial;
+    inquiry->handicap = trial == TRIED_OTHER_SLOPE ? OTHER_SLOPE_COST : 0.0f;
+    bool is_curler = bunch->output.found[index].kind == TF_TRACK_CURLER || joint_of(bunch, index).later_hits;
+    bool may_turn =
+        inquiry->way == ONWARD && is_explained(best) && (is_curler || !best->premise.is_from_target);
+    if (!may_turn || (trial && rounds_left > 1))
+        return trial && rounds_left;
+    *next = backward_premise(bunch, index, best);
+    inquiry->way = BACKWARD;
+    inquiry->tried =
+        TRIED_FIRST_HIT | (next->hit_count == all_hits_of(bunch, index) ? TRIED_OTHER_SLOPE | TRIED_KINK : 0);
+    inquiry->handicap = 0.0f;
+    return rounds_left;
+}
+
+INLINE void try_premise(const Bunch *bunch, Step step, int32_t item)
+{
+    int32_t index = queued_track(bunch, step.pass, item);
+    if (index < 0)
+        return;
+    Inquiry *inquiry = &bunch->output.inquiries[index];
+    Explanation *best = &inquiry->ways[inquiry->way], tried = {0};
+    Premise premise = inquiry->next;
+    RouteRoom room;
+    if (fit_route(bunch, &premise, &room, &tried, NULL) &&
+        (!is_explained(best) || (tried.premise.hit_count == best->premise.hit_count &&
+                                 cost_with_origin(&tried) + inquiry->handicap < cost_with_origin(best)))) {
+        /* A new slope or kink may point at the target where the old did not. */
+        if (is_explained(best) && (inquiry->handicap > 0.0f || premise.kink_hit != best->premise.kink_hit))
+            inquiry->tried &= ~TRIED_TARGET;
+        tried.given = inquiry->next;
+        *best = tried;
+    }
+    if (plan_trial(bunch, index, FIT_ROUNDS - 1 - step.pass, &premise))
+        queue_trial(bunch, step.pass + 1, index, &premise);
+}
+
+#endif
