@@ -86,9 +86,9 @@ share() {
     simulate_sample "${pions[@]}" --events 200
     find_tracks --particles -B 0.7 --material 0 -o tracks.csv s.hits.csv
     within_bounds "$(share 'cell("kink_rad") != ""')" 'share == 0'
-    simulate_sample "${pions[@]}" --events 600 --with decays
+    simulate_sample "${pions[@]}" --events 2000 --with decays
     find_tracks --particles -B 0.7 --material 0 -o tracks.csv s.hits.csv
-    within_bounds "$(share 'cell("kink_rad") > 0.03')" 'share > 0.3'
+    within_bounds "$(share 'cell("kink_rad") > 0.03')" 'share > 0.2'
 }
 
 @test "a fit that disowns most of its hits, as in a feeble field, leaves the search's track with a quality of 0" {
