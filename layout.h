@@ -92,11 +92,12 @@ typedef struct {
     int32_t first_tube, count;
     float per_count, waist_cm;
     float live_depth_cm, liveliness; /* see Ground */
+    float chain_turn_per_cm;         /* how a radial chain through it turns as z rises */
     int32_t pivot_rank, starts_inwards;
 } RingGuide;
 
 /* How well a ring's hits seed chains. */
-enum { BEST_PIVOT, GOOD_PIVOT, ANY_PIVOT };
+enum { OUTER_PIVOT, MIDDLE_PIVOT, GOOD_PIVOT, ANY_PIVOT };
 
 /* The rings at one distance from the beam: how many lie wholly inside it, how many partly, and the nearest.
  */

@@ -3,6 +3,7 @@
 #include "finder/base/error.h"
 #include "finder/detector/cuts.h"
 #include "finder/detector/drift.h"
+#include "finder/detector/ring_search.h"
 #include "finder/detector/searches.h"
 #include "finder/stages/hits/windows.h"
 
@@ -138,7 +139,8 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
     physics.corrects_loss = settings->corrects_energy_loss && !settings->particles;
     if (detector->shape == RINGS)
-        suit_cuts_to_rings(detector, &physics);
-    choose_passes(settings->search, detector, &physics);
+        choose_ring_passes(settings->search, detector, &physics);
+    else
+        choose_passes(settings->search, detector, &physics);
     return physics;
 }

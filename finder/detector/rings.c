@@ -11,7 +11,6 @@
 #define LEAST_STEREO 0.005      /* a layer that leans less is axial, and badly aligned */
 #define OPEN_FILL 0.995         /* of the way to the next wire; straws leave more for their walls */
 #define PANDA_LAYER_CM 0.87     /* the cuts' lengths are for layers this far apart */
-#define OPEN_LIVELINESS 0.7     /* a track through a cell's corner may drift for too long */
 #define STRAWS_X0_PER_CM 5.2e-4 /* PANDA's; wider straws have their walls further apart */
 #define OPEN_X0_PER_CM 3e-5     /* a light gas and its wires */
 
@@ -261,6 +260,18 @@ static TubeRun touching_run(const Builder *builder, const Cell *cell, int32_t in
                      (uint16_t)(end < UINT16_MAX ? end : UINT16_MAX)};
 }
 
+/* How the lean grows outwards, over a chain's layers. */
+static double chain_turn_per_cm(const Builder *builder, const Round *layer)
+{
+    const Round *inner = layer, *outer = layer;
+    for (int32_t link = 0; link < CHAIN_HITS / 2; link++) {
+        inner = inner->below < 0 ? inner : &builder->layers[inner->below];
+        outer = outer->above < 0 ? outer : &builder->layers[outer->above];
+    }
+    return (outer->twist_per_cm * outer->radius_cm - inner->twist_per_cm * inner->radius_cm) /
+           fmax(outer->radius_cm - inner->radius_cm, layer->spacing_cm);
+}
+
 /* Look-ups take a layer's wires to be evenly spaced and twisted, give or take its slack. */
 static RingGuide ring_for(const Builder *builder, const Round *layer)
 {
@@ -277,11 +288,11 @@ static RingGuide ring_for(const Builder *builder, const Round *layer)
                       .z_max_cm = (float)layer->z_max_cm,
                       .first_tube = (int32_t)(layer->begin - builder->cells),
                       .count = count,
+                      .chain_turn_per_cm = (float)chain_turn_per_cm(builder, layer),
                       .per_count = 1 / (float)count,
                       .waist_cm = (float)layer->radius_cm,
                       .live_depth_cm = (float)fmin(0.55 * depth_cm, 1.5 * layer->spacing_cm),
-                      .liveliness = (float)(PANDA_LAYER_CM / depth_cm * cover * cover *
-                                            (layer->is_open ? OPEN_LIVELINESS : 1))};
+                      .liveliness = (float)(PANDA_LAYER_CM / depth_cm * cover * cover)};
     double least = INFINITY, most = -INFINITY;
     for (const Cell *cell = layer->begin; cell < layer->end; cell++)
         for (int32_t step = 0; step <= 4; step++) {
@@ -296,40 +307,41 @@ static RingGuide ring_for(const Builder *builder, const Round *layer)
     return ring;
 }
 
-/* A view's layers in a row make a group, and its middle seeds the best chains. The outermost group sees the
- * least noise, and an axial one tells where the track is without knowing z. */
-static void rank_pivots(const Builder *builder, RingGuide *rings)
+/* Of the good pivots, the one nearest to a layer. An axial one tells where a track is without knowing z. */
+static void promote_pivot(const Builder *builder, RingGuide *rings, int32_t wanted, int32_t rank)
 {
-    int32_t best = -1;
-    bool best_is_axial = false;
-    for (int32_t index = 0; index < builder->layer_count; index++) {
-        rings[index].pivot_rank = ANY_PIVOT;
-        rings[index].starts_inwards = 3 * index >= builder->layer_count;
+    int32_t best = -1, least = INT32_MAX;
+    for (int32_t index = builder->layer_count - 1; index >= 0; index--) {
+        int32_t cost = abs(index - wanted) + (rings[index].twist_per_cm != 0 ? builder->layer_count / 4 : 0);
+        if (rings[index].pivot_rank == GOOD_PIVOT && cost < least)
+            best = index, least = cost;
     }
-    for (int32_t first = 0; first < builder->layer_count; first++) {
+    if (best >= 0)
+        rings[best].pivot_rank = rank;
+}
+
+/* Linked layers make a group, whose middle seeds the longest chains. Each pivot that a track passes costs a
+ * sweep, so a pass has few, and the first has the one that sees the least noise. */
+static bool rank_pivots(const Builder *builder, RingGuide *rings, TfError *error)
+{
+    int32_t count = builder->layer_count, longest = later(CHAIN_HITS, count / 4), pivots = 0;
+    for (int32_t index = 0; index < count; index++) {
+        rings[index].pivot_rank = ANY_PIVOT;
+        rings[index].starts_inwards = 3 * index >= count;
+    }
+    for (int32_t first = 0; first < count; first++) {
         int32_t group[MAX_RING_LAYERS], size = 0;
         for (int32_t index = first; builder->layers[first].below < 0 && index >= 0;
              index = builder->layers[index].above)
             group[size++] = index;
-        bool is_axial = builder->layers[first].twist_per_cm == 0;
-        int32_t parts = (size + CHAIN_HITS - 1) / CHAIN_HITS;
-        for (int32_t part = 0; size >= LEAST_CHAIN_LAYERS && part < parts; part++) {
-            int32_t middle = group[size * (2 * part + 1) / (2 * parts)];
-            rings[middle].pivot_rank = GOOD_PIVOT;
-            if (is_axial > best_is_axial || (is_axial == best_is_axial && middle > best))
-                best = middle, best_is_axial = is_axial;
-        }
+        int32_t parts = size < LEAST_CHAIN_LAYERS ? 0 : (size + longest - 1) / longest;
+        for (int32_t part = 0; part < parts; part++, pivots++)
+            rings[group[size * (2 * part + 1) / (2 * parts)]].pivot_rank = GOOD_PIVOT;
     }
-    if (best >= 0)
-        rings[best].pivot_rank = BEST_PIVOT;
-}
-
-static bool check_groups(const Builder *builder, const RingGuide *rings, TfError *error)
-{
-    for (int32_t index = 0; index < builder->layer_count; index++)
-        if (rings[index].pivot_rank == BEST_PIVOT)
-            return true;
-    return fail(error,
+    promote_pivot(builder, rings, count - 1, OUTER_PIVOT);
+    promote_pivot(builder, rings, count / 3, MIDDLE_PIVOT);
+    return pivots ||
+           fail(error,
                 "the tube table has no %d layers of one stereo angle in a row, or in every second layer: a "
                 "search starts from those",
                 LEAST_CHAIN_LAYERS);
@@ -444,9 +456,8 @@ static bool build(Builder *builder, const TubeTable *table, Detector *detector, 
     DETECTOR_TABLES(ALLOCATE_TABLE)
     lay_wires(builder, detector);
     lay_layers(builder, detector, cells);
-    rank_pivots(builder, (RingGuide *)detector->rings);
     fill_depths(builder, detector, (Depth *)detector->depths);
-    return check_groups(builder, detector->rings, error);
+    return rank_pivots(builder, (RingGuide *)detector->rings, error);
 }
 
 bool rings_build(const TubeTable *table, Detector *detector, TubePlaces *places,

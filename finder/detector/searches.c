@@ -3,8 +3,6 @@
 #include <math.h>
 
 enum { PANDA_INNER_LAYERS = 8, PANDA_OUTER_BEGIN = 16, PANDA_LAYERS = 26, EVERY_LAYER = -1 };
-#define PANDA_RADIUS_CM 41.0f
-#define PANDA_WALL_NS 222.0f
 
 typedef struct {
     int32_t inner, outer; /* layers, as numbered in PANDA */
@@ -110,46 +108,8 @@ Pass default_pass(int32_t number)
     return pass_plans[number].pass;
 }
 
-void suit_cuts_to_rings(const Detector *detector, Physics *physics)
-{
-    FollowCuts *cuts = &physics->follow;
-    float coarseness = detector->coarseness, size = fmaxf(detector->outer_radius_cm / PANDA_RADIUS_CM, 1);
-    float *const by_cell[] = {&cuts->min_chord_cm,          &cuts->give_up_cm, &cuts->lost_cm,
-                              &cuts->max_road_cm,           &cuts->arc_gap_cm, &cuts->comes_back_cm,
-                              &physics->cuts.start_width_cm};
-    for (size_t i = 0; i < sizeof by_cell / sizeof *by_cell; i++)
-        *by_cell[i] *= coarseness;
-    cuts->bend_cost_cm *= size * coarseness;
-    cuts->arc_radius_cm *= size;
-    cuts->kink_rad /= size;
-    cuts->start_span_ns *= physics->drift.wall_ns / PANDA_WALL_NS;
-}
-
-/* Rings take the cuts of passes 4 and 6, and start from ever more layers. */
-static void choose_ring_passes(TfSearch search, Physics *physics)
-{
-    const struct {
-        int32_t cuts_of, worst_rank;
-    } plans[] = {{4, BEST_PIVOT}, {4, GOOD_PIVOT}, {4, ANY_PIVOT}, {6, ANY_PIVOT}};
-    const Physics given = *physics;
-    physics->follows = true;
-    physics->needs_target = search == TF_SEARCH_PROMPT;
-    physics->pass_count = sizeof plans / sizeof *plans;
-    for (int32_t index = 0; index < physics->pass_count; index++) {
-        Pass *pass = &physics->passes[index];
-        *pass = given.passes[plans[index].cuts_of - 1];
-        pass->pivot_layers = (2u << plans[index].worst_rank) - 1;
-        pass->min_triplet_hits = 4;
-        pass->min_axial_score = 3;
-    }
-}
-
 void choose_passes(TfSearch search, const Detector *detector, Physics *physics)
 {
-    if (detector->shape == RINGS) {
-        choose_ring_passes(search, physics);
-        return;
-    }
     const Physics given = *physics;
     Pass classic = default_pass(CLASSIC_PASS);
     classic.min_triplet_hits = physics->classic_cuts.min_triplet_hits;

@@ -8,9 +8,6 @@
 Pass default_pass(int32_t number);
 
 /* Physics.passes comes with the thresholds of all passes by number, and is left with the passes that run. */
-/* The cuts are given for PANDA's straws. Those that are lengths and times grow with the cells. */
-void suit_cuts_to_rings(const Detector *detector, Physics *physics);
-
 void choose_passes(TfSearch search, const Detector *detector, Physics *physics);
 
 #endif

@@ -201,7 +201,18 @@ typedef struct {
 #define ROW_DEPTH_CM 0.6f   /* beyond a row's plane, where a walk still counts as in that row */
 #define LIVE_DEPTH_CM 0.7f  /* from a row's plane, within which a walk is owed hits */
 #define TRACKER_RIM_CM 1.0f /* inside the first wires and outside the last, where the tracker ends */
-#define ONWARD_SHARE 0.25f  /* of a track's hits in rings, that must take it on to another layer */
 #define LIVE_END_CM 1.0f    /* from a tube's end, besides the doubt in z, where no hit is owed */
+
+/* Up to this score, a sweep takes what it has learnt back to its start. In rings it must have met two views.
+ */
+#define TURN_SCORE (CHAMBER == RINGS ? 80.0f : 20.0f)
+
+/* Only in rings. */
+#define AIM_ACROSS_CM 1.5f /* how near to the target an aimed chain's sweep is held at first */
+#define AIM_ALONG_CM 7.0f
+#define WIDEST_PAID_CM                                                                                       \
+    0.7f                   /* a hit pays for no more width, or the first of a new view would never be taken */
+#define ONWARD_SHARE 0.25f /* of a track's hits, that must take it on to another layer */
+#define ONE_VIEW_Z_CM 4.0f /* the doubt in z above which stereo hits are taken to be of one view */
 
 #endif

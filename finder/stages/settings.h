@@ -47,6 +47,7 @@ typedef struct {
     int32_t max_empty_layers;  /* without a free hit in time */
     int32_t max_silent_layers; /* without even a hit that could have blinded the tube */
     int32_t trusts_skewlets;   /* look for skewed hits only at the slopes that skewlets propose */
+    int32_t aims_chains;       /* their trial circles pass through the target; in rings only */
     float min_radius_cm, min_axial_score, min_score;
 } Pass;
 
@@ -90,7 +91,6 @@ typedef struct {
     int32_t pass_count;
     int32_t follows; /* some pass does */
     int32_t needs_skewlets;
-    int32_t needs_target; /* a followed track must come from there */
     int32_t classic;      /* the 2014 finder: no fit and no arbitration */
     int32_t t0_known;     /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
     int32_t evaluate_all; /* test every tube and skewlet, without the raster and the bins */

@@ -112,7 +112,8 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
     for (int32_t choice = TO_THE_LEFT; choice <= TO_THE_RIGHT; choice++) {
         float side = choice == TO_THE_LEFT ? 1.0f : -1.0f, variance = miss_variance_cm2(views, i, side);
         float chi2 = square(mad(-side, radius_cm, distance_cm) * rough_inverse_root(variance));
-        float gain = mad(-0.5f, chi2 + rough_log(variance * (1 / square(0.02f))), cuts->hit_gain);
+        float paid_cm2 = CHAMBER == RINGS ? lesser(variance, square(WIDEST_PAID_CM)) : variance;
+        float gain = mad(-0.5f, chi2 + rough_log(paid_cm2 * (1 / square(0.02f))), cuts->hit_gain);
         /* Close to the wire the two sides are one. */
         Mask fits = can_fit & (chi2 <= square(cuts->hit_sigmas)) &
                     ((side * distance_cm >= 0.0f) | (radius_cm >= cuts->one_side_cm));

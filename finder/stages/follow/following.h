@@ -4,24 +4,7 @@
 
 #include "finder/stages/follow/branching.h"
 #include "finder/stages/follow/leads.h"
-
-/* Larger cells measure a chain's bend over a longer chord, and its time less well. */
-INLINE void suit_doubts_to_rings(const Bunch *bunch, float *sigmas)
-{
-    sigmas[CURVATURE] *= reciprocal(bunch->detector.coarseness);
-    sigmas[T0] = 0.08f * bunch->physics.follow.start_span_ns;
-    sigmas[TAN_LAMBDA] = 1.2f;
-}
-
-/* A stereo ring turns as z rises, and a chain's direction with it. That also hides part of a slope. */
-INLINE void allow_for_twist(const RingGuide *ring, float cm_per_z, float *covariance)
-{
-    float z_cm2 = covariance[cell(Z0, Z0)], slope2 = covariance[cell(TAN_LAMBDA, TAN_LAMBDA)];
-    covariance[cell(PHI, Z0)] = ring->twist_per_cm * z_cm2;
-    covariance[cell(PHI, D0)] = ring->twist_per_cm * cm_per_z * z_cm2;
-    covariance[cell(PHI, TAN_LAMBDA)] = cm_per_z * slope2;
-    covariance[cell(PHI, PHI)] += mad(square(ring->twist_per_cm), z_cm2, square(cm_per_z) * slope2);
-}
+#include "finder/stages/follow/ring_starts.h"
 
 /* The doubts are those of a trial circle, and say nothing of z. */
 INLINE Estimate start_from_chain(const Bunch *bunch, Hit seed, Pose pose)
@@ -67,6 +50,8 @@ INLINE void merge_leads(const Bunch *bunch, Step step, int32_t item)
         open_window(bunch, lead->seed_hit, from_ticks, from_ticks + physics->windows.history_ticks);
     Trace *trace = &bunch->traces[index];
     trace->last = start_from_chain(bunch, seed, lead->start);
+    if (aims_chains(physics, step))
+        aim_start(physics, &trace->last);
     for (int32_t i = 0; i + 1 < lead->start_count; i++)
         trace->others[i] = lead->others[i];
     trace->start_count = lead->start_count;
@@ -115,6 +100,10 @@ INLINE void take_lead(const Bunch *bunch, int32_t item, Sweep *sweep)
             words[D0][i] = detour.d0_cm;
             words[T0][i] = detour.time_ns;
             words[CHOICES_WORD][i] = of_bits(seat_of(i));
+            if (CHAMBER == RINGS)
+                words[SCORE_WORD][i] =
+                    bend_cost(&bunch->detector, start.pose.curvature_per_cm) -
+                    bend_cost(&bunch->detector, start.pose.curvature_per_cm + detour.curvature_per_cm);
         }
 }
 

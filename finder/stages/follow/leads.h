@@ -20,6 +20,7 @@ typedef struct {
     Bead first, middle, last; /* along the chord */
     Real x_cm, y_cm, cos_phi, sin_phi, length_cm;
     const Drift *drift; /* the seed's serves for all */
+    bool is_aimed;      /* the target stands in for the middle hit */
 } Chord;
 
 /* The circle a (along^2 + left^2) + b along + c = left through three points is linear in their shifts. */
@@ -32,8 +33,9 @@ INLINE Bow bow_through(const Chord *chord, Real first_cm, Real middle_cm, Real l
 {
     Real along_cm = chord->middle.along_cm, left_cm = chord->middle.left_cm;
     Real inverse_length = reciprocal(chord->length_cm), share = along_cm * inverse_length;
-    Real a = (left_cm + middle_cm - mad(share, last_cm - first_cm, first_cm)) *
-             -reciprocal(greater(along_cm * (chord->length_cm - along_cm) - square(left_cm), 0.5f));
+    float inside = chord->is_aimed ? -1.0f : 1.0f; /* the circle that has the chord for a diameter */
+    Real a = (left_cm + middle_cm - mad(share, last_cm - first_cm, first_cm)) * -inside *
+             reciprocal(greater(inside * (along_cm * (chord->length_cm - along_cm) - square(left_cm)), 0.5f));
     Bow bow = {a, mad(last_cm - first_cm, inverse_length, -a * chord->length_cm), first_cm};
     return bow;
 }
@@ -60,7 +62,9 @@ INLINE void shifts_at(const Chord *chord, Real time_ns, Real *shifts_cm)
 {
     Real slant = reciprocal(bow_scale(bow_through(chord, real(0.0f), real(0.0f), real(0.0f))));
     shifts_cm[0] = slant * isochrone(chord->drift, chord->first.time_ns - time_ns).radius_cm;
-    shifts_cm[1] = slant * isochrone(chord->drift, chord->middle.time_ns - time_ns).radius_cm;
+    shifts_cm[1] = chord->is_aimed
+                       ? real(0.0f)
+                       : slant * isochrone(chord->drift, chord->middle.time_ns - time_ns).radius_cm;
     shifts_cm[2] = slant * isochrone(chord->drift, chord->last.time_ns - time_ns).radius_cm;
 }
 
@@ -92,6 +96,9 @@ INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_
         shifts_at(chord, time_ns, shifts_cm);
         UNROLL
         for (int32_t sides = 0; sides < SIDE_CHOICES; sides++) {
+            /* The target has no sides, so its bit parts early times from late ones. */
+            if (chord->is_aimed && (sides >> 1 & 1) != 2 * time / CHAIN_TIMES)
+                continue;
             Bow bow = bow_for(chord, shifts_cm, integer(sides));
             Real to_widths = scale * bow_scale(bow),
                  support = -lesser(magnitude(bow.a) * bend_cost_cm, max_bend_cost);
@@ -277,6 +284,11 @@ INLINE void add_leads(const Bunch *bunch, Step step, Int item, Mask active, cons
     }
 }
 
+INLINE bool aims_chains(const Physics *physics, Step step)
+{
+    return CHAMBER == RINGS && physics->passes[step.pass].aims_chains;
+}
+
 INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
 {
     const Physics *physics = &bunch->physics;
@@ -288,7 +300,13 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
     const Layer *layers = bunch->detector.layers;
     Real z_cm =
         0.5f * (GATHER(layers, LAYER_OF(place), z_min_cm) + GATHER(layers, LAYER_OF(place), z_max_cm));
+    bool is_aimed = aims_chains(physics, step);
+    if (is_aimed)
+        z_cm = real(physics->target.z_cm);
     Chord chord = chord_of(bunch, item, seed_ticks, z_cm, starts_inwards(&bunch->detector, place));
+    Bead target = {real(physics->target.x_cm), real(physics->target.y_cm), real(0.0f)};
+    chord.is_aimed = is_aimed;
+    chord.middle = is_aimed ? along_chord(&chord, target) : chord.middle;
     /* Rings have one lane. */
     chord.drift = drift_in(physics, &bunch->detector.drifts[LAYER_OF(LANE(place, 0))]);
     Real latest_ns = physics->t0_known ? known_t0_ns(seed_ticks) : ns_of(from_ticks - seed_ticks) + 2.0f;
@@ -297,7 +315,7 @@ INLINE void find_leads(const Bunch *bunch, Step step, Int item, Mask active)
     /* A straight track along a row passes all its wires alike. Any time then fits, on either side, and only
      * the whole track can tell. So without a field each stretch of the possible times gets a lead for each
      * side. The stretches grow, as the drift slows. */
-    bool tries_all = !physics->field.sign && !physics->t0_known;
+    bool tries_all = !physics->field.sign && !physics->t0_known && !is_aimed;
     Real span_ns = physics->t0_known ? real(0.0f)
                    : tries_all       ? real(0.05f * chord.drift->wall_ns)
                                      : lesser(left_ns, physics->follow.start_span_ns);

@@ -383,7 +383,7 @@ INLINE bool close_step(const Bunch *bunch, Sweep *sweep)
     int32_t idle_hits = sweep->met_count - sweep->best_count;
     if (idle_hits < sweep->probe_count && !member()) {
         note_end(sweep, &sweep->notes->end);
-        if (sweep->met_count <= CHAIN_HITS || sweep->best_score < 20.0f)
+        if (sweep->met_count <= CHAIN_HITS || sweep->best_score < TURN_SCORE)
             note_end(sweep, &sweep->notes->turn);
     }
     sweep->end_cost = clamp(lag, 0.0f, cuts->end_cost);

@@ -3,6 +3,7 @@
 #define FOLLOW_TRACES_H
 
 #include "finder/stages/follow/branching.h"
+#include "finder/stages/follow/leads.h"
 #include "finder/stages/select/free_fits.h"
 
 INLINE bool heads_outwards(const Pose *pose)
@@ -62,22 +63,26 @@ INLINE void store_fit(const Bunch *bunch, Step step, const Trace *trace, int32_t
     }
 }
 
-/* Noise that is common to a board fires cells side by side at one time, and a circle fits those as well as
- * any track. But a track goes on from layer to layer. */
-INLINE bool lingers(const Bunch *bunch, const Trace *trace, int32_t count)
+/* Two things in rings fit as well as any track. Noise that is common to a board fires cells side by side at
+ * one time, but a track goes on from layer to layer. And one stereo view alone fits at any z, but is half a
+ * track. */
+INLINE bool is_deceptive(const Bunch *bunch, const Trace *trace, int32_t count)
 {
-    int32_t last = -1, before = -1, onward = 0;
+    int32_t last = -1, before = -1, onward = 0, axial = 0;
     NO_UNROLL
     for (int32_t i = 0; i < trace->mark_count; i++) {
         int32_t mark = bunch->marks[trace->first_mark + i];
-        int32_t layer = LAYER_OF(bunch->hits[trace->seed_hit + (mark >> 18)].place);
+        int32_t place = bunch->hits[trace->seed_hit + (mark >> 18)].place, layer = LAYER_OF(place);
         if (choice_of(mark) == WITHOUT || layer == last)
             continue;
         onward += layer != before;
+        axial += !ROW_OF(place);
         before = last;
         last = layer;
     }
-    return onward < MIN_TRACK_HITS || (float)onward < ONWARD_SHARE * (float)count;
+    float z_cm2 = lesser(variance_of(trace->first.covariance, Z0), variance_of(trace->last.covariance, Z0));
+    return onward < MIN_TRACK_HITS || (float)onward < ONWARD_SHARE * (float)count ||
+           (!axial && z_cm2 > square(ONE_VIEW_Z_CM));
 }
 
 INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
@@ -91,7 +96,7 @@ INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
     int32_t count = 0;
     for (int32_t i = 0; i < trace->mark_count; i++)
         count += choice_of(bunch->marks[trace->first_mark + i]) != WITHOUT;
-    if (count < MIN_TRACK_HITS || (CHAMBER == RINGS && lingers(bunch, trace, count)))
+    if (count < MIN_TRACK_HITS || (CHAMBER == RINGS && is_deceptive(bunch, trace, count)))
         return;
 
     /* Of a track that does not curl, only the inner end can come from the target. */
@@ -108,7 +113,7 @@ INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
         odds_of_sense(bunch, &trace->first, &trace->last, trace->path_cm) + first_odds > last_odds;
     float at_target = flew_along ? first_odds : last_odds;
     if (trace->score + at_target >= physics->passes[step.pass].min_score &&
-        (at_target > 0.0f || !physics->needs_target))
+        (at_target > 0.0f || !aims_chains(physics, step)))
         store_fit(bunch, step, trace, count, flew_along, trace->score + at_target);
 }
 
