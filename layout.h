@@ -164,11 +164,11 @@ typedef struct {
     float step_cm, steps_per_cm;      /* 16 bits of these span the detector */
     float depth_bins_per_cm;
     float normal_x[2], normal_y[2]; /* of the first two sectors */
+    float x0_per_cm;                /* among the tubes */
     int32_t shape;                  /* HEXAGON or RINGS, which alone has the rest */
     float inner_radius_cm, middle_z_cm, half_length_cm;
     float seam_turns; /* within this of azimuth 0, a ring's numbers may start again */
     float coarseness; /* the layers' spacing over PANDA's */
-    float x0_per_cm;
 } Detector;
 
 /* ---- Input --------------------------------------------------------------------------------------- */

@@ -1,18 +1,18 @@
 #include "cli/calibrate/calibrate.h"
 
-#include "cli/calibrate/gas.h"
+#include "cli/calibrate/gases.h"
 #include "cli/calibrate/straws.h"
 #include "cli/calibrate/wedges.h"
 #include "finder/base/error.h"
-#include "finder/detector/drift.h"
-#include "finder/detector/rows.h"
+#include "finder/detector/chamber.h"
+#include "finder/detector/physics.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_USED_HITS = 5000, SCAN_HITS = 12000, LEAST_SCANNED_HITS = 500 };
+enum { LEAST_USED_HITS = 5000, LEAST_GAS_HITS = 2000, SCAN_HITS = 12000, LEAST_SCANNED_HITS = 500 };
 #define LEAST_PT_GEV 0.15 /* slower tracks scatter and lose energy too much */
 #define LEAST_ALIGNING_PT_GEV 0.3
 #define LEAST_BEAM_SHARE 0.3 /* of the long tracks, that come from the target */
@@ -52,8 +52,8 @@ typedef struct {
     Alignment *alignment; /* or NULL */
 
     /* Of one round. */
-    Gas used;
-    GasSums sums;
+    Gases used;
+    GasSums *sums; /* for each */
     Residuals residuals;
     Yield yield;
     RefitSetup setup; /* of the exposure under way */
@@ -64,7 +64,7 @@ typedef struct {
 /* A residual shows only the part of a hit's lateness that the fit has not followed. */
 static void time_hit(const Gas *gas, const TfHitDetail *hit, StrawSums *sums)
 {
-    double radius_cm = fmin(fmax(hit->drift_cm - 0.5 * hit->residual_cm, 0.01), WALL_CM - 0.01);
+    double radius_cm = fmin(fmax(hit->drift_cm - 0.5 * hit->residual_cm, 0.01), wall_of(gas) - 0.01);
     TfDriftPoint inner = drift_at(gas->rows, GAS_ROWS, radius_cm - 0.01),
                  outer = drift_at(gas->rows, GAS_ROWS, radius_cm + 0.01);
     double cm_per_ns = 0.02 / (outer.time_ns - inner.time_ns), variance_cm2 = inner.sigma_cm * outer.sigma_cm;
@@ -84,28 +84,30 @@ static void take_hits(Survey *survey, const TfHitDetail *hits, int32_t count)
             continue;
         residuals_add(&survey->residuals, straw, hit);
         if (!isnan(hit->drift_ns)) {
-            gas_add_hit(&survey->sums, hit);
-            time_hit(&survey->used, hit, &straw->sums);
+            int32_t gas = gas_in(&survey->used, straw->tube.layer);
+            gas_add_hit(&survey->used.of[gas], &survey->sums[gas], hit);
+            time_hit(&survey->used.of[gas], hit, &straw->sums);
         }
     }
 }
 
-/* The finder's residuals serve for a beam. Those of a followed track each know only the hits on one side, and
- * it may have been followed against its flight. */
+/* The finder's residuals serve for a beam in hexagons. Those of a followed track each know only the hits on
+ * one side, and it may have been followed against its flight. */
 static bool take_long_track(Survey *survey, const TfTracks *tracks, const TfTrack *track, TfError *error)
 {
     const RefitSetup *setup = &survey->setup;
     const TfHitDetail *hits = tracks->hit_details + track->first_hit;
     bool aligns = survey->alignment && !(track->pt_gev < LEAST_ALIGNING_PT_GEV);
-    bool is_refitted = (aligns || !setup->is_beam) && refit_track(setup, tracks, track, &survey->refit);
-    if (setup->is_beam) {
-        const StrawRecord *middle = straw_with_id(&survey->straws, hits[track->n_hits / 2].tube_id);
+    bool was_followed = !setup->is_beam || survey->straws.shape == RINGS;
+    bool is_refitted = (aligns || was_followed) && refit_track(setup, tracks, track, &survey->refit);
+    if (!was_followed)
         take_hits(survey, hits, track->n_hits);
-        if (!wedges_add_track(&survey->wedges, setup->settings->kind, track, &middle->tube, error))
-            return false;
-    } else if (is_refitted) {
+    else if (is_refitted)
         take_hits(survey, survey->refit.details, survey->refit.count);
-    }
+    const StrawRecord *middle = straw_with_id(&survey->straws, hits[track->n_hits / 2].tube_id);
+    if (setup->is_beam &&
+        !wedges_add_track(&survey->wedges, setup->settings->kind, track, &middle->tube, error))
+        return false;
     return !aligns || !is_refitted || alignment_add_track(survey->alignment, &survey->refit, error);
 }
 
@@ -172,9 +174,32 @@ static TfSettings settings_for(const Survey *survey, const Exposure *exposure)
     settings.tubes = survey->tubes;
     settings.status = survey->result->status.rows;
     settings.status_count = survey->result->status.count;
-    settings.drift = survey->used.rows;
-    settings.drift_count = GAS_ROWS;
+    gases_apply(&survey->used, &settings);
     return settings;
+}
+
+/* Fills `drifts` as the finder would, unless it refuses the settings or takes them for another shape. */
+static bool read_drifts(const Survey *survey, const TfSettings *settings, Drift *drifts, TfError *error)
+{
+    TubeTable table = table_in(settings);
+    Detector detector;
+    TubePlaces places;
+    bool is_taken = chamber_build(settings, &table, &detector, &places, error) &&
+                    (detector.shape == survey->straws.shape ||
+                     fail(error, "its drift takes %s %d ns; start from a table that does so too",
+                          detector.shape == RINGS ? "over" : "at most", TF_MAX_DRIFT_NS));
+    if (is_taken)
+        memcpy(drifts, detector.drifts, (size_t)detector.layer_count * sizeof *drifts);
+    detector_free(&detector, &places);
+    return is_taken;
+}
+
+static bool finder_takes(const Survey *survey, const Gases *gases, TfError *cause)
+{
+    TfSettings settings = settings_for(survey, survey->exposures);
+    Drift drifts[MAX_RING_LAYERS];
+    gases_apply(gases, &settings);
+    return read_drifts(survey, &settings, drifts, cause);
 }
 
 /* The residuals are those of the search's own fit, in the field at the target. */
@@ -184,27 +209,29 @@ static bool run_finder(Survey *survey, const Exposure *exposure, TfError *error)
     settings.particles = false;
     settings.field_map = (TfFieldMap){0};
     settings.hit_details = !survey->only_counts;
-    survey->setup = (RefitSetup){&settings,         &exposure->hits,
-                                 &survey->straws,   drift_for(settings.drift, GAS_ROWS),
-                                 exposure->is_beam, survey->are_beams};
-    survey->setup.drift.wire_ns_per_cm = wire_ns_per_cm(&settings);
+    Drift drifts[MAX_RING_LAYERS];
+    if (!read_drifts(survey, &settings, drifts, error))
+        return false;
+    survey->setup =
+        (RefitSetup){&settings,         &exposure->hits,  &survey->straws, drifts, wire_ns_per_cm(&settings),
+                     exposure->is_beam, survey->are_beams};
     TfTally tally;
     TfFinder *finder = tf_create(&settings, take_tracks, survey, error);
     bool ran = finder && tf_push(finder, &exposure->hits, error) && tf_flush(finder, &tally, error);
     tf_destroy(finder);
-    survey->setup.settings = NULL;
+    survey->setup = (RefitSetup){0};
     if (ran)
         survey->yield.hits += tally.hits - tally.dead_tube_hits - tally.noisy_tube_hits - tally.skipped_hits;
     return ran;
 }
 
-static bool run_round(Survey *survey, Gas gas, TfError *error)
+static bool run_round(Survey *survey, const Gases *gas, double doubt_cm, TfError *error)
 {
-    survey->used = gas;
+    survey->used = gases_blurred(gas, doubt_cm);
     survey->only_counts = false;
     survey->yield = (Yield){0};
     survey->wedges.tracks.count = 0;
-    memset(&survey->sums, 0, sizeof survey->sums);
+    memset(survey->sums, 0, (size_t)gas->count * sizeof *survey->sums);
     memset(&survey->residuals, 0, sizeof survey->residuals);
     for (size_t i = 0; i < survey->straws.count; i++)
         survey->straws.records[i].sums = (StrawSums){0};
@@ -221,29 +248,29 @@ static bool run_round(Survey *survey, Gas gas, TfError *error)
 }
 
 /* Leaves the yield of the exposure's first hits. */
-static bool try_gas(Survey *survey, Exposure exposure, Gas gas, TfError *error)
+static bool try_gas(Survey *survey, Exposure exposure, const Gases *gas, double doubt_cm, TfError *error)
 {
     exposure.hits.count = exposure.hits.count < SCAN_HITS ? exposure.hits.count : SCAN_HITS;
-    survey->used = gas;
+    survey->used = gases_blurred(gas, doubt_cm);
     survey->only_counts = true;
     survey->yield = (Yield){0};
     return run_finder(survey, &exposure, error);
 }
 
-static bool find_source(Survey *survey, Exposure *exposure, Gas gas, TfError *error)
+static bool find_source(Survey *survey, Exposure *exposure, const Gases *gas, TfError *error)
 {
     exposure->is_beam = false;
-    bool ran = try_gas(survey, *exposure, gas_blurred(gas, *doubts_cm), error);
+    bool ran = try_gas(survey, *exposure, gas, *doubts_cm, error);
     exposure->is_beam =
         (double)survey->yield.on_prompt_tracks >= LEAST_BEAM_SHARE * (double)survey->yield.on_long_tracks;
     return ran;
 }
 
 /* Held straight, bent tracks would bend the tracker instead. Uses the yield of find_source(). */
-static bool check_field(Survey *survey, Exposure *exposure, Gas gas, TfError *error)
+static bool check_field(Survey *survey, Exposure *exposure, const Gases *gas, TfError *error)
 {
     Exposure trial = {.hits = exposure->hits, .field_tesla = TRIAL_TESLA, .kind = exposure->kind};
-    if (exposure->field_tesla == 0 && !try_gas(survey, trial, gas_blurred(gas, *doubts_cm), error))
+    if (exposure->field_tesla == 0 && !try_gas(survey, trial, gas, *doubts_cm, error))
         return false;
     if (survey->yield.on_long_tracks < LEAST_SCANNED_HITS)
         return true;
@@ -260,19 +287,19 @@ static double share_on_tracks(const Yield *yield)
 }
 
 /* The rounds converge only from a relation that finds tracks, so it is first scaled as a whole. */
-static bool scan_speeds(Survey *survey, Exposure *exposure, Gas *gas, TfError *error)
+static bool scan_speeds(Survey *survey, Exposure *exposure, Gases *gas, TfError *error)
 {
     static const double factors[] = {1, 0.35, 0.5, 0.65, 0.8, 1.2, 1.45, 1.7, 1.95};
-    Gas first = *gas;
+    Gases first = *gas;
     double most_hits = 0;
-    if (!find_source(survey, exposure, first, error))
+    if (!find_source(survey, exposure, &first, error))
         return false;
     for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) {
-        Gas trial = gas_slowed(first, factors[i]);
+        Gases trial = gases_slowed(&first, factors[i]);
         TfError unfit;
-        if (!drift_check(trial.rows, GAS_ROWS, &unfit))
+        if (!finder_takes(survey, &trial, &unfit))
             continue;
-        if (!try_gas(survey, *exposure, trial, error))
+        if (!try_gas(survey, *exposure, &trial, 0, error))
             return false;
         if ((double)survey->yield.on_tracks > most_hits) {
             most_hits = (double)survey->yield.on_tracks * (i ? 1 : LEAST_GAIN);
@@ -295,19 +322,24 @@ static bool check_yield(const Survey *survey, uint64_t used_hits, TfError *error
                 100 * share_on_tracks(&survey->yield));
 }
 
-static bool correct_times(Survey *survey, int round, const Gas *first, Gas *gas, CalibrationRound *done,
+static bool correct_times(Survey *survey, int round, const Gases *first, Gases *gas, CalibrationRound *done,
                           TfError *error)
 {
-    Gas next = gas_refitted(&survey->used, &survey->sums);
-    survey->result->is_too_sharp = gas_hold_resolution(&next, first);
+    survey->result->is_too_sharp = false;
+    for (int32_t index = 0; index < gas->count; index++) {
+        if (survey->sums[index].times.total < LEAST_GAS_HITS)
+            continue;
+        Gas next = gas_refitted(&survey->used.of[index], &survey->sums[index]);
+        survey->result->is_too_sharp |= gas_hold_resolution(&next, &first->of[index]);
+        done->drift_step_cm = fmax(done->drift_step_cm, gas_distance_cm(&next, &gas->of[index]));
+        gas->of[index] = next;
+    }
     double tubes_ns = step_offsets(&survey->straws);
     double wedges_ns = step_wedges(&survey->wedges, round < WIDE_ROUNDS ? reaches_ns[round] : LEAST_REACH_NS,
                                    &survey->straws);
     done->offset_step_ns = hypot(tubes_ns, wedges_ns);
-    done->drift_step_cm = gas_distance_cm(&next, gas);
-    *gas = next;
     TfError cause;
-    return drift_check(next.rows, GAS_ROWS, &cause) ||
+    return finder_takes(survey, gas, &cause) ||
            fail(error, "the hits call for a relation that the finder cannot take: %s", cause.text);
 }
 
@@ -318,24 +350,23 @@ static bool correct_places(Survey *survey, CalibrationRound *done, TfError *erro
         return false;
     done->wire_step_cm = result->alignment.step_cm;
     list_conditions(survey);
-    Rows rows;
     TfError cause;
-    bool is_taken = rows_from_table(result->tubes.tubes, result->tubes.count, &rows, &cause);
-    free(rows.straws);
-    return is_taken ||
+    return finder_takes(survey, &survey->used, &cause) ||
            fail(error, "the hits call for a tube table that the finder cannot take: %s", cause.text);
 }
 
-static bool iterate(Survey *survey, const CalibrationOptions *options, bool has_times, Gas *gas,
+static bool iterate(Survey *survey, const CalibrationOptions *options, bool has_times, Gases *gas,
                     TfError *error)
 {
-    const Gas first = *gas;
+    const Gases first = *gas;
     Calibration *result = survey->result;
     for (int round = 0; round < options->most_rounds && !result->has_settled; round++) {
         list_conditions(survey);
-        if (!run_round(survey, gas_blurred(*gas, round < WIDE_ROUNDS ? doubts_cm[round] : 0), error))
+        if (!run_round(survey, gas, round < WIDE_ROUNDS ? doubts_cm[round] : 0, error))
             return false;
-        uint64_t used_hits = has_times ? survey->sums.times.total : survey->yield.on_long_tracks;
+        uint64_t used_hits = has_times ? 0 : survey->yield.on_long_tracks;
+        for (int32_t index = 0; index < gas->count; index++)
+            used_hits += survey->sums[index].times.total;
         if (!round)
             mark_noisy_tubes(&survey->straws);
         else if (!check_yield(survey, used_hits, error))
@@ -380,7 +411,7 @@ static void count_tubes(const Survey *survey, bool has_times, Calibration *resul
 }
 
 /* Before the rounds: the gas's speed, each exposure's source, and the dead tubes. */
-static bool look_ahead(Survey *survey, Gas *gas, bool *has_times, TfError *error)
+static bool look_ahead(Survey *survey, Gases *gas, bool *has_times, TfError *error)
 {
     Exposure *begin = survey->exposures, *end = begin + survey->exposure_count;
     survey->are_beams = true;
@@ -388,7 +419,7 @@ static bool look_ahead(Survey *survey, Gas *gas, bool *has_times, TfError *error
     for (Exposure *exposure = begin; exposure < end; exposure++) {
         if (exposure->kind != TF_EVENT_DRIFTS && !*has_times && !scan_speeds(survey, exposure, gas, error))
             return false;
-        if (!find_source(survey, exposure, *gas, error) || !check_field(survey, exposure, *gas, error))
+        if (!find_source(survey, exposure, gas, error) || !check_field(survey, exposure, gas, error))
             return false;
         *has_times |= exposure->kind != TF_EVENT_DRIFTS;
         survey->are_beams &= exposure->is_beam;
@@ -423,7 +454,7 @@ static bool measure_unaligned(Survey *survey, TfError *error)
     survey->tubes = survey->settings->tubes;
     for (size_t i = 0; i < survey->straws.count; i++)
         straw_with_id(&survey->straws, survey->tubes[i].tube_id)->tube = survey->tubes[i];
-    bool ran = run_round(survey, survey->used, error);
+    bool ran = run_round(survey, &survey->used, 0, error);
     survey->result->unaligned_residuals = survey->residuals;
     return ran;
 }
@@ -431,9 +462,11 @@ static bool measure_unaligned(Survey *survey, TfError *error)
 static bool survey_detector(Survey *survey, const CalibrationOptions *options, TfError *error)
 {
     Calibration *result = survey->result;
-    Gas gas = gas_from(survey->settings->drift, survey->settings->drift_count);
+    Gases gas = gases_for(survey->settings, &survey->straws);
+    result->rows_per_layer = survey->straws.shape == HEXAGON ? SECTORS : 1;
     bool has_times = false;
-    if (!look_ahead(survey, &gas, &has_times, error) ||
+    if (!(survey->sums = allocate_zeroed((size_t)gas.count, sizeof *survey->sums, error)) ||
+        !look_ahead(survey, &gas, &has_times, error) ||
         (options->aligns && !(survey->alignment = alignment_open(&survey->straws, error))))
         return false;
     if (has_times || options->aligns) {
@@ -441,7 +474,7 @@ static bool survey_detector(Survey *survey, const CalibrationOptions *options, T
             return false;
     } else {
         list_conditions(survey);
-        if (!run_round(survey, gas, error))
+        if (!run_round(survey, &gas, 0, error))
             return false;
         mark_noisy_tubes(&survey->straws);
         result->has_settled = true;
@@ -451,11 +484,14 @@ static bool survey_detector(Survey *survey, const CalibrationOptions *options, T
     result->residuals = survey->residuals;
     if (!measure_energies(survey, error) || (options->aligns && !measure_unaligned(survey, error)))
         return false;
-    if (!has_times)
-        return true;
-    result->drift =
-        (DriftTable){.rows = allocate_zeroed(GAS_ROWS, sizeof *gas.rows, error), .count = GAS_ROWS};
-    return result->drift.rows && memcpy(result->drift.rows, gas.rows, sizeof gas.rows);
+    return !has_times || gases_copy(&gas, &result->drift, error);
+}
+
+static bool copy_cell_radii(const TfSettings *settings, TubeTable *table, TfError *error)
+{
+    return !settings->cell_radii_cm ||
+           ((table->cell_radii_cm = allocate_zeroed(table->count, sizeof(double), error)) &&
+            memcpy(table->cell_radii_cm, settings->cell_radii_cm, table->count * sizeof(double)));
 }
 
 bool calibrate(const TfSettings *settings, Exposure *exposures, size_t count,
@@ -472,10 +508,12 @@ bool calibrate(const TfSettings *settings, Exposure *exposures, size_t count,
     size_t listed = settings->tube_count + settings->status_count;
     bool done = (result->status.rows = allocate_zeroed(listed, sizeof(TfTubeStatus), error)) &&
                 (result->tubes.tubes = allocate_zeroed(settings->tube_count, sizeof(TfTube), error)) &&
+                copy_cell_radii(settings, &result->tubes, error) && check_physics_settings(settings, error) &&
                 straws_open(settings, &survey->straws, error) && survey_detector(survey, options, error);
     alignment_close(survey->alignment);
     free(survey->straws.records);
     free(survey->wedges.tracks.items);
+    free(survey->sums);
     free(survey);
     return done;
 }
@@ -483,6 +521,6 @@ bool calibrate(const TfSettings *settings, Exposure *exposures, size_t count,
 void calibration_free(Calibration *result)
 {
     free(result->status.rows);
-    free(result->drift.rows);
+    drift_free(&result->drift);
     tubes_free(&result->tubes);
 }

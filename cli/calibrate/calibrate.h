@@ -40,6 +40,7 @@ typedef struct {
     EnergyScale energy; /* of the first beam in a field that has energies */
     AlignmentStep alignment;
     Residuals residuals, unaligned_residuals; /* of the last round; the latter only after an alignment */
+    int32_t rows_per_layer;
     size_t dead_tubes, noisy_tubes;
     size_t unjudged_tubes; /* too few hits were due to tell if they are dead */
     size_t untimed_tubes;  /* good, but with too few hits on tracks to tell their offsets */

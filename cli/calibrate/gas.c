@@ -16,7 +16,23 @@ typedef struct {
     double from, step;
 } Axis;
 
-static const Axis time_axis = {-64, 0.15625}, length_axis = {0, 2e-4}, pull_axis = {0, 2e-3};
+static const Axis pull_axis = {0, 2e-3};
+
+/* Against PANDA's straws, for which the lengths here are given. */
+static double stretch_of(const Gas *gas)
+{
+    return wall_of(gas) / WALL_CM;
+}
+
+static Axis time_axis(const Gas *gas)
+{
+    return (Axis){-64, 0.15625 * ceil(gas->rows[GAS_ROWS - 1].time_ns / TF_MAX_DRIFT_NS)};
+}
+
+static Axis length_axis(const Gas *gas)
+{
+    return (Axis){0, 2e-4 * stretch_of(gas)};
+}
 
 static void count_in(Histogram *histogram, Axis axis, double value)
 {
@@ -41,17 +57,20 @@ static double share_below(const Histogram *histogram, Axis axis, double value)
     return (double)below / (double)histogram->total;
 }
 
-static double row_cm(int row)
+/* From the wire to the wall. */
+static double share_at(int row)
 {
-    return WALL_CM * row / (GAS_ROWS - 1);
+    return (double)row / (GAS_ROWS - 1);
 }
 
-Gas gas_from(const TfDriftPoint *table, size_t count)
+Gas gas_from(const TfDriftPoint *table, size_t count, double wall_cm)
 {
     Gas gas;
     for (int row = 0; row < GAS_ROWS; row++) {
-        TfDriftPoint built_in = built_in_drift_at(row_cm(row));
-        gas.rows[row] = count ? drift_at(table, count, row_cm(row)) : built_in;
+        TfDriftPoint built_in = built_in_drift_at(WALL_CM * share_at(row));
+        built_in.drift_cm = wall_cm * share_at(row);
+        built_in.time_ns *= wall_cm / WALL_CM;
+        gas.rows[row] = count ? drift_at(table, count, built_in.drift_cm) : built_in;
         if (gas.rows[row].sigma_cm == 0)
             gas.rows[row].sigma_cm = built_in.sigma_cm;
     }
@@ -73,12 +92,12 @@ Gas gas_blurred(Gas gas, double sigma_cm)
     return gas;
 }
 
-void gas_add_hit(GasSums *sums, const TfHitDetail *hit)
+void gas_add_hit(const Gas *used, GasSums *sums, const TfHitDetail *hit)
 {
     double distance_cm = hit->drift_cm - hit->residual_cm;
-    double ring = (distance_cm + 0.5 * hit->residual_cm - FIRST_RING_CM) / RING_CM;
-    count_in(&sums->times, time_axis, hit->drift_ns);
-    count_in(&sums->distances, length_axis, distance_cm);
+    double ring = ((distance_cm + 0.5 * hit->residual_cm) / stretch_of(used) - FIRST_RING_CM) / RING_CM;
+    count_in(&sums->times, time_axis(used), hit->drift_ns);
+    count_in(&sums->distances, length_axis(used), distance_cm);
     if (ring >= 0 && ring < RESOLUTION_RINGS)
         count_in(&sums->pulls[(size_t)ring], pull_axis, fabsf(hit->residual_cm) / hit->sigma_residual_cm);
 }
@@ -89,16 +108,16 @@ static void refit_times(const Gas *used, const GasSums *sums, Gas *gas)
 {
     PolynomialFit fit = {.terms = TIME_TERMS};
     for (int row = EDGE_ROWS; row < GAS_ROWS - EDGE_ROWS; row++) {
-        double share = share_below(&sums->distances, length_axis, row_cm(row));
+        double share = share_below(&sums->distances, length_axis(used), used->rows[row].drift_cm);
         double row_ns = used->rows[row + 1].time_ns - used->rows[row - 1].time_ns + 1;
-        polynomial_add(&fit, row_cm(row) / WALL_CM, quantile(&sums->times, time_axis, share),
+        polynomial_add(&fit, share_at(row), quantile(&sums->times, time_axis(used), share),
                        1 / (row_ns * row_ns));
     }
     double coefficients[TIME_TERMS];
     polynomial_solve(&fit, coefficients);
     coefficients[0] = used->rows->time_ns; /* a delay at every radius alike would only move each t0 */
     for (int row = 0; row < GAS_ROWS; row++) {
-        double time_ns = polynomial_at(coefficients, TIME_TERMS, row_cm(row) / WALL_CM);
+        double time_ns = polynomial_at(coefficients, TIME_TERMS, share_at(row));
         gas->rows[row].time_ns = row ? fmax(time_ns, gas->rows[row - 1].time_ns + 0.05) : time_ns;
     }
 }
@@ -109,7 +128,7 @@ static void refit_resolution(const Gas *used, const GasSums *sums, Gas *gas)
     for (int ring = 0; ring < RESOLUTION_RINGS; ring++) {
         const Histogram *pulls = &sums->pulls[ring];
         double radius_cm = FIRST_RING_CM + (ring + 0.5) * RING_CM;
-        double sigma_cm = drift_at(used->rows, GAS_ROWS, radius_cm).sigma_cm;
+        double sigma_cm = drift_at(used->rows, GAS_ROWS, radius_cm * stretch_of(used)).sigma_cm;
         if (pulls->total)
             sigma_cm *= quantile(pulls, pull_axis, 0.5) / MEDIAN_SIGMAS;
         polynomial_add(&fit, radius_cm / WALL_CM, log(fmax(sigma_cm, LEAST_SIGMA_CM)),
@@ -118,7 +137,7 @@ static void refit_resolution(const Gas *used, const GasSums *sums, Gas *gas)
     double coefficients[SIGMA_TERMS];
     polynomial_solve(&fit, coefficients);
     for (int row = 0; row < GAS_ROWS; row++) {
-        double sigma_cm = exp(polynomial_at(coefficients, SIGMA_TERMS, row_cm(row) / WALL_CM));
+        double sigma_cm = exp(polynomial_at(coefficients, SIGMA_TERMS, share_at(row)));
         gas->rows[row].sigma_cm = fmin(fmax(sigma_cm, LEAST_SIGMA_CM), MOST_SIGMA_CM);
     }
 }
@@ -146,7 +165,7 @@ double gas_distance_cm(const Gas *one, const Gas *other)
 {
     double most_cm = 0;
     for (int row = 1; row < GAS_ROWS; row++) {
-        double cm_per_ns = row_cm(1) / (one->rows[row].time_ns - one->rows[row - 1].time_ns);
+        double cm_per_ns = one->rows[1].drift_cm / (one->rows[row].time_ns - one->rows[row - 1].time_ns);
         most_cm = fmax(most_cm, cm_per_ns * fabs(one->rows[row].time_ns - other->rows[row].time_ns));
     }
     return most_cm;

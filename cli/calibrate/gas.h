@@ -19,12 +19,17 @@ typedef struct {
     Histogram times, distances, pulls[RESOLUTION_RINGS];
 } GasSums;
 
-/* From a table that has passed the finder's checks, or the built-in relation for an empty one. */
-Gas gas_from(const TfDriftPoint *table, size_t count);
+static inline double wall_of(const Gas *gas)
+{
+    return gas->rows[GAS_ROWS - 1].drift_cm;
+}
+
+/* From a table that has passed the finder's checks, or the built-in relation, stretched, for an empty one. */
+Gas gas_from(const TfDriftPoint *table, size_t count, double wall_cm);
 Gas gas_slowed(Gas gas, double factor);
 Gas gas_blurred(Gas gas, double sigma_cm);
 
-void gas_add_hit(GasSums *sums, const TfHitDetail *hit);
+void gas_add_hit(const Gas *used, GasSums *sums, const TfHitDetail *hit);
 
 /* What the hits, as found with `used`, call for. */
 Gas gas_refitted(const Gas *used, const GasSums *sums);

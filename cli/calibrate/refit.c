@@ -8,7 +8,6 @@ enum { KINK = TF_PARAMETERS, KINKS = LOCALS - KINK, STEPS = 5, BEAM_STEPS = 3 };
 #define FIELDLESS_GEV 1.0 /* for the scattering of a track whose momentum is unknown */
 #define PION_GEV 0.13957
 #define SCATTER_GEV 0.0121
-#define TUBES_X0_PER_CM 5.2e-4
 #define CAUCHY_PULL2 6.0 /* where a hit's weight has halved */
 #define OUTLIER_PULL2 25.0
 #define MOST_OUTLIER_SHARE 0.15
@@ -122,13 +121,14 @@ static Term hit_term(const RefitSetup *setup, const Trajectory *track, Reading *
     Passing at = pass_wire(track, reading, &x_cm, &y_cm);
     Term term = distance_term(track, at, x_cm, y_cm, reading->dx_dz, reading->dy_dz);
     double z_cm = z_of(track, at.path_cm), drift_ns = NAN, distance_cm = term.miss;
+    const Drift *gas = &setup->drifts[reading->straw->layer];
     Isochrone drift = {(float)reading->measured, 0};
     if (setup->settings->kind != TF_EVENT_DRIFTS) {
         drift_ns = reading->measured - track->at[TF_T0] - track->ns_per_cm * at.path_cm -
-                   setup->drift.wire_ns_per_cm * (z_cm - tube->z_cm + tube->half_length_cm);
-        drift = isochrone(&setup->drift, (float)drift_ns);
+                   setup->wire_ns_per_cm * (z_cm - tube->z_cm + tube->half_length_cm);
+        drift = isochrone(gas, (float)drift_ns);
     }
-    term.variance = hit_variance_cm2(&setup->drift, drift.radius_cm, (float)pow(doubts_cm[step], 2));
+    term.variance = hit_variance_cm2(gas, drift.radius_cm, (float)pow(doubts_cm[step], 2));
     /* Close to the wire both sides are likely, and count by their odds. */
     if (doubts_cm[step] < 0.03) {
         double odds = fabsf(drift.radius_cm) * distance_cm / term.variance;
@@ -232,7 +232,7 @@ static void add_matter(const RefitSetup *setup, double pt_gev, double first_cm, 
     double secant2 = 1 + pow(track->at[TF_TAN_LAMBDA], 2), inner_cm = setup->straws->inner_radius_cm;
     double slowness2 = 1 + pow(PION_GEV / pt_gev, 2) / secant2;
     double rad2_per_x0 = pow(SCATTER_GEV / pt_gev, 2) * slowness2 * sqrt(secant2); /* across the beam */
-    double x0 = TUBES_X0_PER_CM * (last_cm - first_cm + 1);
+    double x0 = setup->straws->x0_per_cm * (last_cm - first_cm + 1);
     if (first_cm < 0 && last_cm > 0)
         x0 += 2 * settings->material_x0 * sqrt(fmax(1 - pow(track->at[TF_D0] / inner_cm, 2), 0));
     track->kink_rad2 = rad2_per_x0 * x0 / KINKS;

@@ -28,7 +28,8 @@ typedef struct {
     const TfSettings *settings;
     const TfHits *hits;
     const Straws *straws;
-    Drift drift;
+    const Drift *drifts; /* by layer */
+    double wire_ns_per_cm;
     bool is_beam; /* else tracks are not held to the target, and the steep ones fly downwards */
     /* To the target's z as well. Decay products, which all come from downstream, bias that by a millimetre or
      * two: of no harm to a beam alone, but at odds with cosmic rays. */

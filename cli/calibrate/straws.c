@@ -2,6 +2,7 @@
 
 #include "finder/base/compare.h"
 #include "finder/base/error.h"
+#include "finder/detector/chamber.h"
 #include "finder/detector/rows.h"
 
 #include <math.h>
@@ -13,7 +14,6 @@ enum { PEERS = 24 };
 #define DEAD_SHARE 0.1
 #define NOISY_FACTOR 3.0
 #define LEAST_SPREAD_NS 0.3
-#define PITCH_CM 1.0
 
 static int compare_ids(const void *left, const void *right)
 {
@@ -30,29 +30,54 @@ StrawRecord *straw_with_id(const Straws *straws, int32_t tube_id)
     return bsearch(&key, straws->records, straws->count, sizeof key, compare_ids);
 }
 
-static bool list_straws(const TfSettings *settings, Straws *straws, TfError *error)
+static void list_straws(const TubeTable *table, const Detector *detector, const TubePlaces *places,
+                        Straws *straws)
 {
-    Rows rows;
-    bool listed = rows_from_table(settings->tubes, settings->tube_count, &rows, error) &&
-                  (straws->records = allocate_zeroed(settings->tube_count, sizeof *straws->records, error));
-    for (const Straw *straw = rows.straws; listed && straw < rows.straws + rows.count; straw++) {
-        const TfTube *tube = straw->source;
+    for (size_t i = 0; i < table->count; i++) {
+        const TfTube *tube = &table->tubes[i];
+        int32_t place = tube_place(places, tube->tube_id), layer = LAYER_OF(place);
         straws->records[straws->count++] = (StrawRecord){.tube = *tube,
                                                          .status.tube_id = tube->tube_id,
-                                                         .row = straw->layer * SECTORS + straw->sector,
-                                                         .is_skewed = straw->du_dz != 0,
+                                                         .layer = layer,
+                                                         .row = layer,
+                                                         .is_skewed = ROW_OF(place),
                                                          .radius_cm = hypot(tube->x_cm, tube->y_cm)};
+        double radius_cm =
+            detector->shape == RINGS && table->cell_radii_cm ? table->cell_radii_cm[i] : WALL_CM;
+        straws->layers[layer] =
+            (LayerRecord){tube->layer, fmax(straws->layers[layer].cell_radius_cm, radius_cm),
+                          detector->drifts[layer].wall_cm};
+        straws->has_skewed |= ROW_OF(place) != 0;
     }
-    straws->inner_radius_cm = rows.layers->n_cm;
-    straws->has_skewed = rows.skewed_begin < rows.skewed_end;
+    straws->layer_count = detector->layer_count;
+    straws->shape = detector->shape;
+    straws->inner_radius_cm = detector->layers->n_cm;
+    straws->x0_per_cm = detector->x0_per_cm;
+}
+
+/* While the records are in the table's order. */
+static bool find_sectors(const TubeTable *table, Straws *straws, TfError *error)
+{
+    Rows rows;
+    bool found = rows_from_table(table->tubes, table->count, &rows, error);
+    for (const Straw *straw = rows.straws; found && straw < rows.straws + rows.count; straw++)
+        straws->records[straw->source - table->tubes].row = straw->layer * SECTORS + straw->sector;
     free(rows.straws);
-    return listed;
+    return found;
 }
 
 bool straws_open(const TfSettings *settings, Straws *straws, TfError *error)
 {
     *straws = (Straws){0};
-    if (!list_straws(settings, straws, error))
+    TubeTable table = table_in(settings);
+    Detector detector;
+    TubePlaces places;
+    bool built = chamber_build(settings, &table, &detector, &places, error) &&
+                 (straws->records = allocate_zeroed(table.count, sizeof *straws->records, error));
+    if (built)
+        list_straws(&table, &detector, &places, straws);
+    detector_free(&detector, &places);
+    if (!built || (straws->shape == HEXAGON && !find_sectors(&table, straws, error)))
         return false;
     qsort(straws->records, straws->count, sizeof *straws->records, compare_ids);
     for (size_t i = 0; i < settings->status_count; i++) {
@@ -164,8 +189,9 @@ bool is_behind_gap(const Straws *straws, const StrawRecord *straw)
 {
     double cos_way = straw->tube.x_cm / straw->radius_cm, sin_way = straw->tube.y_cm / straw->radius_cm;
     for (const StrawRecord *other = straws->records; other < straws->records + straws->count; other++)
-        if (other->row < SECTORS && other->tube.x_cm * cos_way + other->tube.y_cm * sin_way > 0 &&
-            fabs(other->tube.y_cm * cos_way - other->tube.x_cm * sin_way) < PITCH_CM)
+        if (!other->layer && other->tube.x_cm * cos_way + other->tube.y_cm * sin_way > 0 &&
+            fabs(other->tube.y_cm * cos_way - other->tube.x_cm * sin_way) <
+                2 * straws->layers->cell_radius_cm)
             return false;
     return true;
 }

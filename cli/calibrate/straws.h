@@ -5,6 +5,7 @@
 #include "layout.h"
 
 enum { LEAST_TIMED_HITS = 10, ROWS = MAX_LAYERS * SECTORS };
+_Static_assert((int)MAX_RING_LAYERS <= ROWS, "each ring is a row");
 
 /* Of one round. */
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 typedef struct {
     TfTube tube;
     TfTubeStatus status;
-    int32_t row; /* by layer and sector */
+    int32_t layer, row; /* from 0; a hexagon's layer has a row in each sector, and a ring is one */
     bool is_skewed;
     double radius_cm;
     double base_offset_ns; /* as given, with its wedge's delay */
@@ -25,9 +26,16 @@ typedef struct {
 } StrawRecord;
 
 typedef struct {
+    int32_t label; /* in the tube table */
+    double cell_radius_cm, wall_cm;
+} LayerRecord;
+
+typedef struct {
     StrawRecord *records; /* by id */
     size_t count;
-    double inner_radius_cm;
+    LayerRecord layers[MAX_RING_LAYERS];
+    int32_t layer_count, shape;
+    double inner_radius_cm, x0_per_cm;
     bool has_skewed;
 } Straws;
 

@@ -12,7 +12,7 @@ TfSettings findings_begin(Findings *findings, TfHitKind kind, bool may_restart)
     findings_free(findings);
     findings->kind = settings.kind = kind;
     findings->skips = (Skips){.kind = kind, .waits = may_restart, .keeps_all = request->report_path != NULL};
-    findings->health = (Health){.seeks_only_prompt = settings.search != TF_SEARCH_ALL};
+    health_start(&findings->health, &settings);
     findings->rates = (LineRates){.is_stream = kind == TF_STREAM};
     settings.track_details |= (request->column_groups & COVARIANCE_COLUMNS) != 0;
     settings.hit_lists = request->column_groups & HIT_LIST_COLUMN;

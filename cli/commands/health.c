@@ -13,7 +13,7 @@ enum { LEAST_HITS = 1000, LEAST_TRACKS = 40, LEAST_NDF = 8, LEAST_HITS_ON_TRACKS
 enum { COMPANY_HITS = 8, COMPANY_NS = 300, MOST_CHANCE_HITS = 15, SAMPLED_HITS = 1 << 13 };
 
 #define MOST_DEDX_ERROR 0.1
-#define BEYOND_WALL_CM (WALL_CM + 0.05)
+#define BEYOND_WALL 1.1
 #define MOST_SHARE_BEYOND_WALL 0.05
 #define LEAST_SHARE_ON_TRACKS 0.25 /* sound runs have 0.55 and more */
 #define ROUGH_CHI2_PER_NDF 1.4f    /* the median of sound runs is 0.5 to 0.9; the cuts keep it under 2.4 */
@@ -42,12 +42,20 @@ static double share_in_company(TfHitKind kind, const TfHits *hits)
     return count ? (double)in_company / (double)count : 0;
 }
 
+void health_start(Health *health, const TfSettings *settings)
+{
+    *health = (Health){.seeks_only_prompt = settings->search != TF_SEARCH_ALL,
+                       .wall_cm = settings->cell_radii_cm ? 0 : WALL_CM};
+    for (size_t i = 0; settings->cell_radii_cm && i < settings->tube_count; i++)
+        health->wall_cm = fmax(health->wall_cm, M_SQRT2 * settings->cell_radii_cm[i]);
+}
+
 void health_add_hits(Health *health, TfHitKind kind, const TfHits *hits)
 {
     health->hits_in_company += share_in_company(kind, hits) * (double)hits->count;
     for (size_t i = 0; kind == TF_EVENT_DRIFTS && i < hits->count; i++) {
         health->radii++;
-        health->radii_beyond_wall += hits->drift_cm[i] > BEYOND_WALL_CM;
+        health->radii_beyond_wall += hits->drift_cm[i] > BEYOND_WALL * health->wall_cm;
         if (hits->drift_cm[i] > health->largest_radius_cm)
             health->largest_radius_cm = hits->drift_cm[i];
     }
@@ -72,7 +80,7 @@ Warnings health_warnings(const Health *health, const TfTally *tally)
     if ((double)health->radii_beyond_wall > MOST_SHARE_BEYOND_WALL * (double)health->radii)
         fail(&warnings.lines[warnings.count++],
              "%" PRIu64 " of %" PRIu64 " drift radii lie beyond the tube's %g cm, up to %g; are they in mm?",
-             health->radii_beyond_wall, health->radii, WALL_CM, health->largest_radius_cm);
+             health->radii_beyond_wall, health->radii, health->wall_cm, health->largest_radius_cm);
     uint64_t hits = tally->hits - tally->skipped_hits - tally->dead_tube_hits - tally->noisy_tube_hits;
     /* Between cosmic rays, most hits are noise. */
     bool is_only_sparse = health->hits_on_helices >= LEAST_HITS_ON_TRACKS &&

@@ -4,9 +4,10 @@
 
 #include "cli/calibrate/energy_scale.h"
 
-/* Starts as zeros. Hits and tracks have members of their own, so they may come on different threads. */
+/* Hits and tracks have members of their own, so they may come on different threads. */
 typedef struct {
-    bool seeks_only_prompt; /* the caller's to set */
+    bool seeks_only_prompt;
+    double wall_cm;         /* of the widest cell, into its corner */
     double hits_in_company; /* an estimate of those that are no lone noise */
     uint64_t radii, radii_beyond_wall;
     float largest_radius_cm;
@@ -21,6 +22,7 @@ typedef struct {
     size_t count;
 } Warnings;
 
+void health_start(Health *health, const TfSettings *settings);
 void health_add_hits(Health *health, TfHitKind kind, const TfHits *hits);
 void health_add_tracks(Health *health, const TfTracks *tracks);
 Warnings health_warnings(const Health *health, const TfTally *tally);

@@ -93,7 +93,7 @@ static void plot_hits(Output *output, const Residuals *const *states)
     put(output, "</g>\n");
 }
 
-static void plot_rows(Output *output, const Residuals *const *states)
+static void plot_rows(Output *output, const Residuals *const *states, int32_t rows_per_layer)
 {
     double most_um = 10, layers = 1, rms_cm[STATES];
     for (int state = 0; state < STATES; state++) {
@@ -103,20 +103,21 @@ static void plot_rows(Output *output, const Residuals *const *states)
             if (isnan(mean_cm))
                 continue;
             most_um = fmax(most_um, 1.25e4 * fabs(mean_cm)); /* with room for the key */
-            layers = fmax(layers, ceil((row + 1.0) / SECTORS));
+            layers = fmax(layers, ceil((row + 1.0) / rows_per_layer));
             sum_cm2 += mean_cm * mean_cm, rows++;
         }
         rms_cm[state] = sqrt(sum_cm2 / fmax(rows, 1));
     }
-    Panel panel = {{0, layers, round_up(layers / 6), "layer, and within it sector"},
-                   scale_to(most_um, true, "mean residual, &#181;m")};
+    Panel panel = {
+        {0, layers, round_up(layers / 6), rows_per_layer > 1 ? "layer, and within it sector" : "layer"},
+        scale_to(most_um, true, "mean residual, &#181;m")};
     open_panel(output, 1, "Rows, and their root mean square", &panel);
     for (int state = 0; state < STATES; state++) {
         for (int row = 0; row < ROWS; row++) {
             double mean_cm = row_mean_cm(&states[state]->rows[row]);
             if (!isnan(mean_cm))
                 put(output, "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"2.2\"/>\n", state_names[state],
-                    x_px(&panel, (row + 0.5) / SECTORS), y_px(&panel, 1e4 * mean_cm));
+                    x_px(&panel, (row + 0.5) / rows_per_layer), y_px(&panel, 1e4 * mean_cm));
         }
         put_key(output, state, rms_cm[state]);
     }
@@ -167,7 +168,7 @@ void plot_alignment(const Calibration *result, const TfTube *before, Output *out
         width, HEIGHT, width, HEIGHT, MARGIN, result->tubes.count, MARGIN,
         list_modes(result->alignment.is_fixed).text);
     plot_hits(output, states);
-    plot_rows(output, states);
+    plot_rows(output, states, result->rows_per_layer);
     plot_wires(output, &result->tubes, before);
     put(output, "</svg>\n");
 }

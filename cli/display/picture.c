@@ -40,7 +40,7 @@ static int draw_legend(Output *output, const Scene *scene)
         {"c0", SAMPLE_LINE("helix"), "track", true},
         {"c0", SAMPLE_TUBE "<circle class=\"drift\" cx=\"10\" r=\"3.5\"/>", "its hit and drift circle", true},
         {"c0", SAMPLE_LINE("trail"), "stub, or a curler's later turns", true},
-        {"", "<path class=\"skewlet\" d=\"M10 0h0\"/>", "skewlet", true},
+        {"", "<path class=\"skewlet\" d=\"M10 0h0\"/>", "skewlet", scene->detector.shape == HEXAGON},
         {"", SAMPLE_TUBE, "any other hit", true},
         {"", SAMPLE_LINE("wire") SAMPLE_TUBE, "skewed hit, along its wire", true},
         {"c0", SAMPLE_LINE("drift"), "skewed hit's z ± drift", true},

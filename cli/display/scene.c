@@ -90,9 +90,15 @@ bool has_kink(const SceneTrack *track)
     return isfinite(track->as_particle.kink_x_cm + track->as_particle.kink_y_cm);
 }
 
+double cell_radius_cm(const Scene *scene, const TfTube *tube)
+{
+    const double *radii_cm = scene->settings.cell_radii_cm;
+    return radii_cm ? radii_cm[tube - scene->settings.tubes] : WALL_CM;
+}
+
 bool tube_is_skewed(const TfTube *tube)
 {
-    return hypot(tube->dx, tube->dy) > 1e-3 * fabs(tube->dz);
+    return hypot(tube->dx, tube->dy) > 5e-3 * fabs(tube->dz);
 }
 
 Spot wire_at(const TfTube *tube, double z_cm)

@@ -121,6 +121,7 @@ double scene_true_ns(const Scene *scene, const SceneHit *hit);
 bool scene_is_missed(const Scene *scene, uint32_t particle);
 bool scene_count_missed(Scene *scene, TfError *error);
 
+double cell_radius_cm(const Scene *scene, const TfTube *tube);
 bool tube_is_skewed(const TfTube *tube);
 
 /* The point of the wire at this z, or its nearer end; its centre for NaN. */

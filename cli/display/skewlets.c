@@ -81,6 +81,8 @@ static bool keep_skewlets(Scene *scene, const Bunch *bunch, TfError *error)
 
 bool find_scene_skewlets(Scene *scene, TfError *error)
 {
+    if (scene->detector.shape != HEXAGON)
+        return true;
     int32_t frames = (int32_t)scene->hits.count / FRAME_HITS + 1, slots = frames * FRAME_HITS;
     /* Only the last list can overflow. */
     Room room = {.chunk_hits = slots,

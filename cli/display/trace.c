@@ -1,11 +1,13 @@
 /* Lays each track's helix along its hits, and gives those their places and drift radii. */
 #include "cli/display/scene.h"
 
+#include "finder/detector/drift_table.h"
 #include "finder/detector/species.h"
 #include "finder/detector/terrain.h"
 #include "finder/stages/fit/helix.h"
 
-/* A hit this far from the helix, or this far behind the one before, is past a curler's first arc. */
+/* Lengths are for PANDA's straws. A hit this far from the helix, or this far behind the one before, is past a
+ * curler's first arc. */
 #define ON_HELIX_CM 1.2
 #define STEP_BACK_CM 3.0
 #define STRAY_CM 2.0
@@ -87,8 +89,9 @@ static double drift_radius_cm(const Scene *scene, const SceneTrack *track, const
     double t0_ns = (double)(fit->t0_ns - scene->origin_ns) + (double)fit->t0_frac_as / TF_AS_PER_NS;
     double drift_ns = scene_true_ns(scene, touch->hit) - t0_ns -
                       flight_ns_per_cm(&scene->physics, hypothesis, &helix) * touch->path_cm;
-    return clamp(isochrone(&scene->physics.drift, (float)drift_ns).radius_cm, 0.0f,
-                 scene->physics.drift.wall_cm);
+    const Drift *drift =
+        &scene->detector.drifts[LAYER_OF(tube_place(&scene->places, touch->hit->tube->tube_id))];
+    return clamp(isochrone(drift, (float)drift_ns).radius_cm, 0.0f, drift->wall_cm);
 }
 
 static Touch bare_touch(const SceneHit *hit)
@@ -97,7 +100,7 @@ static Touch bare_touch(const SceneHit *hit)
 }
 
 /* Returns how many of the hits lie far from the helix. */
-static int32_t follow_helix(SceneTrack *track)
+static int32_t follow_helix(SceneTrack *track, double scale)
 {
     int32_t strays = 0;
     double first_cm = 0, path_cm = 0, least_cm = INFINITY, most_cm = -INFINITY;
@@ -106,11 +109,11 @@ static int32_t follow_helix(SceneTrack *track)
         place_touch(track, &touch, path_cm);
         first_cm = track->helix_touches ? first_cm : touch.path_cm;
         if (track->track.kind == TF_TRACK_CURLER && track->helix_touches &&
-            (fabs(touch.left_cm) > ON_HELIX_CM || touch.path_cm < path_cm - STEP_BACK_CM ||
+            (fabs(touch.left_cm) > scale * ON_HELIX_CM || touch.path_cm < path_cm - scale * STEP_BACK_CM ||
              fabs(track->line.legs->curvature_per_cm) * (touch.path_cm - first_cm) > 2 * M_PI))
             break;
         track->touches[track->helix_touches] = touch;
-        strays += !(fabs(touch.left_cm) < STRAY_CM);
+        strays += !(fabs(touch.left_cm) < scale * STRAY_CM);
         path_cm = touch.path_cm;
         least_cm = fmin(least_cm, path_cm);
         most_cm = fmax(most_cm, path_cm);
@@ -140,7 +143,7 @@ static void refit_line(const Scene *scene, SceneTrack *track)
             track->touches[i].drift_cm = drift_radius_cm(scene, track, &track->touches[i]);
         bend_to_hits(track, round >= WIRE_ROUNDS);
         clear_touches(track);
-        follow_helix(track);
+        follow_helix(track, scene->physics.drift.wall_cm / WALL_CM);
     }
 }
 
@@ -150,7 +153,8 @@ static void trace_track(Scene *scene, SceneTrack *track)
     clear_touches(track);
     track->line = reported_line(fit, scene->settings.field_tesla);
     if (isfinite(fit->phi_rad) && !(fabsf(fit->d0_cm) > 1e4f))
-        scene->stray_tracks += 3 * follow_helix(track) > track->touch_count;
+        scene->stray_tracks +=
+            3 * follow_helix(track, scene->physics.drift.wall_cm / WALL_CM) > track->touch_count;
     if (track->helix_touches && (scene->has_particles || wants_particles(&scene->settings)))
         refit_line(scene, track);
     for (Touch *touch = track->touches; touch < track->touches + track->touch_count; touch++) {

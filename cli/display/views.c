@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define TUBE_CM 0.5
 #define BORDER_CM 1.5
 #define LONGEST_STEP_CM 13.0 /* of a trail: enough to cross the skewed layers */
 enum { COLOURS = 9 /* in picture.css */, FARTHEST_PIXELS = 100000, MAX_LINE_STEPS = 400 };
@@ -25,9 +24,9 @@ static Extent extent_of(const Scene *scene, bool skewed_only)
     for (size_t i = 0; i < 3 * scene->settings.tube_count; i++) {
         const TfTube *tube = &scene->settings.tubes[i / 3];
         Spot spot = wire_at(tube, (double[]){-INFINITY, NAN, INFINITY}[i % 3]);
-        double r_cm = hypot(spot.x_cm, spot.y_cm);
+        double r_cm = hypot(spot.x_cm, spot.y_cm), cell_cm = cell_radius_cm(scene, tube);
         if (!skewed_only || tube_is_skewed(tube))
-            extent = (Extent){fmin(extent.least_r_cm, r_cm - TUBE_CM), fmax(extent.most_r_cm, r_cm + TUBE_CM),
+            extent = (Extent){fmin(extent.least_r_cm, r_cm - cell_cm), fmax(extent.most_r_cm, r_cm + cell_cm),
                               fmin(extent.least_z_cm, spot.z_cm), fmax(extent.most_z_cm, spot.z_cm)};
     }
     return extent;
@@ -108,13 +107,16 @@ static void draw_tubes(const View *view)
     const TfSettings *settings = &view->scene->settings;
     const char *class = NULL;
     Pixel last = {0, 0};
-    put(view->output, "<g class=\"tubes\" stroke-width=\"%.2f\">", 2 * TUBE_CM * pixels_per_cm(&view->up));
+    double width = 0;
+    put(view->output, "<g class=\"tubes\">");
     for (const TfTube *tube = settings->tubes; tube < settings->tubes + settings->tube_count; tube++) {
         Pixel pixel = project(view, wire_at(tube, NAN));
         pixel = (Pixel){round(100 * pixel.x) / 100, round(100 * pixel.y) / 100};
-        if (tube_class(view->scene, tube) != class) {
-            put(view->output, "%s<path class=\"%s\" d=\"", class ? "\"/>\n" : "",
-                tube_class(view->scene, tube));
+        double own_width = 2 * cell_radius_cm(view->scene, tube) * pixels_per_cm(&view->up);
+        if (tube_class(view->scene, tube) != class || fabs(own_width - width) > 0.01) {
+            width = own_width;
+            put(view->output, "%s<path class=\"%s\" stroke-width=\"%.2f\" d=\"", class ? "\"/>\n" : "",
+                tube_class(view->scene, tube), width);
             class = tube_class(view->scene, tube);
             last = (Pixel){0, 0};
         }
@@ -180,7 +182,7 @@ static void draw_hit_across(const View *view, const SceneHit *hit, const SceneTr
     open_hit(view, hit, track, touch);
     if (tube_is_skewed(hit->tube) && !(touch && isfinite(touch->path_cm)))
         draw_line(view, "wire", wire_at(hit->tube, -INFINITY), wire_at(hit->tube, INFINITY));
-    draw_circle(view, "tube", wire, TUBE_CM);
+    draw_circle(view, "tube", wire, cell_radius_cm(view->scene, hit->tube));
     if (isfinite(drift_cm))
         draw_circle(view, "drift", wire, drift_cm);
     put(view->output, "</g>\n");

@@ -8,8 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The rows of the settings' drift table that hold for a layer. There are none if it starts further out. */
-static DriftRows rows_for(const TfSettings *settings, int32_t layer)
+DriftRows drift_rows_for(const TfSettings *settings, int32_t layer)
 {
     const int32_t *layers = settings->drift_first_layers;
     if (!layers)
@@ -22,7 +21,7 @@ static DriftRows rows_for(const TfSettings *settings, int32_t layer)
 
 static bool choose_gas(const TfSettings *settings, const TfTube *tube, DriftRows *gas, TfError *error)
 {
-    *gas = rows_for(settings, tube->layer);
+    *gas = drift_rows_for(settings, tube->layer);
     return gas->count || !settings->drift_count ||
            fail(error, "the drift relation starts at layer %d, but tube %d is in layer %d",
                 *settings->drift_first_layers, tube->tube_id, tube->layer);
@@ -32,7 +31,7 @@ static bool has_panda_straws(const TfSettings *settings, const TubeTable *table)
 {
     for (size_t i = 0; i < table->count; i++)
         if (!is_panda_straw(table, i) ||
-            rows_for(settings, table->tubes[i].layer).count != settings->drift_count)
+            drift_rows_for(settings, table->tubes[i].layer).count != settings->drift_count)
             return false;
     return settings->drift_count < 2 ||
            !(drift_at(settings->drift, settings->drift_count, WALL_CM).time_ns > TF_MAX_DRIFT_NS);
@@ -98,7 +97,8 @@ static bool build_rings(const TfSettings *settings, const TubeTable *table, Dete
         TfError cause;
         if (!choose_gas(settings, own->tube, &gas, error))
             return false;
-        if (!drift_for_cells(gas, own->radius_cm, own->reach_cm, (Drift *)&detector->drifts[layer], &cause))
+        if (!drift_for_cells(gas, own->radius_cm, own->half_depth_cm, (Drift *)&detector->drifts[layer],
+                             &cause))
             return fail(error, "in layer %d, %.450s", own->tube->layer, cause.text);
     }
     return true;

@@ -234,7 +234,7 @@ static double wall_of(DriftRows table, double radius_cm, double reach_cm)
     return wall_cm;
 }
 
-bool drift_for_cells(DriftRows table, double radius_cm, double reach_cm, Drift *drift, TfError *error)
+bool drift_for_cells(DriftRows table, double radius_cm, double half_depth_cm, Drift *drift, TfError *error)
 {
     TfDriftPoint stretched[STRETCHED_ROWS];
     for (int row = 0; row < STRETCHED_ROWS; row++) {
@@ -245,7 +245,7 @@ bool drift_for_cells(DriftRows table, double radius_cm, double reach_cm, Drift *
     table = table.count ? table : (DriftRows){stretched, STRETCHED_ROWS};
     if (!drift_check_any(table.rows, table.count, error))
         return false;
-    double last_cm = table.rows[table.count - 1].drift_cm;
+    double reach_cm = hypot(radius_cm, half_depth_cm), last_cm = table.rows[table.count - 1].drift_cm;
     if (last_cm < radius_cm / 2 || last_cm > 4 * reach_cm)
         return fail(error, "the drift table ends at %g cm, but the cells have a radius of %g cm", last_cm,
                     radius_cm);
@@ -255,7 +255,9 @@ bool drift_for_cells(DriftRows table, double radius_cm, double reach_cm, Drift *
         return false;
     while (sample(used, SAMPLES).time_ns > CORNER_TIME_SHARE * TF_MAX_SLOW_DRIFT_NS)
         used.wall_cm -= radius_cm / SAMPLES;
-    *drift = (Drift){.wall_cm = (float)used.wall_cm};
+    *drift = (Drift){.wall_cm = (float)used.wall_cm,
+                     .half_width_cm = half_depth_cm > 0 ? (float)radius_cm : 0,
+                     .half_depth_cm = (float)half_depth_cm};
     fit_radius(used, drift);
     fit_variance(table.rows->sigma_cm != 0 ? used : (Relation){stretched, STRETCHED_ROWS, used.wall_cm},
                  drift);

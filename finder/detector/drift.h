@@ -13,9 +13,9 @@ typedef struct {
 /* Fails, with the cause, on a table that suits no cell. */
 bool drift_check_any(const TfDriftPoint *table, size_t count, TfError *error);
 
-/* For cells of any size, whose drifts are up to `reach_cm` long. An empty table stands for PandaRoot's,
+/* For cells of any size, which are straws where they have no depth. An empty table stands for PandaRoot's,
  * stretched to the radius. */
-bool drift_for_cells(DriftRows table, double radius_cm, double reach_cm, Drift *drift, TfError *error);
+bool drift_for_cells(DriftRows table, double radius_cm, double half_depth_cm, Drift *drift, TfError *error);
 
 /* Fails, with the cause, on a table that does not suit PANDA's straws. drift_for needs one that has passed.
  */

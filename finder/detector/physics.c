@@ -23,7 +23,7 @@ static Matter matter_for(const TfSettings *settings, const Detector *detector)
         .inner_x0_per_cm = (float)settings->material_x0 / (to_radius_cm - 1),
         .thins_z_cm = target_z_cm + 24,
         .ends_z_cm = target_z_cm + 45,
-        .tubes_x0_per_cm = is_panda ? 5.2e-4f : detector->x0_per_cm,
+        .tubes_x0_per_cm = detector->x0_per_cm,
         .scatter_gev = 0.0121f,
         .loss_gev = 0.0516f,
         .usual_gev = 0.5f,

@@ -8,11 +8,10 @@
 #define MAX_RADIUS_CM 400.0
 #define MAX_Z_CM 900.0
 #define MAX_LEAN 0.3
-#define LEAST_STEREO 0.005      /* a layer that leans less is axial, and badly aligned */
-#define OPEN_FILL 0.995         /* of the way to the next wire; straws leave more for their walls */
-#define PANDA_LAYER_CM 0.87     /* the cuts' lengths are for layers this far apart */
-#define STRAWS_X0_PER_CM 5.2e-4 /* PANDA's; wider straws have their walls further apart */
-#define OPEN_X0_PER_CM 3e-5     /* a light gas and its wires */
+#define LEAST_STEREO 0.005  /* a layer that leans less is axial, and badly aligned */
+#define OPEN_FILL 0.995     /* of the way to the next wire; straws leave more for their walls */
+#define PANDA_LAYER_CM 0.87 /* the cuts' lengths are for layers this far apart */
+#define OPEN_X0_PER_CM 3e-5 /* a light gas and its wires */
 
 enum { LEAST_LAYERS = MIN_TRACK_HITS, LEAST_LAYER_WIRES = 8, LEAST_CHAIN_LAYERS = 4 };
 
@@ -375,6 +374,7 @@ static Detector outline_of(const Builder *builder)
         back_cm = fmin(back_cm, layer->z_min_cm);
         front_cm = fmax(front_cm, layer->z_max_cm);
         spacing_cm += layer->spacing_cm / builder->layer_count;
+        /* Wider straws have their walls further apart. */
         x0_per_cm += (layer->is_open ? OPEN_X0_PER_CM : STRAWS_X0_PER_CM * WALL_CM / layer->cell_radius_cm) /
                      builder->layer_count;
     }
@@ -421,8 +421,7 @@ static void lay_layers(const Builder *builder, Detector *detector, LayerCells *c
         detector->seam_turns = fmaxf(detector->seam_turns,
                                      twist + (fabsf(ring.tube_at_0) + ring.slack_tubes + 1) * ring.per_count);
         cells[index] = (LayerCells){layer->begin->source, layer->cell_radius_cm,
-                                    layer->is_open ? hypot(layer->cell_radius_cm, layer->spacing_cm / 2)
-                                                   : layer->cell_radius_cm};
+                                    layer->is_open ? layer->spacing_cm / 2 : 0};
     }
 }
 

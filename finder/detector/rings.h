@@ -7,9 +7,9 @@
 
 /* What the drift relation of a layer has to serve. */
 typedef struct {
-    const TfTube *tube; /* one of the layer's */
-    double radius_cm;   /* of a straw, or half of a cell's width */
-    double reach_cm;    /* the longest drift: to a straw's wall, or into an open cell's corner */
+    const TfTube *tube;   /* one of the layer's */
+    double radius_cm;     /* of a straw, or half of a cell's width */
+    double half_depth_cm; /* of an open cell; else 0 */
 } LayerCells;
 
 /* Fills cells[detector->layer_count], and all tables but `drifts`. Call detector_free after a failure too. */

@@ -258,6 +258,7 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
                            .layer_count = rows->layer_count,
                            .skewed_begin = rows->skewed_begin,
                            .skewed_end = rows->skewed_end,
+                           .x0_per_cm = STRAWS_X0_PER_CM,
                            .table_stride = (count + 9) / 8 * 8,
                            .step_cm = (float)(reach_cm / INT16_MAX),
                            .steps_per_cm = (float)(INT16_MAX / reach_cm),

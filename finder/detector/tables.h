@@ -4,6 +4,8 @@
 
 #include "layout.h"
 
+#define STRAWS_X0_PER_CM 5.2e-4f /* PANDA's */
+
 /* From a tube's id to its Hit.place. */
 typedef struct {
     int32_t *places; /* [id_count]; -1 where the table has no such id */

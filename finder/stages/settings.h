@@ -8,12 +8,13 @@
 enum { MAX_PASSES = 7, MAX_PAIRS = 8, DRIFT_TERMS = 7 };
 
 typedef struct {
-    float radius_cm[DRIFT_TERMS]; /* polynomial in the drift time in ns, lowest power first */
-    float variance_cm2[3];        /* polynomial in the radius */
-    float wall_cm;                /* a straw's radius, or the longest drift in a cell */
-    float wall_ns;                /* the drift time from the wall */
-    float early_ns;               /* the polynomial serves from here to 15 ns past the wall */
-    float wire_ns_per_cm;         /* how much later a hit comes for each cm of z */
+    float radius_cm[DRIFT_TERMS];       /* polynomial in the drift time in ns, lowest power first */
+    float variance_cm2[3];              /* polynomial in the radius */
+    float wall_cm;                      /* a straw's radius, or the longest drift in a cell */
+    float wall_ns;                      /* the drift time from the wall */
+    float early_ns;                     /* the polynomial serves from here to 15 ns past the wall */
+    float half_width_cm, half_depth_cm; /* of an open cell, along its layer and across it; else 0 */
+    float wire_ns_per_cm;               /* how much later a hit comes for each cm of z */
 } Drift;
 
 /* How far in time the stages look. They follow from the longest drift time: see hits/windows.h. */

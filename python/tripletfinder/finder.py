@@ -46,6 +46,7 @@ class Finder:
     def _start_input(self) -> None:
         self._rows = self._tracks = 0
         self._health = ffi.new("Health *")
+        lib.health_start(self._health, self._settings.struct)
 
     def __enter__(self) -> "Self":
         return self

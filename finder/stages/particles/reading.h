@@ -129,6 +129,26 @@ INLINE void add_chord(const Pulse *pulse, const Reading *at, float distance_cm, 
                 doubt_cm4 * square(square(per_half)), lateness, sums);
 }
 
+/* An open cell is a rectangle about its wire. A track that passes near its edge has a part of the full path.
+ */
+INLINE void add_open_chord(const Drift *cell, const Pose *pose, const Pulse *pulse, const Reading *at,
+                           float distance_cm, float distance_cm2, float lateness, Deposits *sums)
+{
+    float x_cm = mad(pulse->wire.dx_dz, pose->z_cm, pulse->wire.x_cm),
+          y_cm = mad(pulse->wire.dy_dz, pose->z_cm, pulse->wire.y_cm);
+    float ahead = ahead_part(pose, x_cm, y_cm), left = left_part(pose, x_cm, y_cm),
+          scale = inverse_root(mad(x_cm, x_cm, y_cm * y_cm));
+    float outward = magnitude(scale * mad(ahead, at->cos_turn, left * at->sin_turn)) + 0.01f,
+          along = magnitude(scale * mad(left, at->cos_turn, -ahead * at->sin_turn)) + 0.01f;
+    float full_cm =
+        2.0f * lesser(cell->half_depth_cm * reciprocal(outward), cell->half_width_cm * reciprocal(along));
+    float inside_cm = mad(cell->half_width_cm, outward, cell->half_depth_cm * along) - magnitude(distance_cm);
+    float doubt_cm2 = clamp(distance_cm2, 1e-5f, 1e-3f) + 1e-3f;
+    inside_cm = 0.5f * (inside_cm + quick_root(mad(inside_cm, inside_cm, 2.0f * doubt_cm2)));
+    add_deposit(pulse->log_kev, lesser(full_cm, inside_cm * reciprocal(outward * along)) * at->per_sine,
+                doubt_cm2 * reciprocal(square(inside_cm)), lateness, sums);
+}
+
 INLINE TfHitDetail row_of_reading(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse,
                                   const Reading *at, float track_cm2, bool has_slope)
 {

@@ -232,9 +232,15 @@ INLINE void go_outwards(const Bunch *bunch, bool is_first, Route *route, RouteRo
             room->stances[hit] = stance;
             float miss_cm = take_side(stance.side, &at);
             inform(at.slopes, miss_cm, stance.weight_per_cm2, &sums);
-            if (pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope)
-                add_chord(&pulse, &at, distance_cm, track_cm2, mad(to_real(hit) + 0.5f, per_hit, -1.0f),
-                          &deposits);
+            if (pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope) {
+                const Drift *cell = &bunch->detector.drifts[LAYER_OF(pulse.place)];
+                float lateness = mad(to_real(hit) + 0.5f, per_hit, -1.0f);
+                if (bunch->detector.shape == RINGS && cell->half_depth_cm > 0.0f)
+                    add_open_chord(cell, &lookout.pose, &pulse, &at, distance_cm, track_cm2, lateness,
+                                   &deposits);
+                else
+                    add_chord(&pulse, &at, distance_cm, track_cm2, lateness, &deposits);
+            }
             if (rows)
                 rows[hit] = row_of_reading(bunch, &lookout, &pulse, &at, track_cm2, premise->has_slope);
         }
