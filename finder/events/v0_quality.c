@@ -1,5 +1,6 @@
 #include "finder/events/v0_quality.h"
 
+#include "finder/base/clones.h"
 #include "finder/stages/particles/network.h"
 
 #include <string.h>
@@ -12,12 +13,12 @@ WEIGHTS weights[WEIGHT_COUNT(V0_CLUES)] = {
 #include "finder/events/v0_weights.inc"
 };
 
-static float mass_pull_clue(float excess_gev, float sigma_gev)
+INLINE float mass_pull_clue(float excess_gev, float sigma_gev)
 {
     return size_clue(magnitude(excess_gev) / (sigma_gev + MASS_DOUBT_GEV));
 }
 
-static void add_daughter(const TfV0 *v0, const Member *member, float target_chi2, float *clues)
+INLINE void add_daughter(const TfV0 *v0, const Member *member, float target_chi2, float *clues)
 {
     const TfParticle *particle = member->particle;
     bool is_known = particle && particle->species != TF_NO_SPECIES;
@@ -36,6 +37,8 @@ static void add_daughter(const TfV0 *v0, const Member *member, float target_chi2
     memcpy(clues, own, sizeof own);
 }
 
+/* Without the instruction, each of the network's sums is a call. */
+ALSO_FOR("fma")
 float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positive, const Member *negative,
                  bool is_shared)
 {
