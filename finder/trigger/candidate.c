@@ -1,6 +1,7 @@
 #include "finder/trigger/candidate.h"
 
 #include <math.h>
+#include <string.h>
 
 #define PROTON_MASS_GEV 0.93827209
 
@@ -29,11 +30,11 @@ static Momentum with_mass(double px_gev, double py_gev, double pz_gev, double ma
     return momentum;
 }
 
-static Candidate with_transverse_energy(Candidate candidate, double mass_gev)
+static inline void set_motion(double px_gev, double py_gev, double pz_gev, double mass_gev,
+                              Candidate *candidate)
 {
-    Momentum own = candidate.momentum;
-    candidate.transverse_energy_gev = with_mass(own.px_gev, own.py_gev, 0, mass_gev).energy_gev;
-    return candidate;
+    candidate->momentum = with_mass(px_gev, py_gev, pz_gev, mass_gev);
+    candidate->transverse_energy_gev = with_mass(px_gev, py_gev, 0, mass_gev).energy_gev;
 }
 
 /* Negative where its square is. */
@@ -62,30 +63,26 @@ static float probability_of(const TfParticle *particle, TfSpecies species)
     return particle->species == TF_NO_SPECIES ? 1 : particle->probabilities[species];
 }
 
-Candidate candidate_of_track(const Source *source, const TfTracks *batch, int32_t track)
+void take_track(const Source *source, const TfTracks *batch, int32_t track, Candidate *candidate)
 {
     const TfParticle *particle = &batch->particles[track];
-    const TfFit *fit = &batch->details[track].free;
     Momentum fitted = {particle->px_gev, particle->py_gev, particle->pz_gev, 0};
     double scale = isnan(fitted.pz_gev) ? 1 : particle->p_gev_as[source->positive] / sqrt(squared(fitted));
-    double weight = 1.0 / fit->covariance[TF_Z0][TF_Z0], z_cm = fit->values[TF_Z0];
-    Candidate candidate = {.momentum = with_mass(scale * fitted.px_gev, scale * fitted.py_gev,
-                                                 scale * fitted.pz_gev, source->mass_gev),
-                           .crossing = isfinite(weight * z_cm)
-                                           ? (BeamCrossing){weight, weight * z_cm, weight * z_cm * z_cm}
-                                           : (BeamCrossing){0},
-                           .quality = particle->quality,
-                           .probability = probability_of(particle, source->positive),
-                           .target_chi2 = particle->target_chi2,
-                           .charge = batch->tracks[track].charge,
-                           .track_count = 1,
-                           .tracks_without_dip = isnan(fitted.pz_gev) != 0,
-                           .tracks = {track},
-                           .kind = OF_TRACK};
-    return with_transverse_energy(candidate, source->mass_gev);
+    set_motion(scale * fitted.px_gev, scale * fitted.py_gev, scale * fitted.pz_gev, source->mass_gev,
+               candidate);
+    candidate->quality = particle->quality;
+    candidate->probability = probability_of(particle, source->positive);
+    candidate->target_chi2 = particle->target_chi2;
+    candidate->charge = batch->tracks[track].charge;
+    candidate->track_count = 1;
+    candidate->tracks_without_dip = isnan(fitted.pz_gev) != 0;
+    candidate->tracks[0] = track;
+    candidate->lone_tracks = 1;
+    candidate->kind = OF_TRACK;
 }
 
-Candidate candidate_of_v0(const Source *source, const TfTracks *batch, int32_t v0, int64_t first_track_id)
+void take_v0(const Source *source, const TfTracks *batch, int32_t v0, int64_t first_track_id,
+             Candidate *candidate)
 {
     const TfV0 *pair = &batch->v0s[v0];
     int32_t positive = (int32_t)(pair->positive_track_id - first_track_id),
@@ -93,16 +90,15 @@ Candidate candidate_of_v0(const Source *source, const TfTracks *batch, int32_t v
     double mass_gev = source->positive == TF_PROTON   ? pair->mass_lambda_gev
                       : source->negative == TF_PROTON ? pair->mass_antilambda_gev
                                                       : pair->mass_k0s_gev;
-    Candidate candidate = {.momentum = with_mass(pair->px_gev, pair->py_gev, pair->pz_gev, mass_gev),
-                           .quality = batch->v0_details[v0].quality,
-                           .probability = probability_of(&batch->particles[positive], source->positive) *
-                                          probability_of(&batch->particles[negative], source->negative),
-                           .target_chi2 = batch->v0_details[v0].pointing_chi2,
-                           .track_count = 2,
-                           .tracks = {positive, negative},
-                           .v0 = v0,
-                           .kind = OF_V0};
-    return with_transverse_energy(candidate, mass_gev);
+    *candidate = (Candidate){.quality = batch->v0_details[v0].quality,
+                             .probability = probability_of(&batch->particles[positive], source->positive) *
+                                            probability_of(&batch->particles[negative], source->negative),
+                             .target_chi2 = batch->v0_details[v0].pointing_chi2,
+                             .track_count = 2,
+                             .tracks = {positive, negative},
+                             .v0 = v0,
+                             .kind = OF_V0};
+    set_motion(pair->px_gev, pair->py_gev, pair->pz_gev, mass_gev, candidate);
 }
 
 bool join_candidates(const Candidate *one, const Candidate *other, Candidate *both)
@@ -111,19 +107,18 @@ bool join_candidates(const Candidate *one, const Candidate *other, Candidate *bo
         for (int32_t j = 0; j < other->track_count; j++)
             if (one->tracks[i] == other->tracks[j])
                 return false;
-    *both = *one;
     both->momentum = sum_of(one->momentum, 1, other->momentum);
-    both->transverse_energy_gev += other->transverse_energy_gev;
-    both->tracks_without_dip += other->tracks_without_dip;
-    both->crossing.weight += other->crossing.weight;
-    both->crossing.z += other->crossing.z;
-    both->crossing.z2 += other->crossing.z2;
-    both->quality *= other->quality;
-    both->probability *= other->probability;
-    both->target_chi2 += other->target_chi2;
-    both->charge += other->charge;
+    both->transverse_energy_gev = one->transverse_energy_gev + other->transverse_energy_gev;
+    both->quality = one->quality * other->quality;
+    both->probability = one->probability * other->probability;
+    both->target_chi2 = one->target_chi2 + other->target_chi2;
+    both->charge = one->charge + other->charge;
+    both->track_count = one->track_count + other->track_count;
+    both->tracks_without_dip = one->tracks_without_dip + other->tracks_without_dip;
+    memcpy(both->tracks, one->tracks, sizeof both->tracks);
     for (int32_t i = 0; i < other->track_count; i++)
-        both->tracks[both->track_count++] = other->tracks[i];
+        both->tracks[one->track_count + i] = other->tracks[i];
+    both->lone_tracks = one->lone_tracks | other->lone_tracks << one->track_count;
     both->kind = OF_COMBINATION;
     return true;
 }
@@ -158,12 +153,27 @@ static double across_beam(double x, double y)
     return sqrt(x * x + y * y);
 }
 
+/* Where its tracks meet the beam line, with weights of 1 / sigma_z0^2. */
+static TfVertex beam_crossing(const Candidate *candidate, const TfTracks *batch)
+{
+    double weights = 0, sum_cm = 0, sum_cm2 = 0;
+    for (int32_t i = 0; i < candidate->track_count; i++) {
+        const TfFit *fit = &batch->details[candidate->tracks[i]].free;
+        double weight = 1.0 / fit->covariance[TF_Z0][TF_Z0], z_cm = fit->values[TF_Z0];
+        if (candidate->lone_tracks >> i & 1 && isfinite(weight * z_cm)) {
+            weights += weight;
+            sum_cm += weight * z_cm;
+            sum_cm2 += weight * z_cm * z_cm;
+        }
+    }
+    return (TfVertex){NAN, NAN, (float)(sum_cm / weights),
+                      .chi2 = (float)(sum_cm2 - sum_cm * sum_cm / weights)};
+}
+
 static TfVertex vertex_of(const Candidate *candidate, const Occasion *around)
 {
-    BeamCrossing sums = candidate->crossing;
     if (candidate->kind == OF_COMBINATION)
-        return (TfVertex){NAN, NAN, (float)(sums.z / sums.weight),
-                          .chi2 = (float)(sums.z2 - sums.z * sums.z / sums.weight)};
+        return beam_crossing(candidate, around->batch);
     if (candidate->kind != OF_TRACK)
         return candidate->kind == OF_V0 ? around->batch->v0s[candidate->v0].vertex : around->event->vertex;
     const TfParticle *particle = &around->batch->particles[*candidate->tracks];

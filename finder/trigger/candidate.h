@@ -11,18 +11,13 @@ typedef struct {
     double px_gev, py_gev, pz_gev, energy_gev;
 } Momentum;
 
-/* The sums that tell where tracks meet the beam line, with weights of 1 / sigma_z0^2. */
-typedef struct {
-    double weight, z, z2;
-} BeamCrossing;
-
 typedef struct {
     Momentum momentum;
     double transverse_energy_gev; /* summed over its tracks and V0s */
-    BeamCrossing crossing;
     float quality, probability, target_chi2;
     int32_t charge, track_count, tracks_without_dip;
     int32_t tracks[TF_MAX_CANDIDATE_TRACKS]; /* their places in the batch */
+    uint32_t lone_tracks;                    /* a bit for each of those that is no daughter of a V0 */
     int32_t v0;                              /* its place in the batch, if OF_V0 */
     CandidateKind kind;
 } Candidate;
@@ -57,8 +52,10 @@ extern const Source sources[SOURCE_COUNT];
 
 Momentum collision_at(double beam_gev);
 
-Candidate candidate_of_track(const Source *source, const TfTracks *batch, int32_t track);
-Candidate candidate_of_v0(const Source *source, const TfTracks *batch, int32_t v0, int64_t first_track_id);
+/* These fill a candidate in place, as copying one takes longer than making it. */
+void take_track(const Source *source, const TfTracks *batch, int32_t track, Candidate *candidate);
+void take_v0(const Source *source, const TfTracks *batch, int32_t v0, int64_t first_track_id,
+             Candidate *candidate);
 
 /* False if they share a track. There must be room for the tracks of both. */
 bool join_candidates(const Candidate *one, const Candidate *other, Candidate *both);

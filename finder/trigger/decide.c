@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { FETCH_AHEAD_TRACKS = 32 };
+
 /* One selection's candidates in the current event. */
 typedef struct {
     bool is_known, is_cut_short;
@@ -26,6 +28,13 @@ typedef struct {
 static const Candidate no_particle = {
     .momentum = {NAN, NAN, NAN, NAN}, .quality = NAN, .probability = NAN, .kind = OF_EVENT};
 
+/* For one more. */
+static bool has_room(Chosen *chosen)
+{
+    chosen->is_cut_short |= chosen->count == TF_MAX_CANDIDATES;
+    return chosen->count < TF_MAX_CANDIDATES;
+}
+
 static void offer(const Trial *trial, const Selection *selection, const Candidate *candidate, Chosen *chosen)
 {
     for (const Limit *limit = selection->limits; limit < selection->limits + selection->limit_count;
@@ -34,72 +43,92 @@ static void offer(const Trial *trial, const Selection *selection, const Candidat
         if (!(value >= limit->least && value <= limit->most))
             return;
     }
-    if (chosen->count == TF_MAX_CANDIDATES)
-        chosen->is_cut_short = true;
-    else
+    if (has_room(chosen))
         chosen->candidates[chosen->count++] = *candidate;
 }
 
-static void gather(const Trial *trial, const Source *source, const Selection *selection, Chosen *chosen)
+/* A source has no cuts. */
+static void gather(const Trial *trial, const Source *source, Chosen *chosen)
 {
     const TfTracks *batch = trial->around.batch;
     if (source->kind == OF_EVENT)
-        offer(trial, selection, &no_particle, chosen);
-    for (size_t v0 = trial->first_v0; source->kind == OF_V0 && v0 < trial->v0_end; v0++) {
-        Candidate candidate = candidate_of_v0(source, batch, (int32_t)v0, trial->list->first_track_id);
-        offer(trial, selection, &candidate, chosen);
-    }
+        chosen->candidates[chosen->count++] = no_particle;
+    for (size_t v0 = trial->first_v0; source->kind == OF_V0 && v0 < trial->v0_end && has_room(chosen); v0++)
+        take_v0(source, batch, (int32_t)v0, trial->list->first_track_id,
+                &chosen->candidates[chosen->count++]);
     for (int32_t i = 0; source->kind == OF_TRACK && i < trial->around.event->n_tracks; i++) {
-        if (!trial->members[i].track->charge)
-            continue;
-        Candidate candidate =
-            candidate_of_track(source, batch, (int32_t)(trial->members[i].track - batch->tracks));
-        offer(trial, selection, &candidate, chosen);
+        const TfTrack *track = trial->members[i].track;
+        if (track->charge && has_room(chosen))
+            take_track(source, batch, (int32_t)(track - batch->tracks), &chosen->candidates[chosen->count++]);
     }
 }
 
 static bool has_sign(const Candidate *candidate, int32_t sign)
 {
-    return !sign || candidate->charge * sign > 0;
+    return !sign | (candidate->charge * sign > 0);
 }
 
 /* Whether each set that two ingredients of one selection can both take would come twice. */
 static bool is_second_order(const Candidate *candidates, Ingredient earlier, int32_t earlier_pick,
                             Ingredient later, int32_t later_pick)
 {
-    return earlier.selection == later.selection && later_pick < earlier_pick &&
-           has_sign(&candidates[later_pick], earlier.sign) && has_sign(&candidates[earlier_pick], later.sign);
+    return earlier.selection == later.selection && earlier.sign * later.sign >= 0 &&
+           later_pick < earlier_pick && has_sign(&candidates[later_pick], earlier.sign) &&
+           has_sign(&candidates[earlier_pick], later.sign);
+}
+
+/* The candidates that have an ingredient's sign. */
+typedef struct {
+    int32_t count;
+    int16_t places[TF_MAX_CANDIDATES];
+} Choices;
+
+/* Signs come at random, so this sorts them out without a branch. */
+static void list_choices(const Chosen *part, int32_t sign, Choices *choices)
+{
+    int32_t count = 0;
+    for (int32_t place = 0; place < part->count; place++) {
+        choices->places[count] = (int16_t)place;
+        count += has_sign(&part->candidates[place], sign);
+    }
+    choices->count = count;
 }
 
 /* Goes through the ways to take one candidate of each ingredient, depth first. */
 static void combine(const Trial *trial, const Selection *selection, Chosen *chosen)
 {
     const Ingredient *ingredients = selection->ingredients;
-    Candidate sums[TF_MAX_CANDIDATE_TRACKS];
-    int32_t picks[TF_MAX_CANDIDATE_TRACKS] = {-1};
+    Choices choices[TF_MAX_CANDIDATE_TRACKS];
+    for (int32_t i = 0; i < selection->ingredient_count; i++) {
+        list_choices(&trial->chosen[ingredients[i].selection], ingredients[i].sign, &choices[i]);
+        if (!choices[i].count)
+            return;
+    }
+    Candidate room[TF_MAX_CANDIDATE_TRACKS];
+    const Candidate *sums[TF_MAX_CANDIDATE_TRACKS];
+    int32_t tried[TF_MAX_CANDIDATE_TRACKS] = {0}, picks[TF_MAX_CANDIDATE_TRACKS];
     for (int32_t depth = 0, steps = 0; depth >= 0;) {
-        const Chosen *part = &trial->chosen[ingredients[depth].selection];
-        if (++picks[depth] == part->count) {
-            depth--;
+        if (tried[depth] == choices[depth].count) {
+            tried[depth--] = 0;
             continue;
         }
         if (++steps > TF_MAX_COMBINING_STEPS) {
             chosen->is_cut_short = true;
             return;
         }
-        const Candidate *picked = &part->candidates[picks[depth]];
-        bool fits = has_sign(picked, ingredients[depth].sign);
-        for (int32_t i = 0; fits && i < depth; i++)
-            fits = !is_second_order(part->candidates, ingredients[i], picks[i], ingredients[depth],
-                                    picks[depth]);
-        if (!fits || (depth && !join_candidates(&sums[depth - 1], picked, &sums[depth])))
+        const Candidate *candidates = trial->chosen[ingredients[depth].selection].candidates;
+        picks[depth] = choices[depth].places[tried[depth]++];
+        const Candidate *picked = &candidates[picks[depth]];
+        bool fits = true;
+        for (int32_t i = 0; i < depth; i++)
+            fits &= !is_second_order(candidates, ingredients[i], picks[i], ingredients[depth], picks[depth]);
+        if (!fits || (depth && !join_candidates(sums[depth - 1], picked, &room[depth])))
             continue;
-        if (!depth)
-            sums[0] = *picked;
+        sums[depth] = depth ? &room[depth] : picked;
         if (depth + 1 < selection->ingredient_count)
-            picks[++depth] = -1;
+            depth++;
         else
-            offer(trial, selection, &sums[depth], chosen);
+            offer(trial, selection, sums[depth], chosen);
     }
 }
 
@@ -121,11 +150,13 @@ static const Chosen *choose(Trial *trial, int32_t index) // NOLINT(misc-no-recur
         return chosen;
     *chosen = (Chosen){.is_known = true, .candidates = chosen->candidates};
     if (index < SOURCE_COUNT)
-        gather(trial, &sources[index], selection, chosen);
+        gather(trial, &sources[index], chosen);
     if (index < SOURCE_COUNT || !passes_prescale(trial, selection))
         return chosen;
     for (int32_t i = 0; i < selection->ingredient_count; i++) {
-        const Chosen *part = choose(trial, selection->ingredients[i].selection);
+        const Chosen *part = &trial->chosen[selection->ingredients[i].selection];
+        if (!part->is_known)
+            choose(trial, selection->ingredients[i].selection);
         if (selection->combines && !part->count && !part->is_cut_short) {
             chosen->is_cut_short = false;
             return chosen;
@@ -181,6 +212,18 @@ static bool try_lines(Trial *trial, Array *decisions, TfError *error)
     return true;
 }
 
+/* A GPU's results are in no cache. An event's tracks lie near each other, and those of the next after them.
+ */
+static void fetch_ahead(const TfTracks *batch, const Member *members, int32_t count, size_t *fetched)
+{
+    size_t end = count ? (size_t)(members[count - 1].track - batch->tracks) + FETCH_AHEAD_TRACKS : 0;
+    for (; *fetched < end && *fetched < batch->count; ++*fetched) {
+        __builtin_prefetch(&batch->tracks[*fetched].charge);
+        __builtin_prefetch(&batch->particles[*fetched]);
+        __builtin_prefetch(&batch->particles[*fetched].p_gev_as[TF_PROTON]);
+    }
+}
+
 bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const EventList *list, TfError *error)
 {
     const TfTracks *batch = &list->batch;
@@ -194,8 +237,9 @@ bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const Ev
     for (int32_t index = 0; index < trigger->count; index++, room += TF_MAX_CANDIDATES)
         trial.chosen[index].candidates = room;
     decider->decisions.count = 0;
-    for (size_t i = 0; i < batch->event_count; i++) {
+    for (size_t i = 0, fetched = 0; i < batch->event_count; i++) {
         const TfEvent *event = trial.around.event = &batch->events[i];
+        fetch_ahead(batch, trial.members, event->n_tracks, &fetched);
         for (trial.first_v0 = trial.v0_end;
              trial.v0_end < batch->v0_count && batch->v0s[trial.v0_end].event_id == event->event_id;)
             trial.v0_end++;
