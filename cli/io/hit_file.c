@@ -368,8 +368,10 @@ HitWriter *hit_writer_open(const char *path, const char *const *input_paths, con
     HitWriter *writer = allocate_zeroed(1, sizeof *writer, error);
     if (!writer)
         return NULL;
-    *writer = (HitWriter){
-        .file = row_file_open(path, input_paths, threads, error), .layout = *layout, .format = format};
+    *writer = (HitWriter){.file = row_file_open(path, input_paths, threads, error),
+                          .layout = *layout,
+                          .format = format,
+                          .threads = threads};
     if (writer->file && (writer->state = allocate_zeroed(1, format->state_bytes, error)) &&
         format->start(writer, error))
         return writer;

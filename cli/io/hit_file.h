@@ -141,6 +141,7 @@ typedef struct {
     HitLayout layout;
     int64_t hit_count; /* before the batch */
     TfHits batch;      /* the one being written */
+    int threads;
 } HitWriter;
 
 /* `path` and `input_paths` are as for output_open. */

@@ -1,6 +1,8 @@
 /* Finds the sound blocks of a damaged .tfh stream, also where bytes were lost or added. */
 #include "cli/io/hit_tfh.h"
 
+#include "finder/base/clones.h"
+
 /* Far from overflow, whatever the blocks claim. */
 #define MOST_ROWS (INT64_C(1) << 62)
 
@@ -58,7 +60,7 @@ static const Block *sound_block(const char *start, int layout, Block *spare)
     return block_fault(block, layout) ? NULL : block;
 }
 
-bool sift_tfh(HitReader *reader, size_t *count, TfError *error)
+ALSO_FOR("avx2") bool sift_tfh(HitReader *reader, size_t *count, TfError *error)
 {
     HitTfh *tfh = reader->state;
     Sifting *sifting = &tfh->sifting;

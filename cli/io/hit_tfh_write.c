@@ -1,5 +1,6 @@
 #include "cli/io/hit_tfh.h"
 #include "finder/base/error.h"
+#include "finder/base/parallel.h"
 
 #include <inttypes.h>
 
@@ -10,17 +11,22 @@ bool start_tfh(const HitWriter *writer, TfError *error)
            fail(error, ".tfh holds only a stream; write these hits as .npy");
 }
 
+static void seal_block(int layout, size_t hit_count, bool is_last, Block *block)
+{
+    memcpy(block->signature, SIGNATURE, sizeof block->signature);
+    block->layout = (uint8_t)layout;
+    block->is_last = is_last;
+    block->hit_count = htole16((uint16_t)hit_count);
+    block->checksum = htole64(checksum_of(block));
+}
+
 static bool close_block(HitTfh *tfh, bool is_last, TfError *error)
 {
     Block *block = array_extend(&tfh->blocks, 1, sizeof *block, error);
     if (!block)
         return false;
     *block = tfh->open;
-    memcpy(block->signature, SIGNATURE, sizeof block->signature);
-    block->layout = (uint8_t)tfh->layout;
-    block->is_last = is_last;
-    block->hit_count = htole16((uint16_t)tfh->open_hits);
-    block->checksum = htole64(checksum_of(block));
+    seal_block(tfh->layout, tfh->open_hits, is_last, block);
     tfh->open = (Block){0};
     tfh->open_hits = 0;
     return true;
@@ -47,39 +53,78 @@ static bool write_closed_blocks(const HitWriter *writer, TfError *error)
 }
 
 /* NULL, or why a word cannot hold the hit exactly. */
-static const char *misfit(TfHit hit, int64_t id, int64_t row)
+static inline const char *misfit(const HitWriter *writer, size_t index)
 {
-    return id != row                    ? "its hit_id is not its row number; --columns hit_id= drops the ids"
+    TfHit hit = writer->batch.hits[index];
+    return written_label(writer, SIDE_ID, index) != writer->hit_count + (int64_t)index
+               ? "its hit_id is not its row number; --columns hit_id= drops the ids"
            : hit.tube_id > UINT16_MAX   ? "its tube_id is over 65535; write .npy"
            : hit.time_frac_as % STEP_AS ? "its time is no multiple of 1/64 ps; round the times, or write .npy"
                                         : NULL;
 }
 
+/* Adds the batch's hits from `first` on to the `filled` of a block, for as long as they fit. Returns how
+ * many. */
+static size_t fill_block(const HitWriter *writer, size_t first, size_t filled, Block *restrict block)
+{
+    const int layout = ((const HitTfh *)writer->state)->layout;
+    const TfHit *hits = writer->batch.hits + first;
+    if (!filled) { /* rows may lag as well as lead */
+        block->origin_ns = htole64((uint64_t)hits->time_ns - TIME_SPAN_NS / 2);
+        block->hits_before = htole64((uint64_t)writer->hit_count + first);
+    }
+    size_t count = 0, room = block_capacity(layout) - filled;
+    for (; count < room && first + count < writer->batch.count; count++) {
+        uint64_t time_ns = (uint64_t)hits[count].time_ns - le64toh(block->origin_ns);
+        if (time_ns >= TIME_SPAN_NS || misfit(writer, first + count))
+            break;
+        block->words[filled + count] =
+            htole64(time_ns << 32 | hits[count].time_frac_as / STEP_AS << 16 | (uint32_t)hits[count].tube_id);
+    }
+    for (size_t i = 0; layout == EDEP_LAYOUT && i < count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &writer->batch.edep_kev[first + i], sizeof bits);
+        block->edep_bits[filled + i] = htole32(bits);
+    }
+    return count;
+}
+
+/* On all threads, up to the first that is not full. At least one hit is left for the open block. */
+static bool add_full_blocks(const HitWriter *writer, size_t *next, TfError *error)
+{
+    HitTfh *tfh = writer->state;
+    const size_t hits = block_capacity(tfh->layout), count = (writer->batch.count - *next - 1) / hits;
+    Block *blocks = array_extend(&tfh->blocks, count, sizeof *blocks, error);
+    if (!blocks)
+        return false;
+    size_t full = count;
+#pragma omp parallel for reduction(min                                                                       \
+                                   : full)                                                                   \
+    num_threads(slice_count(count *hits, LEAST_SLICE_HITS, writer->threads))
+    for (size_t i = 0; i < count; i++)
+        if (fill_block(writer, *next + i * hits, 0, &blocks[i]) == hits)
+            seal_block(tfh->layout, hits, false, &blocks[i]);
+        else if (i < full)
+            full = i;
+    tfh->blocks.count -= count - full;
+    *next += full * hits;
+    return true;
+}
+
 bool write_tfh(const HitWriter *writer, TfError *error)
 {
     HitTfh *tfh = writer->state;
-    for (size_t i = 0; i < writer->batch.count; i++) {
-        TfHit hit = writer->batch.hits[i];
-        int64_t row = writer->hit_count + (int64_t)i;
-        const char *fault = misfit(hit, written_label(writer, SIDE_ID, i), row);
+    for (size_t next = 0, closed = 0; next < writer->batch.count; closed++) {
+        size_t added = fill_block(writer, next, tfh->open_hits, &tfh->open);
+        tfh->open_hits += added;
+        if ((next += added) == writer->batch.count)
+            break;
+        const char *fault = misfit(writer, next);
         if (fault)
-            return fail(error, ".tfh cannot hold the hit in row %" PRId64 ": %s", row, fault);
-        uint64_t time_ns = (uint64_t)hit.time_ns - le64toh(tfh->open.origin_ns);
-        if (tfh->open_hits && (tfh->open_hits == block_capacity(tfh->layout) || time_ns >= TIME_SPAN_NS) &&
-            !close_block(tfh, false, error))
+            return fail(error, ".tfh cannot hold the hit in row %" PRId64 ": %s",
+                        writer->hit_count + (int64_t)next, fault);
+        if (!close_block(tfh, false, error) || (!closed && !add_full_blocks(writer, &next, error)))
             return false;
-        if (!tfh->open_hits) {
-            time_ns = TIME_SPAN_NS / 2; /* rows may lag as well as lead */
-            tfh->open.origin_ns = htole64((uint64_t)hit.time_ns - time_ns);
-            tfh->open.hits_before = htole64((uint64_t)row);
-        }
-        if (tfh->layout == EDEP_LAYOUT) {
-            uint32_t bits = 0;
-            memcpy(&bits, &writer->batch.edep_kev[i], sizeof bits);
-            tfh->open.edep_bits[tfh->open_hits] = htole32(bits);
-        }
-        tfh->open.words[tfh->open_hits++] =
-            htole64(time_ns << 32 | hit.time_frac_as / STEP_AS << 16 | (uint32_t)hit.tube_id);
     }
     return write_closed_blocks(writer, error);
 }
