@@ -395,6 +395,8 @@ int command_find(int argc, char **argv)
     if (!read_finder_options(&find_command, &request, argc, argv, &request.options, &status))
         return status;
     request.paths.of[RESULT_TRACKS] = request.options.output_path ? request.options.output_path : "-";
+    if (path_discards(request.paths.of[RESULT_TRACKS]))
+        request.column_groups &= ~(unsigned)HIT_LIST_COLUMN;
     request.column_groups |= request.options.settings.particles ? PARTICLE_COLUMNS : 0;
     request.options.settings.kept_hits = request.paths.of[RESULT_KEPT_HITS];
     request.is_quiet_as_a_whole = request.options.quiet;

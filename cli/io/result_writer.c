@@ -20,7 +20,7 @@ typedef struct {
 /* One table's file. */
 typedef struct {
     RowFile *file; /* or NULL */
-    bool is_npy;
+    bool is_npy, is_discarded;
     Field fields[MAX_WANTED_COLUMNS];
     int field_count;
     size_t npy_row_bytes;
@@ -266,6 +266,7 @@ ResultWriter *result_writer_open(const ResultPaths *paths, unsigned groups, cons
         if (!path)
             continue;
         sheet->is_npy = path_is_npy(path);
+        sheet->is_discarded = path_discards(path);
         if (has_extension(path, ".tfh"))
             fail(error, "cannot write %s: %s", path,
                  table == RESULT_KEPT_HITS ? "kept hits go to CSV or .npy, which hold their ids"
@@ -364,7 +365,7 @@ bool result_writer_write(ResultWriter *writer, const TfTracks *tracks, const int
     for (int table = 0; table < RESULT_TABLES; table++) {
         Sheet *sheet = &writer->sheets[table];
         size_t count = *(const size_t *)((const char *)&batch + result_schemas[table].count_offset);
-        if (sheet->file && count && !write_sheet(sheet, &batch, count, error))
+        if (sheet->file && !sheet->is_discarded && count && !write_sheet(sheet, &batch, count, error))
             return false;
         sheet->row_count += (int64_t)count;
     }

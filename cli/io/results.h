@@ -5,6 +5,8 @@
 
 #include "cli/io/table.h"
 
+#include <string.h>
+
 /* In the order in which they are put in place: who sees the tracks finds the others there. */
 typedef enum {
     RESULT_EVENTS,
@@ -76,6 +78,12 @@ extern const ResultSchema result_schemas[RESULT_TABLES];
 typedef struct {
     const char *of[RESULT_TABLES];
 } ResultPaths;
+
+/* Rows for this path are counted, but not made. */
+static inline bool path_discards(const char *path)
+{
+    return strcmp(path, "/dev/null") == 0;
+}
 
 typedef struct ResultWriter ResultWriter;
 
