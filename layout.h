@@ -18,7 +18,7 @@ enum {
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,
     MAX_STEPS = 112,
-    FIT_ROUNDS = 6,  /* the most fits that one particle gets */
+    FIT_ROUNDS = 3,  /* the most fits that one particle gets */
     FIT_QUEUES = 24, /* in each round, of like fits */
     AZIMUTH_BINS = 8,
     DEPTH_BINS = 1024,

@@ -97,11 +97,13 @@ enum {
     X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  3, "ordering") \
     X(place_hits,        TRACKS,           SHARED, AT_END,                         8,  8, "ordering") \
     \
+    X(gather_pulses,     TRACKS,           SHARED, FITTING,                        8,  8, "particle seeds") \
     X(open_inquiry,      TRACKS,           WALK,   FITTING,                        1, 24, "particle seeds") \
     X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,            1, 12, "particle fits") \
     X(choose_direction,  TRACKS,           SIEVED, FITTING,                        2,  2, "directions") \
     X(report_particle,   TRACKS,           WALK,   FITTING,                        1, 16, "particles") \
-    X(report_fitted_hits, TRACKS,          WALK,   FITTING | IF_HIT_ROWS,          1, 12, "details") \
+    X(turn_hit_list,     TRACKS,           SHARED, FITTING,                        8,  4, "particles") \
+    X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,          1, 12, "details") \
     X(rate_particle,     TRACKS,           WALK,   FITTING,                        1, 16, "qualities")
 /* clang-format on */
 

@@ -142,17 +142,6 @@ INLINE TfParticle particle_of(const Physics *physics, const Inquiry *inquiry, co
     return particle;
 }
 
-INLINE void turn_hit_list(const Bunch *bunch, const TfTrack *track)
-{
-    int64_t *ids = bunch->output.hit_ids + track->first_hit;
-    NO_UNROLL
-    for (int32_t front = 0, back = track->n_hits - 1; front < back; front++, back--) {
-        int64_t id = ids[front];
-        ids[front] = ids[back];
-        ids[back] = id;
-    }
-}
-
 INLINE void report_particle(const Bunch *bunch, Step step, int32_t index)
 {
     (void)step;
@@ -171,12 +160,11 @@ INLINE void report_particle(const Bunch *bunch, Step step, int32_t index)
         const Premise *premise = &best->premise;
         write_track(bunch, best, rank);
         output->particles[rank] = particle_of(&bunch->physics, inquiry, best, track);
-        if (premise->sense < 0 && bunch->physics.hit_lists)
-            turn_hit_list(bunch, track);
         sketch.hits = track->n_hits;
         sketch.t0_ns = premise->is_from_target ? best->start.pose.time_ns : best->free.pose.time_ns;
         sketch.t0_ns2 = clamp(square(track->sigma_t0_ns), 0.0f, 1e4f);
         sketch.is_from_target = premise->is_from_target;
+        sketch.is_turned = premise->sense < 0;
         sketch.has_slope = premise->has_slope;
         sketch.first = premise->first;
         sketch.last = best->last;
@@ -193,8 +181,31 @@ INLINE int32_t reported_track_count(const Bunch *bunch)
     return bunch->output.tally->needed[LIST_TRACKS] - bunch->output.tally->joined_arcs;
 }
 
+INLINE void turn_hit_list(const Bunch *bunch, Step step, int32_t rank, Portion portion)
+{
+    (void)step;
+    const ChunkOutput *output = &bunch->output;
+    if (!bunch->physics.hit_lists || rank >= reported_track_count(bunch) || !output->sketches[rank].is_turned)
+        return;
+    const TfTrack *track = &output->tracks[rank];
+    NO_UNROLL
+    for (int32_t i = portion.first; 2 * i < track->n_hits; i += portion.stride) {
+        int64_t front = track->first_hit + i, back = track->first_hit + track->n_hits - 1 - i;
+        int64_t front_id = output->hit_ids[front], back_id = output->hit_ids[back];
+        output->hit_ids[front] = back_id;
+        output->hit_ids[back] = front_id;
+        if (!bunch->physics.hit_details)
+            continue;
+        TfHitDetail first = output->hit_details[front], last = output->hit_details[back];
+        first.side = -first.side;
+        last.side = -last.side;
+        output->hit_details[front] = last;
+        output->hit_details[back] = first;
+    }
+}
+
 /* On request. Doing the chosen fit over again here keeps the rows out of the usual path. */
-INLINE void report_fitted_hits(const Bunch *bunch, Step step, int32_t rank)
+INLINE void report_hit_rows(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
@@ -203,20 +214,9 @@ INLINE void report_fitted_hits(const Bunch *bunch, Step step, int32_t rank)
                                   : NULL;
     if (!best)
         return;
-    const TfTrack *track = &output->tracks[rank];
-    TfHitDetail *rows = output->hit_details + track->first_hit;
-    NO_UNROLL
-    for (int32_t front = 0, back = track->n_hits - 1; best->premise.sense < 0 && front <= back;
-         front++, back--) {
-        TfHitDetail first = rows[front], last = rows[back];
-        first.side = -first.side;
-        last.side = -last.side;
-        rows[front] = last;
-        rows[back] = first;
-    }
     RouteRoom room;
     Explanation again = {0};
-    fit_route(bunch, &best->given, &room, &again, rows);
+    fit_route(bunch, &best->given, &room, &again, output->hit_details + output->tracks[rank].first_hit);
 }
 
 #endif

@@ -118,11 +118,11 @@ INLINE float weigh_reading(const Reading *at, float miss_cm, float track_cm2, St
 }
 
 /* Near the wall the chord is that of the likely distances inside it. */
-INLINE void add_chord(const Pulse *pulse, const Reading *at, float distance_cm, float distance_cm2,
-                      float lateness, Deposits *sums)
+INLINE void add_chord(const Pulse *pulse, const Reading *at, float distance_cm2, float lateness,
+                      Deposits *sums)
 {
     float wall_cm2 = square(at->wall_cm), doubt_cm4 = clamp(distance_cm2, 1e-5f, 1e-3f) * wall_cm2;
-    float half2_cm2 = greater(mad(-distance_cm, distance_cm, wall_cm2), -wall_cm2);
+    float half2_cm2 = greater(mad(-at->distance_cm, at->distance_cm, wall_cm2), -wall_cm2);
     half2_cm2 = 0.5f * (half2_cm2 + quick_root(mad(half2_cm2, half2_cm2, 8.0f * doubt_cm4)));
     float per_half = rough_inverse_root(half2_cm2);
     add_deposit(pulse->log_kev, 2.0f * half2_cm2 * per_half * at->per_sine,
@@ -132,7 +132,7 @@ INLINE void add_chord(const Pulse *pulse, const Reading *at, float distance_cm, 
 /* An open cell is a rectangle about its wire. A track that passes near its edge has a part of the full path.
  */
 INLINE void add_open_chord(const Drift *cell, const Pose *pose, const Pulse *pulse, const Reading *at,
-                           float distance_cm, float distance_cm2, float lateness, Deposits *sums)
+                           float distance_cm2, float lateness, Deposits *sums)
 {
     float x_cm = mad(pulse->wire.dx_dz, pose->z_cm, pulse->wire.x_cm),
           y_cm = mad(pulse->wire.dy_dz, pose->z_cm, pulse->wire.y_cm);
@@ -142,7 +142,8 @@ INLINE void add_open_chord(const Drift *cell, const Pose *pose, const Pulse *pul
           along = magnitude(scale * mad(left, at->cos_turn, -ahead * at->sin_turn)) + 0.01f;
     float full_cm =
         2.0f * lesser(cell->half_depth_cm * reciprocal(outward), cell->half_width_cm * reciprocal(along));
-    float inside_cm = mad(cell->half_width_cm, outward, cell->half_depth_cm * along) - magnitude(distance_cm);
+    float inside_cm =
+        mad(cell->half_width_cm, outward, cell->half_depth_cm * along) - magnitude(at->distance_cm);
     float doubt_cm2 = clamp(distance_cm2, 1e-5f, 1e-3f) + 1e-3f;
     inside_cm = 0.5f * (inside_cm + quick_root(mad(inside_cm, inside_cm, 2.0f * doubt_cm2)));
     add_deposit(pulse->log_kev, lesser(full_cm, inside_cm * reciprocal(outward * along)) * at->per_sine,

@@ -11,7 +11,7 @@ struct Pulse {
     OwnWire wire;
     float time_ns; /* from the track's seed hit, as all times here */
     float log_kev;
-    int32_t place;
+    int32_t place, spare; /* a whole store is quicker than a part */
 };
 
 /* What a fit takes for granted, and where it starts from. */
@@ -22,7 +22,7 @@ typedef struct {
     int32_t kink_hit; /* the first after the kink, or 0 */
     float log_kev_per_cm;
     int8_t sense; /* -1 against the search's hit list */
-    int8_t species;
+    int8_t species, passes;
     bool is_from_target, has_slope, knows_sides;
 } Premise;
 
@@ -97,7 +97,7 @@ struct Sketch {
     int32_t hits;
     float t0_ns, t0_ns2; /* and its variance */
     int32_t found;       /* in ChunkOutput.found */
-    bool is_from_target, has_slope;
+    bool is_from_target, has_slope, is_turned;
     alignas(16) Pose first;
     Pose last;
 };

@@ -11,6 +11,8 @@
 #define KINK_CHI2 22.0f
 #define FIRST_PASS_DOUBT_CM 0.02f
 
+/* The passes of a fit that starts near its end, and of any other. */
+enum { FEW_PASSES = 2, MANY_PASSES = 3 };
 enum { NODE_HITS = 5, MOST_NODES = 22, KINK_ARM_HITS = 4, LEAST_ROUTE_HITS = 5 };
 
 typedef struct {
@@ -175,10 +177,11 @@ INLINE void smooth_node(const Route *route, int32_t index, int32_t hits_before, 
 }
 
 /* The first pass has no smoothed track yet. Fills the hits' `rows`, unless that is NULL. */
-INLINE void go_outwards(const Bunch *bunch, bool is_first, Route *route, RouteRoom *room, Explanation *result,
+INLINE void go_outwards(const Bunch *bunch, int32_t pass, Route *route, RouteRoom *room, Explanation *result,
                         TfHitDetail *rows)
 {
     Premise *premise = &route->premise;
+    const bool is_first = pass == 1, is_last = pass == premise->passes;
     const HitSummary no_hits = {0};
     const SkewedList no_skewed = {0};
     Smoothed track = route->start;
@@ -187,7 +190,10 @@ INLINE void go_outwards(const Bunch *bunch, bool is_first, Route *route, RouteRo
     uint64_t on_left = 0;
     result->hits = no_hits;
     route->skewed = no_skewed;
-    Pulse next = pulse_of(route, 0);
+    Pulse next = pulse_of(route, 0); /* loaded a hit ahead */
+    Stance next_stance = {0.0f, 0.0f};
+    if (!is_first)
+        next_stance = room->stances[0];
     NO_UNROLL
     for (int32_t index = 0, hit = 0; index < route->node_count; index++) {
         Node *node = &room->nodes[index];
@@ -207,21 +213,24 @@ INLINE void go_outwards(const Bunch *bunch, bool is_first, Route *route, RouteRo
         NO_UNROLL
         for (int32_t end_hit = node->end_hit; hit < end_hit; hit++) {
             Pulse pulse = next;
+            Stance stance = next_stance;
             next = pulse_of(route, earlier(hit + 1, premise->hit_count - 1));
+            if (!is_first)
+                next_stance = room->stances[earlier(hit + 1, premise->hit_count - 1)];
             Reading at = read_pulse(bunch, &lookout, &pulse);
-            float belief = 1.0f, distance_cm = at.distance_cm, track_cm2 = at.variance_cm2;
-            Stance stance;
+            float belief = 1.0f, track_cm2 = 0.0f;
             if (is_first) {
-                stance.side =
-                    (premise->knows_sides ? premise->on_left >> hit & 1 : distance_cm > 0.0f) ? 1.0f : -1.0f;
+                stance.side = (premise->knows_sides ? premise->on_left >> hit & 1 : at.distance_cm > 0.0f)
+                                  ? 1.0f
+                                  : -1.0f;
                 stance.weight_per_cm2 = reciprocal(at.variance_cm2 + square(FIRST_PASS_DOUBT_CM));
-                distance_cm = lesser(at.drift.radius_cm, 0.9f * at.wall_cm);
             } else {
                 float gains[HELIX_PARAMETERS];
-                stance = room->stances[hit];
                 float miss_cm = take_side(stance.side, &at);
                 track_cm2 = greater(spread_of(track.covariance, at.slopes, gains), 0.0f);
                 belief = weigh_reading(&at, miss_cm, track_cm2, &stance);
+            }
+            if (is_last) {
                 note_hit(&pulse, &at, stance.side, belief, hit < 2 || hit >= premise->hit_count - 2,
                          node_cm + at.path_cm, &result->hits);
                 result->hits.side_shares =
@@ -232,14 +241,13 @@ INLINE void go_outwards(const Bunch *bunch, bool is_first, Route *route, RouteRo
             room->stances[hit] = stance;
             float miss_cm = take_side(stance.side, &at);
             inform(at.slopes, miss_cm, stance.weight_per_cm2, &sums);
-            if (pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope) {
+            if (!is_first && pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope) {
                 const Drift *cell = &bunch->detector.drifts[LAYER_OF(pulse.place)];
                 float lateness = mad(to_real(hit) + 0.5f, per_hit, -1.0f);
                 if (bunch->detector.shape == RINGS && cell->half_depth_cm > 0.0f)
-                    add_open_chord(cell, &lookout.pose, &pulse, &at, distance_cm, track_cm2, lateness,
-                                   &deposits);
+                    add_open_chord(cell, &lookout.pose, &pulse, &at, track_cm2, lateness, &deposits);
                 else
-                    add_chord(&pulse, &at, distance_cm, track_cm2, lateness, &deposits);
+                    add_chord(&pulse, &at, track_cm2, lateness, &deposits);
             }
             if (rows)
                 rows[hit] = row_of_reading(bunch, &lookout, &pulse, &at, track_cm2, premise->has_slope);
@@ -305,15 +313,20 @@ INLINE Information go_inwards(const Bunch *bunch, const Route *route, RouteRoom 
     }
 }
 
-INLINE Estimate estimate_at(Pose pose, const Smoothed *fit)
+INLINE Estimate estimate_of(Pose pose, const Smoothed *fit)
 {
     Estimate estimate;
-    apply_change(fit->change, &pose);
     estimate.pose = pose;
     UNROLL
     for (int32_t i = 0; i < COVARIANCE_CELLS; i++)
         estimate.covariance[i] = fit->covariance[i];
     return estimate;
+}
+
+INLINE Estimate changed_estimate(Pose pose, const Smoothed *fit)
+{
+    apply_change(fit->change, &pose);
+    return estimate_of(pose, fit);
 }
 
 INLINE float miss_chi2(const Target *target, const Estimate *fit, bool has_slope)
@@ -343,12 +356,30 @@ INLINE bool is_sane(const Estimate *fit)
     return holds;
 }
 
+INLINE const Node *middle_node(const Route *route, const RouteRoom *room)
+{
+    return &room->nodes[(route->first_hit_node + route->node_count) / 2];
+}
+
+INLINE void choose_species(const Physics *physics, Route *route, const RouteRoom *room, Explanation *result)
+{
+    Estimate start = estimate_of(room->nodes[0].pose, &route->start);
+    result->middle_inverse_gev = inverse_gev_at(physics, &middle_node(route, room)->pose);
+    result->identity = identify(result->dedx, result->middle_inverse_gev, momentum_doubt_of(&start),
+                                route->premise.is_from_target);
+    route->premise.species = (int8_t)result->identity.species;
+}
+
 /* Completes the result of the last pass. */
-INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *room, Explanation *result)
+INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *room, float chi2,
+                     Explanation *result)
 {
     const Physics *physics = &bunch->physics;
     const Node *last = &room->nodes[route->node_count - 1];
     Premise *premise = &result->premise;
+    result->chi2 = chi2;
+    result->start = changed_estimate(room->nodes[0].pose, &route->start);
+    result->middle_x0 = clamp(room->nodes[0].x0 - middle_node(route, room)->x0, 0.0f, 1.0f);
     *premise = route->premise;
     premise->knows_sides = true;
     premise->kink_hit = route->kink_node ? premise->kink_hit : 0;
@@ -363,7 +394,7 @@ INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *ro
         Information known = room->at_first_hit;
         add_priors(physics, &premise->first, false, premise->has_slope, &known);
         free_chi2 = solve_information(&known, &fit);
-        free = estimate_at(premise->first, &fit);
+        free = changed_estimate(premise->first, &fit);
     }
     bool came_from_there = walk_to_beam_line(bunch, mass_gev, &free) < 0.0f;
     result->free = free;
@@ -387,31 +418,20 @@ INLINE bool fit_route(const Bunch *bunch, const Premise *premise, RouteRoom *roo
     lay_nodes(bunch, &route, room);
     if (route.premise.hit_count < LEAST_ROUTE_HITS)
         return false;
-    /* A helix from the target that has chosen the sides is so near that more would gain nothing. */
-    const int32_t passes = premise->knows_sides ? 3 : 2;
     NO_UNROLL
     for (int32_t pass = 1;; pass++) {
-        go_outwards(bunch, pass == 1, &route, room, result, pass > passes ? rows : NULL);
-        if (pass > passes)
+        go_outwards(bunch, pass, &route, room, result, pass > premise->passes ? rows : NULL);
+        if (pass > premise->passes)
             return true;
+        if (pass > 1)
+            choose_species(physics, &route, room, result);
         Information known = go_inwards(bunch, &route, room);
         add_priors(physics, &room->nodes[0].pose, premise->is_from_target, premise->has_slope, &known);
         float chi2 = solve_information(&known, &route.start);
         if (!(chi2 > -1.0f && chi2 < 1e9f))
             return false;
-        result->chi2 = greater(chi2, 0.0f);
-        result->start = estimate_at(room->nodes[0].pose, &route.start);
-
-        const Node *middle = &room->nodes[(route.first_hit_node + route.node_count) / 2];
-        Pose pose = middle->pose;
-        pose.curvature_per_cm += premise->is_from_target ? 0.0f : route.start.change[CURVATURE];
-        result->middle_inverse_gev = inverse_gev_at(physics, &pose);
-        result->middle_x0 = clamp(room->nodes[0].x0 - middle->x0, 0.0f, 1.0f);
-        result->identity = identify(result->dedx, result->middle_inverse_gev,
-                                    momentum_doubt_of(&result->start), premise->is_from_target);
-        if (pass == passes && !rows)
-            return conclude(bunch, &route, room, result);
-        route.premise.species = (int8_t)result->identity.species;
+        if (pass == premise->passes && !rows)
+            return conclude(bunch, &route, room, greater(chi2, 0.0f), result);
     }
 }
 

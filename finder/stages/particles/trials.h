@@ -14,6 +14,7 @@
 #define KINK_HINT_CHI2 12.0f /* a fit without the kink shows only a part of what that would save */
 #define INNERMOST_DEPTH 0.2f
 
+enum { GUESSING_HITS = 32 };
 enum { POINTING_HITS = 12 }; /* fewer must start among the innermost tubes to be from the target */
 enum { TRIED_TARGET = 1, TRIED_FIRST_HIT = 2, TRIED_OTHER_SLOPE = 4, TRIED_KINK = 8 };
 
@@ -26,9 +27,10 @@ INLINE int32_t *queue_of(const Bunch *bunch, int32_t round, int32_t queue)
 INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t index, const Premise *premise)
 {
     int32_t length = earlier((premise->hit_count + NODE_HITS / 2 - 1) / NODE_HITS - 1, FIT_QUEUES / 3 - 1);
-    int32_t queue = FIT_QUEUES - 1 - 3 * length - (premise->knows_sides ? 1 + premise->is_from_target : 0);
+    int32_t queue =
+        FIT_QUEUES - 1 - 3 * length - (premise->passes == MANY_PASSES ? 2 : premise->is_from_target);
     bunch->output.inquiries[index].next = *premise;
-    queue_of(bunch, round, queue)[chunk_add_many(&bunch->output.tally->queued[round][queue], 1)] = index;
+    queue_of(bunch, round, queue)[chunk_count(&bunch->output.tally->queued[round][queue])] = index;
 }
 
 /* Or -1 past the last. */
@@ -50,25 +52,29 @@ INLINE bool was_followed(const Physics *physics, const FoundTrack *found)
 }
 
 /* The hits up to the end of a curler's first turn, as the search ends it, and their sides. */
-INLINE void take_marks(const Bunch *bunch, const FoundTrack *found, Premise *premise)
+INLINE void take_marks(const Bunch *bunch, Premise *premise)
 {
     const FollowCuts *cuts = &bunch->physics.follow;
     const int32_t *marks = bunch->output.found_marks + premise->first_pulse;
     float first_cm = low_half(marks[0]) * (1 / MARKS_PER_CM), last_cm = 0.0f;
-    int32_t count = 0;
     NO_UNROLL
-    for (; count < earlier(found->hit_count, MOST_ROUTE_HITS); count++) {
-        int32_t mark = marks[premise->sense * count];
-        float path = magnitude(mad(low_half(mark), 1 / MARKS_PER_CM, -first_cm));
-        float turn_rad = path * magnitude(premise->first.curvature_per_cm);
-        if (count >= cuts->first_arc_hits &&
-            (turn_rad > cuts->first_arc_rad ||
-             (turn_rad > cuts->broken_arc_rad && path > last_cm + cuts->arc_gap_cm)))
-            break;
-        premise->on_left |= (uint64_t)((mark >> 16 & 1) == (premise->sense > 0)) << count;
-        last_cm = path;
+    for (int32_t first = 0; first < premise->hit_count; first += LOADS_AT_ONCE) {
+        int32_t own[LOADS_AT_ONCE];
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
+            own[i] = marks[premise->sense * earlier(first + i, premise->hit_count - 1)];
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++) {
+            float path = magnitude(mad(low_half(own[i]), 1 / MARKS_PER_CM, -first_cm));
+            float turn_rad = path * magnitude(premise->first.curvature_per_cm);
+            if (first + i >= cuts->first_arc_hits &&
+                (turn_rad > cuts->first_arc_rad ||
+                 (turn_rad > cuts->broken_arc_rad && path > last_cm + cuts->arc_gap_cm)))
+                premise->hit_count = earlier(first + i, premise->hit_count);
+            premise->on_left |= (uint64_t)((own[i] >> 16 & 1) == (premise->sense > 0)) << (first + i);
+            last_cm = path;
+        }
     }
-    premise->hit_count = count;
 }
 
 /* A track that ends among the inner tubes, without a skewed hit, has most likely left through their end. */
@@ -109,12 +115,14 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
                        0.0f,
                        (int8_t)sense,
                        TF_PION,
+                       FEW_PASSES,
                        sense > 0,
                        found->has_z != 0,
                        was_followed(physics, found)};
     if (premise.knows_sides) {
         const FoundEnds *ends = &output->found_ends[arc];
         pose = sense > 0 ? ends->first : ends->last;
+        premise.passes = MANY_PASSES;
         premise.is_from_target = sense > 0 && ends->is_from_target;
     }
     OwnWire wire = output->pulses[premise.first_pulse].wire;
@@ -127,49 +135,50 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
         pose.z_cm = pose.tan_lambda = 0.0f;
     premise.first = sense > 0 ? pose : reversed(pose);
     if (premise.knows_sides)
-        take_marks(bunch, found, &premise);
+        take_marks(bunch, &premise);
     return premise;
 }
 
-/* Gathers what the fits read of an arc's hits. Returns the mean logarithm of their energies, or NO_ENERGY. */
-INLINE float gather_pulses(const Bunch *bunch, const FoundTrack *found, int32_t seed_ticks)
+INLINE void gather_pulses(const Bunch *bunch, Step step, int32_t index, Portion portion)
 {
+    (void)step;
     const ChunkOutput *output = &bunch->output;
-    float sum = 0.0f, count = 0.0f;
+    const FoundTrack *found = &output->found[index];
+    const int32_t seed_ticks = output->found[joint_of(bunch, index).first].seed_ticks;
+    const int32_t end = found->ndf < 0 ? 0 : found->first_hit + found->hit_count;
     NO_UNROLL
-    for (int32_t first = 0; first < found->hit_count; first += LOADS_AT_ONCE) {
-        Pulse pulses[LOADS_AT_ONCE];
-        UNROLL
-        for (int32_t i = 0; i < LOADS_AT_ONCE; i++) {
-            int32_t index = output->found_hits[found->first_hit + earlier(first + i, found->hit_count - 1)];
-            Hit hit = bunch->chunk.ordered[index];
-            float kev = bunch->chunk.edep_kev[bunch->chunk.raw_index[index]] * bunch->physics.edep_scale;
-            Pulse pulse = {bunch->detector.own_wires[TUBE_OF(hit.place)],
-                           to_real(hit.time_ticks - seed_ticks) / TICKS_PER_NS,
-                           kev > 0.0f ? logarithm(kev) : NO_ENERGY, hit.place};
-            pulses[i] = pulse;
-        }
-        UNROLL
-        for (int32_t i = 0; i < LOADS_AT_ONCE; i++)
-            if (first + i < found->hit_count) {
-                output->pulses[found->first_hit + first + i] = pulses[i];
-                sum += pulses[i].log_kev > NO_ENERGY ? pulses[i].log_kev : 0.0f;
-                count += pulses[i].log_kev > NO_ENERGY ? 1.0f : 0.0f;
-            }
+    for (int32_t i = found->first_hit + portion.first; i < end; i += portion.stride) {
+        Hit hit = bunch->chunk.ordered[output->found_hits[i]];
+        float kev =
+            bunch->chunk.edep_kev[bunch->chunk.raw_index[output->found_hits[i]]] * bunch->physics.edep_scale;
+        Pulse pulse = {bunch->detector.own_wires[TUBE_OF(hit.place)],
+                       to_real(hit.time_ticks - seed_ticks) / TICKS_PER_NS,
+                       kev > 0.0f ? logarithm(kev) : NO_ENERGY, hit.place, 0};
+        output->pulses[i] = pulse;
     }
-    return count > 0.0f ? sum / count : NO_ENERGY;
 }
 
 /* Before there are chords: takes each to be as long as they are on average. */
-INLINE void guess_species(const Bunch *bunch, float log_kev, Premise *premise)
+INLINE void guess_species(const Bunch *bunch, Premise *premise)
 {
-    float wall_cm =
-        bunch->detector.drifts[LAYER_OF(bunch->output.pulses[premise->first_pulse].place)].wall_cm;
-    if (!(log_kev > NO_ENERGY && premise->has_slope))
+    const Pulse *pulses = bunch->output.pulses + premise->first_pulse;
+    float sum = 0.0f, count = 0.0f;
+    NO_UNROLL
+    for (int32_t first = 0; first < earlier(premise->hit_count, GUESSING_HITS); first += 2 * LOADS_AT_ONCE) {
+        UNROLL
+        for (int32_t i = first; i < first + 2 * LOADS_AT_ONCE; i++) {
+            float log_kev = pulses[earlier(i, premise->hit_count - 1)].log_kev;
+            bool counts = i < premise->hit_count && log_kev > NO_ENERGY;
+            sum += counts ? log_kev : 0.0f;
+            count += counts ? 1.0f : 0.0f;
+        }
+    }
+    if (!(count > 0.0f && premise->has_slope))
         return;
-    premise->log_kev_per_cm =
-        mad(-PATH_POWER, logarithm(1.6f * wall_cm * quick_root(secant2_at(&premise->first))), log_kev);
-    Dedx dedx = {premise->log_kev_per_cm, 2.0f * to_real(premise->hit_count), 0.0f, 0.0f};
+    float chord_cm = 1.6f * bunch->detector.drifts[LAYER_OF(pulses->place)].wall_cm *
+                     quick_root(secant2_at(&premise->first));
+    premise->log_kev_per_cm = mad(-PATH_POWER, logarithm(chord_cm), sum / count);
+    Dedx dedx = {premise->log_kev_per_cm, 2.0f * count, 0.0f, 0.0f};
     premise->species = (int8_t)identify(dedx, inverse_gev_at(&bunch->physics, &premise->first), 0.05f,
                                         premise->is_from_target)
                            .species;
@@ -180,18 +189,14 @@ INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t index)
     (void)step;
     const FoundTrack *found = &bunch->output.found[index];
     Inquiry *inquiry = &bunch->output.inquiries[index];
-    int32_t first = joint_of(bunch, index).first;
     inquiry->ways[ONWARD].cost = inquiry->ways[BACKWARD].cost = NO_EXPLANATION;
     inquiry->way = ONWARD;
     inquiry->direction_probability = NAN;
-    if (found->ndf < 0)
-        return;
-    float log_kev = gather_pulses(bunch, found, bunch->output.found[first].seed_ticks);
-    if (first != index ||
+    if (found->ndf < 0 || joint_of(bunch, index).first != index ||
         !(magnitude(found->helix.curvature_per_cm) * bunch->physics.field.inverse_pt_per_curvature > 1e-6f))
         return;
     Premise premise = premise_of_search(bunch, index, index, 1);
-    guess_species(bunch, log_kev, &premise);
+    guess_species(bunch, &premise);
     if (premise.is_from_target && !premise.has_slope && premise.knows_sides)
         guess_slope(bunch, &premise);
     inquiry->tried = premise.is_from_target ? TRIED_TARGET : TRIED_FIRST_HIT;
@@ -213,6 +218,7 @@ INLINE float cost_with_origin(const Explanation *way)
 INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation *best, Premise *next)
 {
     *next = best->premise;
+    next->passes = MANY_PASSES;
     if (!(tried & TRIED_OTHER_SLOPE) && next->has_slope && best->other_slope.gain_chi2 > LEAST_SLOPE_GAIN) {
         next->on_left = best->other_slope.on_left;
         next->first.z_cm += best->other_slope.z_cm;
@@ -232,6 +238,7 @@ INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation
     if (next->is_from_target)
         return 0;
     next->is_from_target = true;
+    next->passes = FEW_PASSES;
     bool may_point = next->hit_count >= POINTING_HITS ||
                      depth_of(&bunch->detector.terrain, &next->first) < INNERMOST_DEPTH;
     return !(tried & TRIED_TARGET) && next->has_slope && may_point && best->target_chi2 < 2 * DISPLACED_COST
@@ -270,6 +277,7 @@ INLINE Premise backward_premise(const Bunch *bunch, int32_t index, const Explana
     premise.first = reversed(onward->last);
     premise.first_pulse += count - 1;
     premise.sense = -1;
+    premise.passes = FEW_PASSES;
     premise.is_from_target = false;
     premise.kink_hit = premise.kink_hit ? count - premise.kink_hit : 0;
     premise.on_left = 0;
@@ -289,6 +297,7 @@ INLINE bool plan_trial(const Bunch *bunch, int32_t index, int32_t rounds_left, P
         trial = vary_premise(bunch, inquiry->tried, best, next);
     } else if (next->is_from_target) {
         next->is_from_target = false;
+        next->passes = MANY_PASSES;
         trial = TRIED_FIRST_HIT;
     }
     inquiry->tried |= trial;

@@ -96,12 +96,12 @@ INLINE void describe_fit(const Physics *physics, const FoundTrack *found, const 
         fit->values[TF_TAN_LAMBDA] = helix->tan_lambda;
         fit->values[TF_Z0] = helix->z0_cm;
     }
-    NO_UNROLL
+    UNROLL
     for (int32_t row = 0; row < TF_PARAMETERS; row++) {
         bool measured = is_measured(physics, found, row);
         if (!measured)
             fit->values[row] = found->ndf >= 0 && row == TF_CURVATURE ? 0 : NAN;
-        NO_UNROLL
+        UNROLL
         for (int32_t column = 0; column <= row; column++) {
             float value =
                 measured && is_measured(physics, found, column) ? own->covariance[row][column] : NAN;

@@ -50,6 +50,14 @@ INLINE int32_t chunk_add_many(int32_t *counter, int32_t count)
 {
     return atomicAdd(counter, count);
 }
+/* Adds 1, where a warp's threads may have different counters. */
+INLINE int32_t chunk_count(int32_t *counter)
+{
+    unsigned alike = __match_any_sync(__activemask(), (uintptr_t)counter);
+    unsigned below = alike & ((1u << threadIdx.x % 32) - 1);
+    int32_t first = below ? 0 : atomicAdd(counter, __popc(alike));
+    return __shfl_sync(alike, first, __ffs(alike) - 1) + __popc(below);
+}
 INLINE int32_t chunk_exchange(int32_t *place, int32_t value)
 {
     return atomicExch(place, value);
@@ -116,6 +124,10 @@ INLINE int32_t chunk_add(int32_t *counter, int32_t count)
 INLINE int32_t chunk_add_many(int32_t *counter, int32_t count)
 {
     return chunk_add(counter, count);
+}
+INLINE int32_t chunk_count(int32_t *counter)
+{
+    return chunk_add(counter, 1);
 }
 
 INLINE int32_t bunch_exchange(int32_t *place, int32_t value)
