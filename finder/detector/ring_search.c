@@ -6,7 +6,7 @@
 #define PANDA_WALL_NS 222.0f
 
 enum { STRICT_PASS = 4, LOOSE_PASS = 6 }; /* by the number in the names of their cuts */
-enum { EVERY_RANK = -1 };
+enum { EVERY_RANK = (1 << NO_PIVOT) - 1 };
 
 /* Every pivot that a track passes costs a sweep. So the first passes have one pivot layer each, and leave the
  * later ones few tracks. A chain that is aimed at the target starts far better than a free one. */
@@ -16,7 +16,7 @@ static const struct {
 } plans[] = {
     {STRICT_PASS, 1 << OUTER_PIVOT, true},  {STRICT_PASS, 1 << OUTER_PIVOT, false},
     {STRICT_PASS, 1 << MIDDLE_PIVOT, true}, {STRICT_PASS, 1 << MIDDLE_PIVOT, false},
-    {STRICT_PASS, 1 << GOOD_PIVOT, true},   {LOOSE_PASS, EVERY_RANK, true},
+    {STRICT_PASS, 1 << GOOD_PIVOT, true},   {STRICT_PASS, EVERY_RANK, true},
     {LOOSE_PASS, EVERY_RANK, false},
 };
 _Static_assert(sizeof plans / sizeof *plans <= MAX_PASSES, "raise MAX_PASSES");

@@ -325,7 +325,7 @@ static bool rank_pivots(const Builder *builder, RingGuide *rings, TfError *error
 {
     int32_t count = builder->layer_count, longest = later(CHAIN_HITS, count / 4), pivots = 0;
     for (int32_t index = 0; index < count; index++) {
-        rings[index].pivot_rank = ANY_PIVOT;
+        rings[index].pivot_rank = NO_PIVOT;
         rings[index].starts_inwards = 3 * index >= count;
     }
     for (int32_t first = 0; first < count; first++) {
@@ -333,6 +333,8 @@ static bool rank_pivots(const Builder *builder, RingGuide *rings, TfError *error
         for (int32_t index = first; builder->layers[first].below < 0 && index >= 0;
              index = builder->layers[index].above)
             group[size++] = index;
+        for (int32_t member = 0; member < size; member++)
+            rings[group[member]].pivot_rank = member % 2 ? LAST_PIVOT : NO_PIVOT;
         int32_t parts = size < LEAST_CHAIN_LAYERS ? 0 : (size + longest - 1) / longest;
         for (int32_t part = 0; part < parts; part++, pivots++)
             rings[group[size * (2 * part + 1) / (2 * parts)]].pivot_rank = GOOD_PIVOT;
