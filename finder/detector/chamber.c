@@ -8,6 +8,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define FARTHEST_TARGET_CM 100.0 /* along the beam, for the passes from the target */
+
 DriftRows drift_rows_for(const TfSettings *settings, int32_t layer)
 {
     const int32_t *layers = settings->drift_first_layers;
@@ -60,7 +62,8 @@ static bool is_meant_as_hexagons(const TubeTable *table)
 
 static bool is_for_hexagons(const TfSettings *settings, const TubeTable *table)
 {
-    if (!has_panda_straws(settings, table) || !is_meant_as_hexagons(table))
+    if (fabs(settings->target.z_cm) > FARTHEST_TARGET_CM || !has_panda_straws(settings, table) ||
+        !is_meant_as_hexagons(table))
         return false;
     if (!settings->tubes)
         return true;

@@ -4,6 +4,7 @@
 
 #define PANDA_RADIUS_CM 41.0f
 #define PANDA_WALL_NS 222.0f
+#define ENOUGH_LAYERS 22.0f /* for a track to reach the passes' scores */
 
 enum { STRICT_PASS = 4, LOOSE_PASS = 6 }; /* by the number in the names of their cuts */
 enum { EVERY_RANK = (1 << NO_PIVOT) - 1 };
@@ -35,6 +36,10 @@ static void scale_cuts(const Detector *detector, Physics *physics)
     cuts->excursion_cm /= size;
     cuts->kink_rad /= 1.5f * size;
     cuts->start_span_ns *= physics->drift.wall_ns / PANDA_WALL_NS;
+    /* Chance puts a hit on a track less often in very wide cells. */
+    float rarity = fmaxf(logf(coarseness / 2), 0);
+    cuts->hit_gain += rarity;
+    cuts->sure_gain += rarity;
     /* A few layers of one view settle less than PANDA's eight. */
     cuts->max_bend_cost *= 3;
     cuts->branch_lag *= 1.4f;
@@ -44,6 +49,7 @@ void choose_ring_passes(TfSearch search, const Detector *detector, Physics *phys
 {
     const Physics given = *physics;
     scale_cuts(detector, physics);
+    float by_layers = fminf(fmaxf((float)detector->layer_count / ENOUGH_LAYERS, 0.6f), 1);
     physics->follows = true;
     physics->pass_count = 0;
     for (size_t index = 0; index < sizeof plans / sizeof *plans; index++) {
@@ -52,7 +58,7 @@ void choose_ring_passes(TfSearch search, const Detector *detector, Physics *phys
         /* All take the short chains of the loose pass, whose wide cells a trial circle fits less well. */
         Pass pass = given.passes[LOOSE_PASS - 1];
         pass.min_axial_score -= plans[index].aims_chains ? 1.3f : 0.5f;
-        pass.min_score = given.passes[plans[index].cuts_of - 1].min_score;
+        pass.min_score = given.passes[plans[index].cuts_of - 1].min_score * by_layers;
         pass.pivot_layers = (uint32_t)plans[index].ranks;
         pass.aims_chains = plans[index].aims_chains;
         physics->passes[physics->pass_count++] = pass;

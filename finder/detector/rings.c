@@ -13,7 +13,7 @@
 #define PANDA_LAYER_CM 0.87 /* the cuts' lengths are for layers this far apart */
 #define OPEN_X0_PER_CM 3e-5 /* a light gas and its wires */
 
-enum { LEAST_LAYERS = MIN_TRACK_HITS, LEAST_LAYER_WIRES = 8, LEAST_CHAIN_LAYERS = 4 };
+enum { LEAST_LAYERS = MIN_TRACK_HITS, LEAST_LAYER_WIRES = 8, LEAST_CHAIN_LAYERS = 4, LONGEST_LINK = 8 };
 
 typedef struct {
     const TfTube *source;
@@ -209,21 +209,34 @@ static double slide_cm(const Round *one, const Round *other)
            3;
 }
 
-/* A chain keeps to one view. Where the views take turns, it steps over a layer. */
+/* Of the layers that are linked to this one. */
+static int32_t group_size(const Builder *builder, const Round *layer)
+{
+    int32_t size = 1;
+    for (int32_t index = layer->below; index >= 0; index = builder->layers[index].below)
+        size++;
+    for (int32_t index = layer->above; index >= 0; index = builder->layers[index].above)
+        size++;
+    return size;
+}
+
+/* A chain keeps to one view. Where the views take turns too soon for one, it steps over the others. */
 static void link_layers(Builder *builder)
 {
-    for (int32_t index = 0; index < builder->layer_count; index++) {
-        Round *own = &builder->layers[index];
-        for (int32_t next = index + 1; next <= index + 2 && next < builder->layer_count; next++) {
-            Round *other = &builder->layers[next];
-            double spacing_cm = fmax(own->spacing_cm, other->spacing_cm);
-            if (own->above < 0 && other->below < 0 && slide_cm(own, other) < own->pitch_cm &&
-                other->radius_cm - own->radius_cm < (next - index + 0.75) * spacing_cm) {
-                own->above = next;
+    for (int32_t step = 1; step <= LONGEST_LINK; step++)
+        for (int32_t index = 0; index + step < builder->layer_count; index++) {
+            Round *own = &builder->layers[index], *other = own + step;
+            bool is_needed = step <= 2 || group_size(builder, own) < LEAST_CHAIN_LAYERS ||
+                             group_size(builder, other) < LEAST_CHAIN_LAYERS;
+            bool is_alike = step <= 2 ? slide_cm(own, other) < own->pitch_cm
+                                      : ORDER_OF(own->twist_per_cm, 0) == ORDER_OF(other->twist_per_cm, 0);
+            if (is_needed && is_alike && own->above < 0 && other->below < 0 &&
+                other->radius_cm - own->radius_cm <
+                    (1.5 * step + 0.25) * fmax(own->spacing_cm, other->spacing_cm)) {
+                own->above = index + step;
                 other->below = index;
             }
         }
-    }
 }
 
 /* The first wire of a layer, or its end, that lies beyond an azimuth at the layer's waist. */
@@ -341,11 +354,10 @@ static bool rank_pivots(const Builder *builder, RingGuide *rings, TfError *error
     }
     promote_pivot(builder, rings, count - 1, OUTER_PIVOT);
     promote_pivot(builder, rings, count / 3, MIDDLE_PIVOT);
-    return pivots ||
-           fail(error,
-                "the tube table has no %d layers of one stereo angle in a row, or in every second layer: a "
-                "search starts from those",
-                LEAST_CHAIN_LAYERS);
+    return pivots || fail(error,
+                          "the tube table has no %d layers of one stereo angle, each within %d layers of the "
+                          "next: a search starts from those",
+                          LEAST_CHAIN_LAYERS, LONGEST_LINK);
 }
 
 static void fill_depths(const Builder *builder, const Detector *detector, Depth *depths)

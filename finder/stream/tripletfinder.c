@@ -150,8 +150,8 @@ bool tf_check_sizes(TfSizes sizes, TfError *error)
 bool tf_check_target(TfTarget target, TfError *error)
 {
     error = OR_SPARE(error);
-    if (!(hypot(target.x_cm, target.y_cm) <= 3 && fabs(target.z_cm) <= 100))
-        return fail(error, "the target's centre must be within 3 cm of the beam line, and 100 cm of z = 0");
+    if (!(hypot(target.x_cm, target.y_cm) <= 3 && fabs(target.z_cm) <= 900))
+        return fail(error, "the target's centre must be within 3 cm of the beam line, and 900 cm of z = 0");
     return (target.diameter_cm >= 0 && target.diameter_cm <= 2 && target.length_cm >= 0 &&
             target.length_cm <= 100) ||
            fail(error, "the target must be from 0 to 2 cm in diameter, and from 0 to 100 cm long");

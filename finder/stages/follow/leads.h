@@ -19,6 +19,7 @@ typedef struct {
     Bead beads[CHAIN_HITS];
     Bead first, middle, last; /* along the chord */
     Real x_cm, y_cm, cos_phi, sin_phi, length_cm;
+    Int count;
     const Drift *drift; /* the seed's serves for all */
     bool is_aimed;      /* the target stands in for the middle hit */
 } Chord;
@@ -75,6 +76,12 @@ INLINE Bow bow_for(const Chord *chord, const Real *shifts_cm, Int sides)
                        pick((sides & 4) != 0, shifts_cm[2], -shifts_cm[2]));
 }
 
+/* The beads past a chain's end support nothing. In rings, which have one lane, those are half of all. */
+INLINE bool has_bead(const Chord *chord, int32_t index)
+{
+    return CHAMBER == HEXAGON || index < LANE(chord->count, 0);
+}
+
 INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_ns, Real span_ns,
                         Trial *trials)
 {
@@ -104,6 +111,8 @@ INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_
                  support = -lesser(magnitude(bow.a) * bend_cost_cm, max_bend_cost);
             UNROLL
             for (int32_t i = 0; i < CHAIN_HITS; i++) {
+                if (!has_bead(chord, i))
+                    break;
                 const Bead *bead = &chord->beads[i];
                 Real power = mad(bow.a, mad(bead->along_cm, bead->along_cm, square(bead->left_cm)),
                                  mad(bow.b, bead->along_cm, bow.c - bead->left_cm));
@@ -184,6 +193,7 @@ INLINE Chord chord_of(const Bunch *bunch, Int item, Int seed_ticks, Real z_cm, M
     Int middle = pick_int(half < second, half, count - 1 + second - half),
         near = pick_int(second > 0, 0, count - 1);
     Chord chord;
+    chord.count = count;
     UNROLL
     for (int32_t i = 0; i < CHAIN_HITS; i++) {
         Bead bead = bead_at(bunch, GATHER_INT(bunch->chains, item, hits[i]), seed_ticks, z_cm);

@@ -4,10 +4,11 @@
 
 #include "finder/stages/fit/propagation.h"
 
-/* Larger cells measure a chain's bend over a longer chord, and its time less well. */
+/* Larger cells measure a chain's bend over a longer chord, and its place and time less well. */
 INLINE void suit_doubts_to_rings(const Bunch *bunch, float *sigmas)
 {
     sigmas[CURVATURE] *= reciprocal(bunch->detector.coarseness);
+    sigmas[D0] *= bunch->detector.coarseness;
     sigmas[T0] = 0.15f * bunch->physics.follow.start_span_ns;
     sigmas[TAN_LAMBDA] = 1.2f;
 }
