@@ -281,15 +281,15 @@ void event_builder_finish(EventBuilder *builder, const TfSettings *settings, TfT
     find_borders(builder, settings, batch);
 }
 
-void event_builder_number(EventBuilder *builder, Numbering *before)
+void event_builder_number(EventBuilder *builder, Numbering before)
 {
     TfTrack *tracks = builder->own_tracks;
     const int32_t *labels = builder->own_labels;
-    const int64_t count = builder->own.tracks, first_event = before->events;
+    const int64_t count = builder->own.tracks, first_event = before.events;
     const int64_t first_hit = count ? tracks->first_hit + (int64_t)builder->first_border.hit_id_count : 0;
     const int64_t label_shift = first_event - (int64_t)builder->event_stretch.begin;
     for (int64_t i = 0; i < count; i++) {
-        if (i + FETCH_AHEAD_TRACKS < count) /* they lie in another core's cache, or in none */
+        if (i + FETCH_AHEAD_TRACKS < count) /* they may have left the cache */
             __builtin_prefetch(&tracks[i + FETCH_AHEAD_TRACKS], 1);
         tracks[i].first_hit -= first_hit;
         if (labels) {
@@ -297,9 +297,7 @@ void event_builder_number(EventBuilder *builder, Numbering *before)
             tracks[i].has_event_id = true;
         }
     }
-    vertices_renumber(&builder->vertices, before->tracks, first_event);
-    before->tracks += count;
-    before->events += builder->own.events;
+    vertices_renumber(&builder->vertices, before.tracks, first_event);
 }
 
 void event_builder_free(EventBuilder *builder)

@@ -88,10 +88,10 @@ bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const 
 /* Cuts the events, and the V0s and decisions that go with them, down to the chunk's own. */
 void event_builder_finish(EventBuilder *builder, const TfSettings *settings, TfTracks *batch);
 
-/* Numbers tracks and events on from `before`, and moves that past the chunk. The hit lists then count from
+/* Numbers tracks and events on from `before`. The hit lists then count from
  * the first border. This is the only pass that writes to the tracks, as each such pass costs a trip to
  * memory. */
-void event_builder_number(EventBuilder *builder, Numbering *before);
+void event_builder_number(EventBuilder *builder, Numbering before);
 void event_builder_free(EventBuilder *builder);
 
 #endif

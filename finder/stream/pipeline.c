@@ -22,7 +22,7 @@ typedef struct {
     pthread_cond_t called; /* its own, so that a change wakes no idle slot */
     SlotState state;
     Cut cut;
-    uint64_t assigned_ns;
+    uint64_t serial, assigned_ns;
     Job job;
 } Slot;
 
@@ -35,7 +35,7 @@ struct Pipeline {
     /* The lock guards what follows, and each slot's state. */
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    uint64_t submitted, delivered;
+    uint64_t submitted, numbered, delivered;
     bool closing, failed;
     bool short_of_memory;          /* until the chunks in flight are through */
     int32_t most_hits, most_slots; /* what memory has allowed, or 0 */
@@ -76,9 +76,38 @@ static void advance(Slot *slot, SlotState state, const TfError *error_or_null)
     }
     slot->state = state;
     pipeline->delivered += state == SLOT_FREE;
+    pipeline->numbered += pipeline->numbered < pipeline->delivered;
     pipeline->short_of_memory &= pipeline->delivered < pipeline->submitted;
     pthread_cond_broadcast(&pipeline->changed);
     pthread_mutex_unlock(&pipeline->lock);
+}
+
+/* Numbers the job's tracks and events on from those of all before it, whose turn is over. Unlocks. */
+static void number_job(Pipeline *pipeline, Job *job, bool ends_turn)
+{
+    Numbering before = pipeline->numbering;
+    pipeline->numbering.tracks += job->events.own.tracks;
+    pipeline->numbering.events += job->events.own.events;
+    pipeline->numbered += ends_turn;
+    pthread_cond_broadcast(&pipeline->changed);
+    pthread_mutex_unlock(&pipeline->lock);
+    decider_renumber(&job->decider, before.tracks, before.events);
+    event_builder_number(&job->events, before);
+}
+
+/* On the chunk's own thread, since the courier alone could not touch every track in time. A chunk that is to
+ * run in pieces leaves itself, and those that wait behind it, to the courier. */
+static void number_in_turn(Slot *slot)
+{
+    Pipeline *pipeline = slot->pipeline;
+    pthread_mutex_lock(&pipeline->lock);
+    while (pipeline->numbered < slot->serial && !pipeline->closing &&
+           pipeline->queue[pipeline->numbered % TF_MAX_CHUNKS_IN_FLIGHT]->state != SLOT_DONE)
+        pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    if (pipeline->numbered == slot->serial && !slot->job.homeless)
+        number_job(pipeline, &slot->job, true);
+    else
+        pthread_mutex_unlock(&pipeline->lock);
 }
 
 static void *work(void *argument)
@@ -90,6 +119,8 @@ static void *work(void *argument)
         failed = failed || !job_pack(&slot->job, engine, &slot->cut, &error);
         advance(slot, SLOT_PACKED, failed ? &error : NULL);
         failed = failed || !job_run(&slot->job, engine, &error);
+        if (!failed)
+            number_in_turn(slot);
         advance(slot, SLOT_DONE, failed ? &error : NULL);
     }
     return NULL;
@@ -189,8 +220,11 @@ static bool hand_over_tracks(Pipeline *pipeline, Job *job, TfError *error)
     tally_job(&pipeline->tally, pipeline->engine, job);
     trace_begin("sink");
     uint64_t start_ns = clock_ns();
-    decider_renumber(&job->decider, pipeline->numbering.tracks, pipeline->numbering.events);
-    event_builder_number(&job->events, &pipeline->numbering);
+    pthread_mutex_lock(&pipeline->lock);
+    if (pipeline->numbered == pipeline->delivered)
+        number_job(pipeline, job, false);
+    else
+        pthread_mutex_unlock(&pipeline->lock);
     if (pipeline->receiver.on_progress)
         pipeline->receiver.on_progress(pipeline->receiver.context, job->settled_ns);
     bool taken = send_whole_events(pipeline, job, error);
@@ -356,7 +390,8 @@ bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
             return false;
         }
     }
-    pipeline->queue[pipeline->submitted++ % TF_MAX_CHUNKS_IN_FLIGHT] = slot;
+    slot->serial = pipeline->submitted++;
+    pipeline->queue[slot->serial % TF_MAX_CHUNKS_IN_FLIGHT] = slot;
     slot->cut = *cut;
     slot->assigned_ns = clock_ns();
     slot->state = SLOT_ASSIGNED;
