@@ -255,3 +255,13 @@ END
     run -1 "$TRIPLETFINDER" score s - <tracks.npy
     [[ $output == *"cannot come through a pipe" ]]
 }
+
+@test "the tracks of another sample get a warning, though their hits exist" {
+    "$TRIPLETFINDER" simulate -q -o own --events 30 --mhz 20 --seed 1
+    "$TRIPLETFINDER" simulate -q -o other --events 60 --mhz 20 --seed 2
+    "$TRIPLETFINDER" find -q -o tracks.csv own.hits.csv
+    run -0 "$TRIPLETFINDER" score other tracks.csv
+    [[ $output == *"were they found in another sample?"* ]]
+    run -0 "$TRIPLETFINDER" score own tracks.csv
+    [[ $output != *warning* ]]
+}

@@ -80,6 +80,13 @@ static bool score_files(const char *stem, const char *tracks_path, const Request
     return ok;
 }
 
+/* Most samples number their hits from 0, so another's tracks name hits that exist. */
+static bool has_only_ghosts(const Score *score)
+{
+    enum { LEAST_TRACKS = 20 };
+    return score->ghosts.whole >= LEAST_TRACKS && 10 * score->ghosts.part > 9 * score->ghosts.whole;
+}
+
 int command_score(int argc, char **argv)
 {
     enum { JSON = 256, EVENTS, V0S, DECISIONS };
@@ -114,6 +121,9 @@ int command_score(int argc, char **argv)
     TfError error;
     bool ok = score_files(argv[optind], argv[optind + 1], &request, &score, &error) &&
               (!as_json || score_print_json(&score, stdout, &error));
+    if (ok && has_only_ghosts(&score))
+        note("warning: hardly a track of %s matches a particle of %s; were they found in another sample?",
+             argv[optind + 1], argv[optind]);
     if (ok && !as_json)
         score_print_table(&score, stdout);
     free(score.line_shares.items);
