@@ -39,6 +39,11 @@ bool fail_for_memory(TfError *error, const char *format, ...)
     return false;
 }
 
+bool is_given(const void *argument, const char *name, TfError *error)
+{
+    return argument || fail(error, "%s must not be NULL", name);
+}
+
 bool is_out_of_memory(const TfError *error)
 {
     return error->text[CODE_BYTE] == ERROR_OUT_OF_MEMORY;

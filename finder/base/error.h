@@ -15,6 +15,9 @@ bool fail(TfError *error, const char *format, ...) __attribute__((format(printf,
 bool fail_for_memory(TfError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool is_out_of_memory(const TfError *error);
 
+/* For a pointer from the library's caller. */
+bool is_given(const void *argument, const char *name, TfError *error);
+
 /* As realloc for count items, but frees nothing and words the error when there is no room. */
 void *reallocate(void *old, size_t count, size_t item_bytes, TfError *error);
 

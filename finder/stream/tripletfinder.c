@@ -51,13 +51,6 @@ struct TfFinder {
 /* For a caller that wants no message. It lasts until the end of the block. */
 #define OR_SPARE(error) ((error) ? (error) : &(TfError){""})
 
-static bool is_given(const void *argument, const char *name, TfError *error)
-{
-    if (!argument)
-        fail(error, "%s must not be NULL", name);
-    return argument;
-}
-
 const char *tf_version(void)
 {
     return TF_VERSION;

@@ -248,6 +248,8 @@ static void test_null_arguments(void)
     check_settings_refused(&(TfSettings){.status_count = 1}, "status_count");
     check_settings_refused(&(TfSettings){.drift_count = 1}, "drift_count");
     check_settings_refused(&(TfSettings){.cut_count = 1}, "cut_count");
+    CHECK(!tf_card(0, NULL, &error) && !tf_time_bare_copy(NULL, &(double){0}, &error) &&
+          !tf_time_bare_copy(&(TfTally){0}, NULL, NULL));
     tf_init_settings(NULL, tf_default_settings().struct_bytes);
     CHECK(!tf_margin_ns(NULL) && !tf_pull(NULL) && !tf_pull_skip(NULL, &(TfSkip){0}) &&
           !tf_pull_skip(finder, NULL));

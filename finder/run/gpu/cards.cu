@@ -82,7 +82,7 @@ bool run_on_card(int32_t card, CardTask task, void *argument, TfError *error)
 bool tf_card(int32_t index, TfCard *card, TfError *error)
 {
     cudaDeviceProp properties;
-    if (!has_card(index, error))
+    if (!is_given(card, "card", error) || !has_card(index, error))
         return false;
     CUDA_TRY(cudaGetDeviceProperties(&properties, index));
     *card = {"", properties.major, properties.minor, properties.multiProcessorCount,
@@ -160,6 +160,8 @@ static bool time_bare_copy(void *argument, TfError *error)
 
 bool tf_time_bare_copy(const TfTally *run, double *seconds, TfError *error)
 {
+    if (!is_given(run, "run", error) || !is_given(seconds, "seconds", error))
+        return false;
     BareCopy copy = {
         {run->hits * sizeof(Hit), run->tracks * sizeof(TfTrack) + run->hits_on_tracks * sizeof(int64_t)},
         seconds};
