@@ -19,7 +19,7 @@ enum {
     MIN_TRACK_HITS = 6,
     MAX_STEPS = 112,
     FIT_ROUNDS = 3,  /* the most fits that one particle gets */
-    FIT_QUEUES = 24, /* in each round, of like fits */
+    FIT_QUEUES = 48, /* in each round, of like fits */
     AZIMUTH_BINS = 8,
     DEPTH_BINS = 1024,
     SLICE_HITS = 256, /* also the number of bins of each kind in a slice */

@@ -27,13 +27,31 @@ static Hit *packed_hits(const Job *job, const Engine *engine)
     return job->homeless ? job->homeless : engine->strategy->input(job->workplace);
 }
 
+/* NULL without particles. */
+static float *packed_energies(const Job *job, const Engine *engine)
+{
+    return !engine->settings.particles ? NULL
+           : job->homeless             ? (float *)(job->homeless + job->homeless_count)
+                                       : engine->strategy->energies(job->workplace);
+}
+
+static bool make_homeless(Job *job, const Engine *engine, TfError *error)
+{
+    job->homeless_count = (size_t)job->header.range.end;
+    return (job->homeless = reallocate(NULL, job->homeless_count,
+                                       sizeof(Hit) + engine->settings.particles * sizeof(float), error));
+}
+
 bool job_move_out(Job *job, const Engine *engine, bool keep_hits, TfError *error)
 {
     size_t count = (size_t)job->header.range.end;
     if (keep_hits && !job->homeless) {
-        if (!(job->homeless = reallocate(NULL, count, sizeof(Hit), error)))
+        if (!make_homeless(job, engine, error))
             return false;
         memcpy(job->homeless, engine->strategy->input(job->workplace), count * sizeof(Hit));
+        if (engine->settings.particles)
+            memcpy(packed_energies(job, engine), engine->strategy->energies(job->workplace),
+                   count * sizeof(float));
     }
     engine->strategy->close_workplace(job->workplace);
     job->workplace = NULL;
@@ -48,10 +66,13 @@ static bool move_in(Job *job, const Engine *engine, const Room *room, bool keep_
         return false;
     if (!engine->strategy->open_workplace(engine->context, room, &job->workplace, error))
         return is_out_of_memory(error) && job_move_out(job, engine, false, error) &&
-               (keep_hits || (job->homeless = reallocate(NULL, count, sizeof(Hit), error)));
+               (keep_hits || make_homeless(job, engine, error));
     job->room = *room;
     if (keep_hits)
         memcpy(engine->strategy->input(job->workplace), job->homeless, count * sizeof(Hit));
+    if (keep_hits && engine->settings.particles)
+        memcpy(engine->strategy->energies(job->workplace), packed_energies(job, engine),
+               count * sizeof(float));
     free(job->homeless);
     job->homeless = NULL;
     return true;
@@ -195,15 +216,12 @@ static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *er
     return true;
 }
 
-static bool pack_energies(Job *job, const Engine *engine, const HitSpan spans[2], TfError *error)
+static void pack_energies(const Job *job, const Engine *engine, const HitSpan spans[2])
 {
-    if (!engine->settings.particles)
-        return true;
-    float *to = array_reset(&job->energies, spans[0].count + spans[1].count, sizeof *to, error);
+    float *to = packed_energies(job, engine);
     for (const HitSpan *span = spans; to && span < spans + 2; to += span++->count)
         if (span->edep_kev)
             memcpy(to, span->edep_kev, span->count * sizeof *to);
-    return to;
 }
 
 /* Which of them are kept shows only when they are long gone. */
@@ -237,7 +255,7 @@ static bool remove_crowds_once(Job *job, const Engine *engine, TfError *error)
     header->first_id = 0;
     header->range = job->own_range;
     Hit *hits = packed_hits(job, engine);
-    if (!remove_crowds(header, hits, job->ids, job->energies.items,
+    if (!remove_crowds(header, hits, job->ids, packed_energies(job, engine),
                        engine->plan.physics.windows.history_ticks, &engine->tube_places, &job->crowds, error))
         return false;
     for (size_t i = 0; i < job->crowds.count; i++) {
@@ -293,8 +311,9 @@ bool job_pack(Job *job, const Engine *engine, const Cut *given, TfError *error)
     job->crowds.count = 0;
     job->own_range = cut->range;
     job->settled_ns = settled_ns(given);
+    pack_energies(job, engine, cut->spans);
     bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, engine, cut, error) &&
-                  pack_energies(job, engine, cut->spans, error) && copy_core(job, engine, given, error);
+                  copy_core(job, engine, given, error);
     if (packed) {
         event_builder_claim(&job->events, &engine->settings, hits, cut->range);
         event_builder_widen(&job->events, &engine->settings, hits, &job->header.range);
@@ -333,10 +352,11 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
         memcpy(piece->ids, whole->ids + begin, (size_t)(end - begin) * sizeof *piece->ids);
     else
         piece->header.first_id += begin;
-    const float *energies = whole->energies.items;
+    const float *energies = packed_energies(whole, engine);
     const HitSpan spans[2] = {
         {.count = (size_t)(end - begin), .edep_kev = energies ? energies + begin : NULL}};
-    return pack_energies(piece, engine, spans, error);
+    pack_energies(piece, engine, spans);
+    return true;
 }
 
 /* While the hit lists still tell the hits' places in the chunk. */
@@ -408,9 +428,6 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         }
         if (job->homeless)
             return true;
-        if (engine->settings.particles)
-            memcpy(engine->strategy->energies(job->workplace), job->energies.items,
-                   (size_t)job->header.range.end * sizeof(float));
         trace_begin("reconstruct");
         bool ran = engine->strategy->run(job->workplace, &job->header, &output, error);
         trace_end();
@@ -464,7 +481,6 @@ void job_free(Job *job, const Engine *engine)
     event_builder_free(&job->events);
     decider_free(&job->decider);
     kept_hits_free(&job->kept);
-    free(job->energies.items);
     free(job->starts.items);
     gaps_free(&job->own_gaps);
     free(job->ids);

@@ -43,13 +43,13 @@ typedef struct {
     Room room;
     void *workplace;
     Hit *homeless; /* the packed hits while there is no workplace for them; the job then has no result */
+    size_t homeless_count; /* with particles, as many energies follow them */
     ChunkHeader header;
     HitRange own_range; /* the header's, before its core was widened by the halo */
     int64_t settled_ns; /* no later chunk owns an earlier hit */
     bool has_ids;
     int64_t *ids;
     size_t id_capacity;
-    Array energies; /* float: with particles, one for each packed hit */
     KeptHits kept;
     Gaps own_gaps;
     const Gaps *gaps; /* those, or of a piece its whole's */

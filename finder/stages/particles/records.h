@@ -21,7 +21,8 @@ typedef struct {
     int32_t first_pulse, hit_count;
     int32_t kink_hit; /* the first after the kink, or 0 */
     float log_kev_per_cm;
-    int8_t sense; /* -1 against the search's hit list */
+    float path_cm; /* from the first hit to the last */
+    int8_t sense;  /* -1 against the search's hit list */
     int8_t species, passes;
     bool is_from_target, has_slope, knows_sides;
 } Premise;

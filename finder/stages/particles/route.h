@@ -9,6 +9,8 @@
 #include "finder/stages/particles/other_slope.h"
 
 #define KINK_CHI2 22.0f
+#define NODE_STRIDES 1.4f /* the longest stretch of hits that share a node */
+#define GAP_STRIDES 1.8f  /* a longer way between two nodes gets one without hits */
 #define FIRST_PASS_DOUBT_CM 0.02f
 
 /* The passes of a fit that starts near its end, and of any other. */
@@ -59,15 +61,25 @@ INLINE void add_node(const Pose *pose, float field_share, float path, int32_t en
     node->end_hit = end_hit;
 }
 
+INLINE float path_from_target(const Target *target, const Pose *pose)
+{
+    float path = -path_towards(pose, target->x_cm, target->y_cm);
+    return path < 0.0f
+               ? lesser(mad(2 * PI_RAD, reciprocal(magnitude(pose->curvature_per_cm) + 1e-6f), path), 1e3f)
+               : path;
+}
+
+INLINE int32_t nodes_on_way_in(float path, float longest_cm)
+{
+    return 1 + whole(clamp(mad(path, reciprocal(longest_cm), -0.75f), 0.0f, MOST_NODES / 3));
+}
+
 /* Goes back from the first hit to where the track passes the target. */
 INLINE void lay_way_in(const Bunch *bunch, Pose pose, Route *route, RouteRoom *room)
 {
     const Target *target = &bunch->physics.target;
-    float path = -path_towards(&pose, target->x_cm, target->y_cm), x0 = 0.0f;
-    if (path < 0.0f)
-        path = lesser(mad(2 * PI_RAD, reciprocal(magnitude(pose.curvature_per_cm) + 1e-6f), path), 1e3f);
-    float strides = path * reciprocal(longest_stride_cm(bunch, &pose));
-    route->node_count = 1 + whole(clamp(strides - 0.25f, 0.0f, MOST_NODES / 3));
+    float path = path_from_target(target, &pose), x0 = 0.0f;
+    route->node_count = nodes_on_way_in(path, longest_stride_cm(bunch, &pose));
     path /= to_real(route->node_count);
     NO_UNROLL
     for (int32_t index = route->node_count - 1; index >= 0; index--) {
@@ -109,15 +121,17 @@ INLINE void lay_nodes(const Bunch *bunch, Route *route, RouteRoom *room)
         lay_way_in(bunch, pose, route, room);
     route->first_hit_node = route->node_count;
     int32_t end_hit = 0;
-    gather_hits(route, &pose, 0.5f * longest_stride_cm(bunch, &pose), (NODE_HITS + 1) / 2, &end_hit);
+    gather_hits(route, &pose, 0.5f * NODE_STRIDES * longest_stride_cm(bunch, &pose), (NODE_HITS + 1) / 2,
+                &end_hit);
     add_node(&pose, deflection_ahead(&bunch->detector, &pose, 0.0f).bend, 0.0f, end_hit, route, room);
     NO_UNROLL
     while (end_hit < premise->hit_count && route->node_count < MOST_NODES) {
         float longest_cm = longest_stride_cm(bunch, &pose);
         int32_t next_end = end_hit;
-        float path = greater(gather_hits(route, &pose, longest_cm, NODE_HITS, &next_end), -longest_cm);
-        if (path > 1.5f * longest_cm) { /* a gap */
-            path = lesser(0.5f * path, 1.5f * longest_cm);
+        float path =
+            greater(gather_hits(route, &pose, NODE_STRIDES * longest_cm, NODE_HITS, &next_end), -longest_cm);
+        if (path > GAP_STRIDES * longest_cm) {
+            path = lesser(0.5f * path, GAP_STRIDES * longest_cm);
         } else {
             route->kink_node = end_hit == premise->kink_hit ? route->node_count : route->kink_node;
             end_hit = next_end;
@@ -279,7 +293,7 @@ INLINE void add_priors(const Physics *physics, const Pose *pose, bool is_at_targ
 }
 
 /* Returns what is known at the start. */
-INLINE Information go_inwards(const Bunch *bunch, const Route *route, RouteRoom *room)
+INLINE Information go_inwards(const Bunch *bunch, bool is_last, const Route *route, RouteRoom *room)
 {
     Information known = {{0}, {0}, 0.0f};
     Pose pose = room->nodes[route->node_count - 1].pose;
@@ -304,12 +318,18 @@ INLINE Information go_inwards(const Bunch *bunch, const Route *route, RouteRoom 
         if (index == route->kink_node)
             allow_kink(&pose, &stride);
         change_between(&end, &pose, offset);
-        filter_stride(&stride, offset, &known, node->gains);
+        KickGain gains[KICKS];
+        filter_stride(&stride, offset, &known, gains);
+        pose = before;
+        if (is_last) /* no smoother follows */
+            continue;
         node->stride = stride;
         UNROLL
         for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
             node->offset[row] = offset[row];
-        pose = before;
+        UNROLL
+        for (int32_t kick = 0; kick < KICKS; kick++)
+            node->gains[kick] = gains[kick];
     }
 }
 
@@ -382,6 +402,7 @@ INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *ro
     result->middle_x0 = clamp(room->nodes[0].x0 - middle_node(route, room)->x0, 0.0f, 1.0f);
     *premise = route->premise;
     premise->knows_sides = true;
+    premise->path_cm = result->hits.path_cm;
     premise->kink_hit = route->kink_node ? premise->kink_hit : 0;
     premise->first = premise->is_from_target ? room->nodes[route->first_hit_node].pose : result->start.pose;
     float mass_gev = mass_gev_of(premise->species), free_chi2 = result->chi2;
@@ -425,7 +446,7 @@ INLINE bool fit_route(const Bunch *bunch, const Premise *premise, RouteRoom *roo
             return true;
         if (pass > 1)
             choose_species(physics, &route, room, result);
-        Information known = go_inwards(bunch, &route, room);
+        Information known = go_inwards(bunch, pass == premise->passes && !rows, &route, room);
         add_priors(physics, &room->nodes[0].pose, premise->is_from_target, premise->has_slope, &known);
         float chi2 = solve_information(&known, &route.start);
         if (!(chi2 > -1.0f && chi2 < 1e9f))

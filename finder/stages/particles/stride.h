@@ -12,7 +12,7 @@
 #define SOFT_LOSS_GEV 1e-3f    /* harder collisions are too rare to count in the loss or its spread */
 #define MATTER_DOUBT_CM 0.25f  /* a path of this length has a loss that is uncertain by itself */
 #define LEAST_RANGE_SHARE 0.2f /* that is left after a stride: a particle that would stop does not */
-#define LONGEST_STRIDE_RAD 0.5f
+#define LONGEST_STRIDE_RAD 0.65f
 #define AIR_X0_PER_CM 3.3e-5f
 
 /* What matter does by chance: a turn towards +z, one to the left, and more or less than the usual loss. */

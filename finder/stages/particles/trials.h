@@ -23,12 +23,17 @@ INLINE int32_t *queue_of(const Bunch *bunch, int32_t round, int32_t queue)
     return bunch->output.queues + (ptrdiff_t)(round % 2 * FIT_QUEUES + queue) * bunch->capacity[LIST_TRACKS];
 }
 
-/* By length, the longest first, and then by the passes and nodes that they need. */
+/* By the nodes that it is likely to get, the most first; and then by its passes and its start. */
 INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t index, const Premise *premise)
 {
-    int32_t length = earlier((premise->hit_count + NODE_HITS / 2 - 1) / NODE_HITS - 1, FIT_QUEUES / 3 - 1);
-    int32_t queue =
-        FIT_QUEUES - 1 - 3 * length - (premise->passes == MANY_PASSES ? 2 : premise->is_from_target);
+    float longest_cm = longest_stride_cm(bunch, &premise->first);
+    int32_t nodes = later((premise->hit_count + NODE_HITS / 2 - 1) / NODE_HITS,
+                          whole(clamp(1.3f * premise->path_cm * reciprocal(longest_cm), 0.0f, MOST_NODES)));
+    if (premise->is_from_target)
+        nodes += later(
+            nodes_on_way_in(path_from_target(&bunch->physics.target, &premise->first), longest_cm) - 2, 0);
+    int32_t kind = 2 * (premise->passes == MANY_PASSES) + premise->is_from_target;
+    int32_t queue = FIT_QUEUES - 1 - 4 * earlier(nodes - 1, FIT_QUEUES / 4 - 1) - kind;
     bunch->output.inquiries[index].next = *premise;
     queue_of(bunch, round, queue)[chunk_count(&bunch->output.tally->queued[round][queue])] = index;
 }
@@ -71,6 +76,7 @@ INLINE void take_marks(const Bunch *bunch, Premise *premise)
                 (turn_rad > cuts->first_arc_rad ||
                  (turn_rad > cuts->broken_arc_rad && path > last_cm + cuts->arc_gap_cm)))
                 premise->hit_count = earlier(first + i, premise->hit_count);
+            premise->path_cm = first + i < premise->hit_count ? path : premise->path_cm;
             premise->on_left |= (uint64_t)((own[i] >> 16 & 1) == (premise->sense > 0)) << (first + i);
             last_cm = path;
         }
@@ -113,6 +119,7 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
                        earlier(found->hit_count, MOST_ROUTE_HITS),
                        0,
                        0.0f,
+                       0.0f,
                        (int8_t)sense,
                        TF_PION,
                        FEW_PASSES,
@@ -136,6 +143,10 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
     premise.first = sense > 0 ? pose : reversed(pose);
     if (premise.knows_sides)
         take_marks(bunch, &premise);
+    else
+        premise.path_cm = magnitude(
+            path_to_wire(&premise.first,
+                         output->pulses[premise.first_pulse + sense * (premise.hit_count - 1)].wire, 20.0f));
     return premise;
 }
 
