@@ -25,7 +25,7 @@ static size_t pack_singly(Packer *packer, const TfHit *hits, size_t count, Hit *
 #ifdef __x86_64__
 
 typedef uint32_t Words __attribute__((vector_size(32)));
-enum { VECTOR_HITS = 8, FETCH_AHEAD_HITS = 512, INTO_L2 = 2 /* which has more fetches in flight */ };
+enum { VECTOR_HITS = 8, FETCH_AHEAD_HITS = 768 };
 
 /* Stops before the first eight that hold a bad hit. `packed` is aligned to 32 bytes. */
 __attribute__((target("avx2"))) static size_t pack_vectors(Packer *packer, const TfHit *hits, size_t count,
@@ -38,8 +38,8 @@ __attribute__((target("avx2"))) static size_t pack_vectors(Packer *packer, const
     for (; done + VECTOR_HITS <= count; done += VECTOR_HITS) {
         const TfHit *own = hits + done;
         if (done + FETCH_AHEAD_HITS + VECTOR_HITS <= count) { /* hardware fetches ahead only within a page */
-            __builtin_prefetch(own + FETCH_AHEAD_HITS, 0, INTO_L2);
-            __builtin_prefetch(own + FETCH_AHEAD_HITS + VECTOR_HITS / 2, 0, INTO_L2);
+            __builtin_prefetch(own + FETCH_AHEAD_HITS);
+            __builtin_prefetch(own + FETCH_AHEAD_HITS + VECTOR_HITS / 2);
         }
         Words pairs[4]; /* hits i and i + 4, as: ns from the origin, its high word, fraction, tube */
 #pragma GCC unroll 4
