@@ -1,8 +1,9 @@
 /* Fits one premise about a track's hits: where it began, which way it flew and whether it has a kink.
  *
- * The reference track is a row of nodes, with a few hits around each. A pass goes along it twice. Outwards it
- * moves each node onto the smoothed track, weighs each hit's two sides and its being a stranger, and sums the
- * hits into their node. Inwards it filters those sums through the field and the matter. */
+ * The reference track is a row of nodes, with a few hits around each. The filter goes inwards along it,
+ * through the hits, the field and the matter. Between two such passes the smoother goes outwards: it moves
+ * each node onto the smoothed track, and weighs each hit's two sides and its being a stranger. Both read the
+ * hits anew, which a GPU does sooner than it would fetch what the other has read. */
 #ifndef PARTICLES_ROUTE_H
 #define PARTICLES_ROUTE_H
 
@@ -20,14 +21,10 @@ enum { NODE_HITS = 5, MOST_NODES = 22, KINK_ARM_HITS = 4, LEAST_ROUTE_HITS = 5 }
 typedef struct {
     alignas(16) Pose pose;
     float field_share, path_cm; /* the latter from the first hit */
-    float x0;                   /* from the start */
     int32_t end_hit;
     Stride stride;                  /* that leads here, */
     float offset[HELIX_PARAMETERS]; /* and from its end to the pose */
-    union {
-        Information hits;      /* after the way out */
-        KickGain gains[KICKS]; /* after the way in */
-    };
+    KickGain gains[KICKS];
 } Node;
 
 /* A thread's room for one route. */
@@ -42,7 +39,7 @@ typedef struct {
     Premise premise;
     const Pulse *pulses; /* the first; the others follow by premise.sense */
     int32_t node_count, first_hit_node, kink_node;
-    Smoothed start;
+    float middle_x0; /* from the start to the middle node */
     SkewedList skewed;
 } Route;
 
@@ -51,10 +48,13 @@ INLINE Pulse pulse_of(const Route *route, int32_t index)
     return route->pulses[route->premise.sense * index];
 }
 
-INLINE void add_node(const Pose *pose, float field_share, float path, int32_t end_hit, Route *route,
-                     RouteRoom *room)
+INLINE int32_t middle_node(const Route *route)
 {
-    Node *node = &room->nodes[route->node_count++];
+    return later((route->first_hit_node + route->node_count) / 2, 1);
+}
+
+INLINE void set_node(const Pose *pose, float field_share, float path, int32_t end_hit, Node *node)
+{
     node->pose = *pose;
     node->field_share = field_share;
     node->path_cm = path;
@@ -87,7 +87,7 @@ INLINE void lay_way_in(const Bunch *bunch, Pose pose, Route *route, RouteRoom *r
             path = -path_towards(&pose, target->x_cm, target->y_cm);
         take_stride(bunch, mass_gev_of(route->premise.species), LOSES_ENERGY,
                     deflection_ahead(&bunch->detector, &pose, -0.5f * path), -path, &pose, &x0);
-        room->nodes[index].pose = pose;
+        set_node(&pose, 1.0f, 0.0f, 0, &room->nodes[index]);
     }
 }
 
@@ -123,7 +123,8 @@ INLINE void lay_nodes(const Bunch *bunch, Route *route, RouteRoom *room)
     int32_t end_hit = 0;
     gather_hits(route, &pose, 0.5f * NODE_STRIDES * longest_stride_cm(bunch, &pose), (NODE_HITS + 1) / 2,
                 &end_hit);
-    add_node(&pose, deflection_ahead(&bunch->detector, &pose, 0.0f).bend, 0.0f, end_hit, route, room);
+    set_node(&pose, deflection_ahead(&bunch->detector, &pose, 0.0f).bend, 0.0f, end_hit,
+             &room->nodes[route->node_count++]);
     NO_UNROLL
     while (end_hit < premise->hit_count && route->node_count < MOST_NODES) {
         float longest_cm = longest_stride_cm(bunch, &pose);
@@ -141,12 +142,12 @@ INLINE void lay_nodes(const Bunch *bunch, Route *route, RouteRoom *room)
             take_stride(bunch, mass_gev, LOSES_ENERGY, deflection, path, &pose, &x0);
         else /* they are those of the search's helix */
             pose = coasted(&bunch->physics, pose, mass_gev, path);
-        add_node(&pose, deflection.bend, walked_cm += path, end_hit, route, room);
+        set_node(&pose, deflection.bend, walked_cm += path, end_hit, &room->nodes[route->node_count++]);
     }
     premise->hit_count = end_hit;
 }
 
-INLINE void note_hit(const Pulse *pulse, const Reading *at, float side, float belief, bool is_at_end,
+INLINE void note_hit(const Pulse *pulse, const Reading *at, Stance stance, float belief, bool is_at_end,
                      float path, HitSummary *hits)
 {
     float radius_cm = at->drift.radius_cm;
@@ -160,7 +161,8 @@ INLINE void note_hit(const Pulse *pulse, const Reading *at, float side, float be
     hits->longest_gap_cm = greater(path - hits->path_cm, hits->longest_gap_cm);
     hits->path_cm = path;
     hits->drift_walls = mad(radius_cm, reciprocal(at->wall_cm), hits->drift_walls);
-    hits->doubtful_sides += mad(-side, side, 1.0f);
+    hits->doubtful_sides += mad(-stance.side, stance.side, 1.0f);
+    hits->side_shares = mad(side_variance_cm2(at, stance.side), stance.weight_per_cm2, hits->side_shares);
     hits->worst_pull2 = greater(square(radius_cm - magnitude(at->distance_cm)) * reciprocal(at->variance_cm2),
                                 hits->worst_pull2);
 }
@@ -190,87 +192,74 @@ INLINE void smooth_node(const Route *route, int32_t index, int32_t hits_before, 
     }
 }
 
-/* The first pass has no smoothed track yet. Fills the hits' `rows`, unless that is NULL. */
-INLINE void go_outwards(const Bunch *bunch, int32_t pass, Route *route, RouteRoom *room, Explanation *result,
-                        TfHitDetail *rows)
+INLINE Lookout lookout_at(const Bunch *bunch, const Route *route, Pose pose, float field_share)
+{
+    Lookout lookout = {pose, field_share,
+                       flight_ns_per_cm_at(&bunch->physics, &pose, mass_gev_of(route->premise.species))};
+    return lookout;
+}
+
+INLINE void note_energy(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse, const Reading *at,
+                        float track_cm2, float lateness, Deposits *deposits)
+{
+    const Drift *cell = &bunch->detector.drifts[LAYER_OF(pulse->place)];
+    if (bunch->detector.shape == RINGS && cell->half_depth_cm > 0.0f)
+        add_open_chord(cell, &lookout->pose, pulse, at, track_cm2, lateness, deposits);
+    else
+        add_chord(pulse, at, track_cm2, lateness, deposits);
+}
+
+/* The last time, it also sums up the hits. Fills their `rows`, unless that is NULL. */
+INLINE void go_outwards(const Bunch *bunch, bool is_last, Smoothed track, Route *route, RouteRoom *room,
+                        Explanation *result, TfHitDetail *rows)
 {
     Premise *premise = &route->premise;
-    const bool is_first = pass == 1, is_last = pass == premise->passes;
     const HitSummary no_hits = {0};
     const SkewedList no_skewed = {0};
-    Smoothed track = route->start;
     Deposits deposits = no_deposits(premise->log_kev_per_cm);
     float per_hit = 2.0f * reciprocal(to_real(premise->hit_count));
-    uint64_t on_left = 0;
     result->hits = no_hits;
     route->skewed = no_skewed;
-    Pulse next = pulse_of(route, 0); /* loaded a hit ahead */
-    Stance next_stance = {0.0f, 0.0f};
-    if (!is_first)
-        next_stance = room->stances[0];
+    premise->on_left = 0;
+    Pulse next = pulse_of(route, 0); /* these two are loaded a hit ahead */
+    Stance next_stance = room->stances[0];
     NO_UNROLL
     for (int32_t index = 0, hit = 0; index < route->node_count; index++) {
         Node *node = &room->nodes[index];
-        Lookout lookout = {node->pose, node->field_share, 0.0f};
-        if (!is_first) {
-            if (index)
-                smooth_node(route, index, hit, node, &track, result);
-            apply_change(track.change, &lookout.pose);
-            node->pose = lookout.pose;
-        }
-        if (index < route->first_hit_node)
-            continue;
-        lookout.ns_per_cm =
-            flight_ns_per_cm_at(&bunch->physics, &lookout.pose, mass_gev_of(premise->species));
-        Information sums = {{0}, {0}, 0.0f};
-        float node_cm = node->path_cm;
+        Pose pose = node->pose;
+        float field_share = node->field_share, node_cm = node->path_cm;
+        int32_t end_hit = node->end_hit;
+        if (index)
+            smooth_node(route, index, hit, node, &track, result);
+        apply_change(track.change, &pose);
+        node->pose = pose;
+        Lookout lookout = lookout_at(bunch, route, pose, field_share);
         NO_UNROLL
-        for (int32_t end_hit = node->end_hit; hit < end_hit; hit++) {
+        for (; hit < end_hit; hit++) {
             Pulse pulse = next;
             Stance stance = next_stance;
             next = pulse_of(route, earlier(hit + 1, premise->hit_count - 1));
-            if (!is_first)
-                next_stance = room->stances[earlier(hit + 1, premise->hit_count - 1)];
+            next_stance = room->stances[earlier(hit + 1, premise->hit_count - 1)];
             Reading at = read_pulse(bunch, &lookout, &pulse);
-            float belief = 1.0f, track_cm2 = 0.0f;
-            if (is_first) {
-                stance.side = (premise->knows_sides ? premise->on_left >> hit & 1 : at.distance_cm > 0.0f)
-                                  ? 1.0f
-                                  : -1.0f;
-                stance.weight_per_cm2 = reciprocal(at.variance_cm2 + square(FIRST_PASS_DOUBT_CM));
-            } else {
-                float gains[HELIX_PARAMETERS];
-                float miss_cm = take_side(stance.side, &at);
-                track_cm2 = greater(spread_of(track.covariance, at.slopes, gains), 0.0f);
-                belief = weigh_reading(&at, miss_cm, track_cm2, &stance);
-            }
-            if (is_last) {
-                note_hit(&pulse, &at, stance.side, belief, hit < 2 || hit >= premise->hit_count - 2,
-                         node_cm + at.path_cm, &result->hits);
-                result->hits.side_shares =
-                    mad(side_variance_cm2(&at, stance.side), stance.weight_per_cm2, result->hits.side_shares);
-                list_skewed(&at, hit, node_cm + at.path_cm, &room->skewed, &route->skewed);
-                on_left |= (uint64_t)(stance.side > 0.0f) << hit;
-            }
+            float miss_cm = take_side(stance.side, &at), gains[HELIX_PARAMETERS];
+            float track_cm2 = greater(spread_of(track.covariance, at.slopes, gains), 0.0f);
+            float belief = weigh_reading(&at, miss_cm, track_cm2, &stance);
             room->stances[hit] = stance;
-            float miss_cm = take_side(stance.side, &at);
-            inform(at.slopes, miss_cm, stance.weight_per_cm2, &sums);
-            if (!is_first && pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope) {
-                const Drift *cell = &bunch->detector.drifts[LAYER_OF(pulse.place)];
-                float lateness = mad(to_real(hit) + 0.5f, per_hit, -1.0f);
-                if (bunch->detector.shape == RINGS && cell->half_depth_cm > 0.0f)
-                    add_open_chord(cell, &lookout.pose, &pulse, &at, track_cm2, lateness, &deposits);
-                else
-                    add_chord(&pulse, &at, track_cm2, lateness, &deposits);
+            if (pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope)
+                note_energy(bunch, &lookout, &pulse, &at, track_cm2, mad(to_real(hit) + 0.5f, per_hit, -1.0f),
+                            &deposits);
+            if (is_last) {
+                note_hit(&pulse, &at, stance, belief, hit < 2 || hit >= premise->hit_count - 2,
+                         node_cm + at.path_cm, &result->hits);
+                list_skewed(&at, hit, node_cm + at.path_cm, &room->skewed, &route->skewed);
+                premise->on_left |= (uint64_t)(stance.side > 0.0f) << hit;
             }
             if (rows)
                 rows[hit] = row_of_reading(bunch, &lookout, &pulse, &at, track_cm2, premise->has_slope);
         }
-        node->hits = sums;
     }
     result->dedx = dedx_of(&deposits);
     premise->log_kev_per_cm = result->dedx.log_kev_per_cm;
-    premise->on_left = on_left;
 }
 
 /* But for the target's, these only hold what the hits leave free. */
@@ -292,61 +281,91 @@ INLINE void add_priors(const Physics *physics, const Pose *pose, bool is_at_targ
               is_at_target ? reciprocal(along_cm2) : 1.0f / 2500, known);
 }
 
+/* Before any smoother. */
+INLINE Stance first_stance(const Premise *premise, int32_t hit, const Reading *at)
+{
+    bool is_on_left = premise->knows_sides ? premise->on_left >> hit & 1 : at->distance_cm > 0.0f;
+    Stance stance = {is_on_left ? 1.0f : -1.0f, reciprocal(at->variance_cm2 + square(FIRST_PASS_DOUBT_CM))};
+    return stance;
+}
+
+/* Takes what is known from a node's pose to the pose before it. Leaves in the node what a smoother needs, if
+ * one is to follow. */
+INLINE void filter_node(const Bunch *bunch, const Route *route, int32_t index, const Pose *pose, Pose end,
+                        bool will_smooth, Node *node, Information *known, float *x0)
+{
+    float rough_cm = ahead_part(&end, pose->x_cm - end.x_cm, pose->y_cm - end.y_cm), offset[HELIX_PARAMETERS];
+    Deflection deflection = deflection_ahead(&bunch->detector, &end, 0.5f * rough_cm);
+    float path = path_on_circle(&end, deflection.bend * end.curvature_per_cm, pose->x_cm, pose->y_cm);
+    Stride stride = take_stride(bunch, mass_gev_of(route->premise.species), LOSES_ENERGY, deflection,
+                                clamp(path, -1e3f, 1e3f), &end, x0);
+    if (index == route->kink_node)
+        allow_kink(pose, &stride);
+    change_between(&end, pose, offset);
+    KickGain gains[KICKS];
+    filter_stride(&stride, offset, known, gains);
+    if (!will_smooth)
+        return;
+    node->stride = stride;
+    UNROLL
+    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
+        node->offset[row] = offset[row];
+    UNROLL
+    for (int32_t kick = 0; kick < KICKS; kick++)
+        node->gains[kick] = gains[kick];
+}
+
 /* Returns what is known at the start. */
-INLINE Information go_inwards(const Bunch *bunch, bool is_last, const Route *route, RouteRoom *room)
+INLINE Information go_inwards(const Bunch *bunch, bool is_first, bool will_smooth, Route *route,
+                              RouteRoom *room)
 {
     Information known = {{0}, {0}, 0.0f};
+    int32_t hit = route->premise.hit_count - 1;
+    Pulse next = pulse_of(route, hit);
+    Stance next_stance = {0.0f, 0.0f};
+    if (!is_first)
+        next_stance = room->stances[hit];
     Pose pose = room->nodes[route->node_count - 1].pose;
-    float x0 = 0.0f;
+    float field_share = room->nodes[route->node_count - 1].field_share;
     NO_UNROLL
     for (int32_t index = route->node_count - 1;; index--) {
-        Node *node = &room->nodes[index];
-        if (index >= route->first_hit_node)
-            add_information(&node->hits, &known);
-        if (index == route->first_hit_node)
-            room->at_first_hit = known;
-        node->x0 = x0;
+        const Node *earlier_node = &room->nodes[later(index - 1, 0)];
+        Lookout lookout = lookout_at(bunch, route, pose, field_share);
+        pose = earlier_node->pose;
+        field_share = earlier_node->field_share;
+        NO_UNROLL
+        for (int32_t first_hit = index ? earlier_node->end_hit : 0; hit >= first_hit; hit--) {
+            Pulse pulse = next;
+            Stance stance = next_stance;
+            next = pulse_of(route, later(hit - 1, 0));
+            if (!is_first)
+                next_stance = room->stances[later(hit - 1, 0)];
+            Reading at = read_pulse(bunch, &lookout, &pulse);
+            if (is_first)
+                room->stances[hit] = stance = first_stance(&route->premise, hit, &at);
+            float miss_cm = take_side(stance.side, &at);
+            inform(at.slopes, miss_cm, stance.weight_per_cm2, &known);
+        }
         if (!index)
             return known;
-        Pose before = node[-1].pose, end = before;
-        float rough_cm = ahead_part(&end, pose.x_cm - end.x_cm, pose.y_cm - end.y_cm),
-              offset[HELIX_PARAMETERS];
-        Deflection deflection = deflection_ahead(&bunch->detector, &end, 0.5f * rough_cm);
-        float path = path_on_circle(&end, deflection.bend * end.curvature_per_cm, pose.x_cm, pose.y_cm);
-        Stride stride = take_stride(bunch, mass_gev_of(route->premise.species), LOSES_ENERGY, deflection,
-                                    clamp(path, -1e3f, 1e3f), &end, &x0);
-        if (index == route->kink_node)
-            allow_kink(&pose, &stride);
-        change_between(&end, &pose, offset);
-        KickGain gains[KICKS];
-        filter_stride(&stride, offset, &known, gains);
-        pose = before;
-        if (is_last) /* no smoother follows */
-            continue;
-        node->stride = stride;
-        UNROLL
-        for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
-            node->offset[row] = offset[row];
-        UNROLL
-        for (int32_t kick = 0; kick < KICKS; kick++)
-            node->gains[kick] = gains[kick];
+        if (index == route->first_hit_node && !will_smooth)
+            room->at_first_hit = known;
+        if (index == middle_node(route))
+            route->middle_x0 = 0.0f;
+        filter_node(bunch, route, index, &lookout.pose, pose, will_smooth, &room->nodes[index], &known,
+                    &route->middle_x0);
     }
 }
 
 INLINE Estimate estimate_of(Pose pose, const Smoothed *fit)
 {
     Estimate estimate;
+    apply_change(fit->change, &pose);
     estimate.pose = pose;
     UNROLL
     for (int32_t i = 0; i < COVARIANCE_CELLS; i++)
         estimate.covariance[i] = fit->covariance[i];
     return estimate;
-}
-
-INLINE Estimate changed_estimate(Pose pose, const Smoothed *fit)
-{
-    apply_change(fit->change, &pose);
-    return estimate_of(pose, fit);
 }
 
 INLINE float miss_chi2(const Target *target, const Estimate *fit, bool has_slope)
@@ -376,30 +395,22 @@ INLINE bool is_sane(const Estimate *fit)
     return holds;
 }
 
-INLINE const Node *middle_node(const Route *route, const RouteRoom *room)
+INLINE void choose_species(const Physics *physics, float momentum_doubt, Route *route, const RouteRoom *room,
+                           Explanation *result)
 {
-    return &room->nodes[(route->first_hit_node + route->node_count) / 2];
-}
-
-INLINE void choose_species(const Physics *physics, Route *route, const RouteRoom *room, Explanation *result)
-{
-    Estimate start = estimate_of(room->nodes[0].pose, &route->start);
-    result->middle_inverse_gev = inverse_gev_at(physics, &middle_node(route, room)->pose);
-    result->identity = identify(result->dedx, result->middle_inverse_gev, momentum_doubt_of(&start),
-                                route->premise.is_from_target);
+    result->middle_inverse_gev = inverse_gev_at(physics, &room->nodes[middle_node(route)].pose);
+    result->identity =
+        identify(result->dedx, result->middle_inverse_gev, momentum_doubt, route->premise.is_from_target);
     route->premise.species = (int8_t)result->identity.species;
 }
 
 /* Completes the result of the last pass. */
-INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *room, float chi2,
-                     Explanation *result)
+INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *room, Explanation *result)
 {
     const Physics *physics = &bunch->physics;
     const Node *last = &room->nodes[route->node_count - 1];
     Premise *premise = &result->premise;
-    result->chi2 = chi2;
-    result->start = changed_estimate(room->nodes[0].pose, &route->start);
-    result->middle_x0 = clamp(room->nodes[0].x0 - middle_node(route, room)->x0, 0.0f, 1.0f);
+    result->middle_x0 = clamp(route->middle_x0, 0.0f, 1.0f);
     *premise = route->premise;
     premise->knows_sides = true;
     premise->path_cm = result->hits.path_cm;
@@ -415,7 +426,7 @@ INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *ro
         Information known = room->at_first_hit;
         add_priors(physics, &premise->first, false, premise->has_slope, &known);
         free_chi2 = solve_information(&known, &fit);
-        free = changed_estimate(premise->first, &fit);
+        free = estimate_of(premise->first, &fit);
     }
     bool came_from_there = walk_to_beam_line(bunch, mass_gev, &free) < 0.0f;
     result->free = free;
@@ -441,18 +452,23 @@ INLINE bool fit_route(const Bunch *bunch, const Premise *premise, RouteRoom *roo
         return false;
     NO_UNROLL
     for (int32_t pass = 1;; pass++) {
-        go_outwards(bunch, pass, &route, room, result, pass > premise->passes ? rows : NULL);
-        if (pass > premise->passes)
-            return true;
-        if (pass > 1)
-            choose_species(physics, &route, room, result);
-        Information known = go_inwards(bunch, pass == premise->passes && !rows, &route, room);
-        add_priors(physics, &room->nodes[0].pose, premise->is_from_target, premise->has_slope, &known);
-        float chi2 = solve_information(&known, &route.start);
+        bool is_last = pass == premise->passes;
+        Information known = go_inwards(bunch, pass == 1, !is_last || rows, &route, room);
+        Pose start = room->nodes[0].pose;
+        add_priors(physics, &start, premise->is_from_target, premise->has_slope, &known);
+        Smoothed fit;
+        float chi2 = solve_information(&known, &fit);
         if (!(chi2 > -1.0f && chi2 < 1e9f))
             return false;
-        if (pass == premise->passes && !rows)
-            return conclude(bunch, &route, room, greater(chi2, 0.0f), result);
+        result->chi2 = greater(chi2, 0.0f);
+        result->start = estimate_of(start, &fit);
+        if (is_last && !rows)
+            return conclude(bunch, &route, room, result);
+        float momentum_doubt = momentum_doubt_of(&result->start);
+        go_outwards(bunch, pass + 1 == premise->passes, fit, &route, room, result, is_last ? rows : NULL);
+        if (is_last)
+            return true;
+        choose_species(physics, momentum_doubt, &route, room, result);
     }
 }
 

@@ -57,17 +57,6 @@ INLINE void add_prior(int32_t parameter, float mean, float weight, Information *
     sums->matrix[cell(parameter, parameter)] += weight;
 }
 
-INLINE void add_information(const Information *more, Information *sums)
-{
-    UNROLL
-    for (int32_t i = 0; i < COVARIANCE_CELLS; i++)
-        sums->matrix[i] += more->matrix[i];
-    UNROLL
-    for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
-        sums->pull[row] += more->pull[row];
-    sums->chi2 += more->chi2;
-}
-
 INLINE void apply_change(const float *change, Pose *pose)
 {
     float time_ns = pose->time_ns + change[T0]; /* a slow gas needs more than the search's limit */
