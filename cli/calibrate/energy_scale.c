@@ -14,6 +14,7 @@
 #define SETTLED_STEP 0.01
 
 enum { LEAST_DEPOSITS = 12, LEAST_PIONS = 40, PEAK_REACH_BINS = 7, CLIMBING_STEPS = 20 };
+enum { MOST_TRACKS = 100000 }; /* more would only hold up the thread that writes the results */
 enum { MOST_HITS = 200000, MOST_ROUNDS = 6 };
 
 /* A pion loses little on its way, so its momentum stands for that in the tubes. */
@@ -28,7 +29,7 @@ static void add_as(TfSpecies species, const TfParticle *particle, uint64_t *bins
 
 void spectrum_add_tracks(DedxSpectrum *spectrum, const TfTracks *tracks)
 {
-    for (size_t i = 0; tracks->particles && i < tracks->count; i++) {
+    for (size_t i = 0; tracks->particles && i < tracks->count && spectrum->tracks < MOST_TRACKS; i++) {
         const TfParticle *particle = &tracks->particles[i];
         float p_gev = particle->p_gev_as[TF_PION];
         if (tracks->tracks[i].kind != TF_TRACK_PROMPT || tracks->tracks[i].n_hits < LEAST_DEPOSITS ||

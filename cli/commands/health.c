@@ -69,8 +69,8 @@ void health_add_tracks(Health *health, const TfTracks *tracks)
         health->long_tracks += is_long;
         health->rough_tracks += is_long && track->chi2 > ROUGH_CHI2_PER_NDF * (float)track->ndf;
     }
-    for (size_t i = 0; tracks->particles && i < tracks->count; i++)
-        health->has_dedx |= !isnan(tracks->particles[i].dedx_kev_per_cm);
+    for (size_t i = 0; tracks->particles && i < tracks->count && !health->has_dedx; i++)
+        health->has_dedx = !isnan(tracks->particles[i].dedx_kev_per_cm);
     spectrum_add_tracks(&health->dedx, tracks);
 }
 
