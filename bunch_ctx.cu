@@ -112,6 +112,7 @@ static bool fetch_tracks(const BunchCtx *context, TfError *error)
     return fetch(context, host->tracks, device->tracks, tracks, error) &&
            fetch(context, host->hit_ids, device->hit_ids, room->hit_lists * hits, error) &&
            fetch(context, host->details, device->details, room->track_details * tracks, error) &&
+           fetch(context, host->starts, device->starts, room->track_details * tracks, error) &&
            fetch(context, host->particles, device->particles, room->particles * tracks, error) &&
            fetch(context, host->hit_details, device->hit_details, room->hit_details * hits, error) &&
            wait_for(context, context->streams[0], error);

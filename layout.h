@@ -489,6 +489,7 @@ typedef struct {
     TfTrack *tracks;
     int64_t *hit_ids;
     TfTrackDetail *details;
+    TfTrackStart *starts; /* with those */
     TfHitDetail *hit_details;
     TfParticle *particles;
 } ChunkOutput;

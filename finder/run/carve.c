@@ -34,6 +34,7 @@ size_t carve_output(char *block, const Room *room, ChunkOutput *output)
     TAKE(output->tracks, room->capacity[LIST_TRACKS]);
     TAKE(output->hit_ids, room->hit_lists ? room->capacity[LIST_TRACK_HITS] : 0);
     TAKE(output->details, room->track_details ? room->capacity[LIST_TRACKS] : 0);
+    TAKE(output->starts, room->track_details ? room->capacity[LIST_TRACKS] : 0);
     TAKE(output->particles, room->particles ? room->capacity[LIST_TRACKS] : 0);
     TAKE(output->hit_details, room->hit_details ? room->capacity[LIST_TRACK_HITS] : 0);
     return used;

@@ -359,28 +359,6 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
     return true;
 }
 
-/* While the hit lists still tell the hits' places in the chunk. */
-static bool find_starts(Job *job, const Engine *engine, const int64_t *hit_ids, TfError *error)
-{
-    const Detector *detector = &engine->plan.detector;
-    const Hit *hits = packed_hits(job, engine);
-    TfTrackStart *starts = array_reset(&job->starts, job->tracks.count, sizeof *starts, error);
-    for (size_t i = 0; starts && i < job->tracks.count; i++) {
-        const TfTrack *track = &job->tracks.tracks[i];
-        int32_t place = hits[hit_ids[track->first_hit] - job->header.first_id].place;
-        Wire wire = detector->wires[TUBE_OF(place)];
-        starts[i] = (TfTrackStart){wire.x_cm, wire.y_cm};
-        if (ROW_OF(place) && !isnan(track->z0_cm)) { /* a wire leans little, so a rough z will do */
-            float z_cm =
-                track->z0_cm + track->tan_lambda * sqrtf(wire.x_cm * wire.x_cm + wire.y_cm * wire.y_cm);
-            Lean lean = detector->leans[detector->shape == RINGS ? TUBE_OF(place) : ROW_OF(place)];
-            starts[i].x_cm += lean.dx_dz * z_cm;
-            starts[i].y_cm += lean.dy_dz * z_cm;
-        }
-    }
-    return (job->tracks.starts = starts);
-}
-
 static bool run_trigger(Job *job, const Engine *engine, TfError *error)
 {
     /* Separate events are put together later. */
@@ -461,12 +439,11 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
     job->tracks = (TfTracks){.count = (size_t)(job->tally.needed[LIST_TRACKS] - job->tally.joined_arcs),
                              .hit_id_count = (size_t)job->tally.needed[LIST_TRACK_HITS],
                              .tracks = output.tracks,
+                             .starts = engine->settings.v0s ? output.starts : NULL,
                              .hit_ids = engine->settings.hit_lists ? output.hit_ids : NULL,
                              .details = engine->settings.track_details ? output.details : NULL,
                              .hit_details = engine->settings.hit_details ? output.hit_details : NULL,
                              .particles = engine->settings.particles ? output.particles : NULL};
-    if (engine->settings.v0s && !find_starts(job, engine, output.hit_ids, error))
-        return false;
     for (size_t i = 0; job->tracks.hit_details && i < job->tracks.hit_id_count; i++)
         output.hit_details[i].tube_id = engine->tube_places.ids[output.hit_details[i].tube_id];
     for (size_t i = 0; job->has_ids && i < job->tracks.hit_id_count; i++)
@@ -481,7 +458,6 @@ void job_free(Job *job, const Engine *engine)
     event_builder_free(&job->events);
     decider_free(&job->decider);
     kept_hits_free(&job->kept);
-    free(job->starts.items);
     gaps_free(&job->own_gaps);
     free(job->ids);
     free(job->crowds.skips);

@@ -56,7 +56,6 @@ typedef struct {
 
     /* The result, until the next chunk is packed. */
     TfTracks tracks;
-    Array starts; /* TfTrackStart */
     EventBuilder events;
     Decider decider;
     Crowds crowds;

@@ -243,7 +243,6 @@ static bool load_conditions(Engine *engine, TfFieldMap map, Channels *channels, 
                  adopt_field_map(settings, map, &table, error);
     if (built) {
         plan->physics = physics_for(settings, &plan->detector);
-        plan->physics.hit_lists |= settings->v0s; /* for the tracks' starts */
         plan->schedule = schedule_for(&plan->physics);
         built = check_windows(&plan->physics, &plan->detector, error) &&
                 (!settings->particles || terrain_build(settings, &plan->physics, &table, &engine->tube_places,

@@ -70,6 +70,8 @@ INLINE void write_track(const Bunch *bunch, const Explanation *best, int32_t ran
     *track = describe_track(physics, bunch->chunk.header->origin_ns, &found, track->first_hit);
     track->event_id = found.seed_ticks;
     if (physics->particle_details) {
+        bunch->output.starts[rank] =
+            start_at(&bunch->detector, track, bunch->output.pulses[premise->first_pulse].place);
         FoundFit free = found_fit_of(physics, &best->free, premise->has_slope);
         describe_fit(physics, &found, &reported, &bunch->output.details[rank].reported);
         describe_fit(physics, &found, &free, &bunch->output.details[rank].free);

@@ -110,6 +110,20 @@ INLINE void describe_fit(const Physics *physics, const FoundTrack *found, const 
     }
 }
 
+/* `place` is that of the track's first hit. */
+INLINE TfTrackStart start_at(const Detector *detector, const TfTrack *track, int32_t place)
+{
+    Wire wire = detector->wires[TUBE_OF(place)];
+    TfTrackStart start = {wire.x_cm, wire.y_cm};
+    if (ROW_OF(place) && track->z0_cm == track->z0_cm) { /* a wire leans little, so a rough z will do */
+        float z_cm = track->z0_cm + track->tan_lambda * sqrtf(wire.x_cm * wire.x_cm + wire.y_cm * wire.y_cm);
+        Lean lean = detector->leans[detector->shape == RINGS ? TUBE_OF(place) : ROW_OF(place)];
+        start.x_cm += lean.dx_dz * z_cm;
+        start.y_cm += lean.dy_dz * z_cm;
+    }
+    return start;
+}
+
 /* Turns each bucket's own sums into those of all before it. On a GPU, by one thread block. */
 enum { SCAN_THREADS = 512 };
 INLINE void sum_buckets(const Bunch *bunch)
@@ -192,6 +206,9 @@ INLINE void place_track(const Bunch *bunch, Step step, int32_t index)
         track.n_hits += joint.later_hits;
         track.kind = joint.later_hits ? (uint8_t)TF_TRACK_CURLER : track.kind;
         output->tracks[before >> 32] = track;
+        if (bunch->physics.track_details || bunch->physics.particle_details)
+            output->starts[before >> 32] = start_at(
+                &bunch->detector, &track, bunch->chunk.ordered[output->found_hits[found.first_hit]].place);
         if (bunch->physics.track_details) {
             TfTrackDetail *detail = &output->details[before >> 32];
             describe_fit(&bunch->physics, &found, &output->found_details[index].reported, &detail->reported);
