@@ -68,8 +68,8 @@ float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positiv
         size_clue(magnitude(apart_ns)),
         size_clue(magnitude(apart_ns) / root(square(one->sigma_t0_ns) + square(other->sigma_t0_ns))),
         is_shared,
-        positive->particle != NULL,
-        (one->kind == TF_TRACK_PROMPT) + (other->kind == TF_TRACK_PROMPT)};
+        to_real(positive->particle != NULL),
+        to_real((one->kind == TF_TRACK_PROMPT) + (other->kind == TF_TRACK_PROMPT))};
     add_daughter(v0, positive, detail->positive_target_chi2, all + PAIR_CLUES + is_anti * DAUGHTER_CLUES);
     add_daughter(v0, negative, detail->negative_target_chi2, all + PAIR_CLUES + !is_anti * DAUGHTER_CLUES);
     return judge(weights, all, V0_CLUES);

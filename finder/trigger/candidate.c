@@ -73,7 +73,7 @@ void take_track(const Source *source, const TfTracks *batch, int32_t track, Cand
     candidate->quality = particle->quality;
     candidate->probability = probability_of(particle, source->positive);
     candidate->target_chi2 = particle->target_chi2;
-    candidate->charge = batch->tracks[track].charge;
+    candidate->charge = (int32_t)batch->tracks[track].charge;
     candidate->track_count = 1;
     candidate->tracks_without_dip = isnan(fitted.pz_gev) != 0;
     candidate->tracks[0] = track;

@@ -99,6 +99,7 @@ static void combine(const Trial *trial, const Selection *selection, Chosen *chos
 {
     const Ingredient *ingredients = selection->ingredients;
     Choices choices[TF_MAX_CANDIDATE_TRACKS];
+    choices->count = 0;
     for (int32_t i = 0; i < selection->ingredient_count; i++) {
         list_choices(&trial->chosen[ingredients[i].selection], ingredients[i].sign, &choices[i]);
         if (!choices[i].count)

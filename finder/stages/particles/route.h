@@ -71,7 +71,7 @@ INLINE float path_from_target(const Target *target, const Pose *pose)
 
 INLINE int32_t nodes_on_way_in(float path, float longest_cm)
 {
-    return 1 + whole(clamp(mad(path, reciprocal(longest_cm), -0.75f), 0.0f, MOST_NODES / 3));
+    return 1 + whole(clamp(mad(path, reciprocal(longest_cm), -0.75f), 0.0f, MOST_NODES / 3.0f));
 }
 
 /* Goes back from the first hit to where the track passes the target. */
