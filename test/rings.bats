@@ -58,7 +58,9 @@ slow_gas() {
 @test "each layer drifts by its own relation, for up to 1 us, and a stream's events stay whole" {
     slow_gas
     shoot --events 60 --mhz 0.3
-    finds_them 'completeness > 93' 'events_whole > 90' 't0_ns < 4'
+    finds_them 'completeness > 93' 't0_ns < 4'
+    find_tracks "${CHAMBER[@]}" --events-out events.csv -o tracks.csv s.hits.csv
+    within_bounds "$("$TRIPLETFINDER" score --json --events events.csv s tracks.csv)" 'events_whole > 90'
     shoot --events 50 --by-event time
     finds_them 'completeness > 93' 't0_ns < 4'
     shoot --events 50 --by-event drift

@@ -60,18 +60,13 @@ static bool is_meant_as_hexagons(const TubeTable *table)
     return sector_count > 1 && most_cm > 1.05 * least_cm;
 }
 
-static bool is_for_hexagons(const TfSettings *settings, const TubeTable *table)
+static bool is_past_limits_of_hexagons(const TubeTable *table)
 {
-    if (fabs(settings->target.z_cm) > FARTHEST_TARGET_CM || !has_panda_straws(settings, table) ||
-        !is_meant_as_hexagons(table))
-        return false;
-    if (!settings->tubes)
-        return true;
     Rows rows;
     TfError cause;
     bool fits = rows_from_table(table->tubes, table->count, &rows, &cause);
     free(rows.straws);
-    return fits || !rows.is_past_limits;
+    return !fits && rows.is_past_limits;
 }
 
 static bool build_hexagons(const TfSettings *settings, const TubeTable *table, Detector *detector,
@@ -107,13 +102,27 @@ static bool build_rings(const TfSettings *settings, const TubeTable *table, Dete
     return true;
 }
 
+/* Hexagons like PANDA's have the faster search. */
+static bool build_either(const TfSettings *settings, const TubeTable *table, Detector *detector,
+                         TubePlaces *places, TfError *error)
+{
+    if (fabs(settings->target.z_cm) <= FARTHEST_TARGET_CM && has_panda_straws(settings, table) &&
+        is_meant_as_hexagons(table)) {
+        if (build_hexagons(settings, table, detector, places, error))
+            return true;
+        if (!is_past_limits_of_hexagons(table))
+            return false;
+        detector_free(detector, places);
+    }
+    return build_rings(settings, table, detector, places, error);
+}
+
 bool chamber_build(const TfSettings *settings, const TubeTable *table, Detector *detector, TubePlaces *places,
                    TfError *error)
 {
     *detector = (Detector){0};
     *places = (TubePlaces){0};
-    if (!(is_for_hexagons(settings, table) ? build_hexagons : build_rings)(settings, table, detector, places,
-                                                                           error))
+    if (!build_either(settings, table, detector, places, error))
         return false;
     float widest_cm = 0;
     for (int32_t layer = 0; layer < detector->layer_count; layer++)

@@ -42,10 +42,10 @@ void event_builder_claim_piece(EventBuilder *piece, const EventBuilder *whole, c
     piece->first_ticks = hits[core_begin].time_ticks;
 }
 
-void event_builder_widen(const EventBuilder *builder, const TfSettings *settings, const Hit *hits,
-                         HitRange *range)
+void event_builder_widen(const EventBuilder *builder, const TfSettings *settings, const Physics *physics,
+                         const Hit *hits, HitRange *range)
 {
-    int32_t halo_ticks = halo_ns(settings) * TICKS_PER_NS;
+    int32_t halo_ticks = halo_ns(settings, physics) * TICKS_PER_NS;
     if (!halo_ticks)
         return;
     range->core_begin = first_at_or_after(hits, 0, range->end, builder->first_ticks - halo_ticks);
@@ -63,7 +63,8 @@ static int64_t seed_ticks(const TfTrack *track)
     return track->event_id;
 }
 
-static bool group(Grouping *grouping, const TfTracks *batch, int64_t origin_ns, TfError *error)
+static bool group(Grouping *grouping, const Physics *physics, const TfTracks *batch, int64_t origin_ns,
+                  TfError *error)
 {
     if (!grouping_start(grouping, batch->count, error))
         return false;
@@ -73,7 +74,7 @@ static bool group(Grouping *grouping, const TfTracks *batch, int64_t origin_ns, 
             __builtin_prefetch(&track[FETCH_AHEAD_TRACKS].sigma_t0_ns);
         }
         int64_t seed_ps = ps_of_ticks(seed_ticks(track)), time_ps = t0_ps_after(track, origin_ns);
-        int64_t earliest_ps = seed_ps - (int64_t)T0_BEFORE_SEED_NS * PS_PER_NS,
+        int64_t earliest_ps = seed_ps - (int64_t)t0_before_seed_ns(physics) * PS_PER_NS,
                 latest_ps = seed_ps + (int64_t)T0_AFTER_SEED_NS * PS_PER_NS;
         grouping_add(grouping, track,
                      time_ps < earliest_ps ? earliest_ps
@@ -235,10 +236,10 @@ static void find_borders(EventBuilder *builder, const TfSettings *settings, cons
     }
 }
 
-static bool build_interactions(EventBuilder *builder, const TfSettings *settings, int64_t origin_ns,
-                               TfTrack *tracks, TfTracks *batch, TfError *error)
+static bool build_interactions(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
+                               int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error)
 {
-    if (!group(&builder->grouping, batch, origin_ns, error))
+    if (!group(&builder->grouping, physics, batch, origin_ns, error))
         return false;
     Stretch track_stretch = builder->track_stretch = own_tracks(builder, batch);
     Stretch event_stretch = builder->event_stretch = interactions_in(builder, builder->owned);
@@ -252,21 +253,21 @@ static bool build_interactions(EventBuilder *builder, const TfSettings *settings
     return true;
 }
 
-bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const EventCuts *cuts,
+bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
                        int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error)
 {
     builder->own = (Numbering){0};
     builder->own_labels = NULL;
     builder->described = (EventList){0};
-    builder->grouping.cuts = builder->vertices.cuts = cuts;
+    builder->grouping.cuts = builder->vertices.cuts = &physics->events;
     vertices_clear(&builder->vertices);
     builder->has_borders = true;
     builder->first_border = (Border){0};
     builder->last_border = end_of_batch(batch);
-    if (!halo_ns(settings) || !batch->count)
+    if (!halo_ns(settings, physics) || !batch->count)
         return true;
     if (builds_interactions(settings))
-        return build_interactions(builder, settings, origin_ns, tracks, batch, error);
+        return build_interactions(builder, settings, physics, origin_ns, tracks, batch, error);
     keep_own(builder, tracks, own_tracks(builder, batch), batch);
     return true;
 }

@@ -12,10 +12,15 @@
 
 enum {
     /* A track is grouped as if its t0 lay within these of its seed hit, which every sound one does. */
-    T0_BEFORE_SEED_NS = 640,
-    T0_AFTER_SEED_NS = 16,
-    HALO_NS = T0_BEFORE_SEED_NS + T0_AFTER_SEED_NS + JOIN_NS + INTERACTION_REACH_NS
+    LEAST_T0_BEFORE_SEED_NS = 640,
+    T0_AFTER_SEED_NS = 16
 };
+
+static inline int32_t t0_before_seed_ns(const Physics *physics)
+{
+    int32_t slowest_ns = physics->windows.after_t0_ticks / TICKS_PER_NS + MAX_FLIGHT_NS;
+    return slowest_ns > LEAST_T0_BEFORE_SEED_NS ? slowest_ns : LEAST_T0_BEFORE_SEED_NS;
+}
 
 /* Separate events have their interactions, and classic tracks too rough a t0. */
 static inline bool builds_interactions(const TfSettings *settings)
@@ -31,10 +36,11 @@ static inline int32_t kept_reach_ns(const TfSettings *settings)
 }
 
 /* A track is whole only where the chunk has all the arcs that may be joined to it. */
-static inline int32_t halo_ns(const TfSettings *settings)
+static inline int32_t halo_ns(const TfSettings *settings, const Physics *physics)
 {
-    return (builds_interactions(settings) ? HALO_NS + kept_reach_ns(settings) : 0) +
-           (settings->search == TF_SEARCH_ALL ? ARC_REACH_NS : 0) + (settings->particles ? COMPANY_NS : 0);
+    int32_t events_ns = t0_before_seed_ns(physics) + T0_AFTER_SEED_NS + JOIN_NS + INTERACTION_REACH_NS;
+    return (builds_interactions(settings) ? events_ns + kept_reach_ns(settings) : 0) +
+           (physics->follows ? ARC_REACH_NS : 0) + (settings->particles ? COMPANY_NS : 0);
 }
 
 typedef struct {
@@ -77,12 +83,12 @@ void event_builder_claim_piece(EventBuilder *piece, const EventBuilder *whole, c
                                HitRange range, int32_t core_begin, int32_t core_end);
 
 /* Lets the core take in the halo. */
-void event_builder_widen(const EventBuilder *builder, const TfSettings *settings, const Hit *hits,
-                         HitRange *range);
+void event_builder_widen(const EventBuilder *builder, const TfSettings *settings, const Physics *physics,
+                         const Hit *hits, HitRange *range);
 
 /* Cuts `batch`, whose tracks are `tracks`, down to the chunk's own, and adds the events and V0s that the
  * settings ask for. The batch is ready only once it is finished and numbered. */
-bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const EventCuts *cuts,
+bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
                        int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error);
 
 /* Cuts the events, and the V0s and decisions that go with them, down to the chunk's own. */

@@ -83,7 +83,7 @@ static bool keep(HitBuffer *to, const HitBuffer *kept, TfHits pushed, int64_t fi
 /* One more, as whole ns leave the fractions out. */
 int64_t chunk_margin_ns(const Engine *engine)
 {
-    return margin_ns(&engine->plan.physics) + halo_ns(&engine->settings) + 1;
+    return margin_ns(&engine->plan.physics) + halo_ns(&engine->settings, &engine->plan.physics) + 1;
 }
 
 /* The hits from `first` on that lie in the settings' range. Separate events were chosen before. */

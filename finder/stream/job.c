@@ -263,7 +263,7 @@ static bool remove_crowds_once(Job *job, const Engine *engine, TfError *error)
         skip->first_ns = gaps_restore_ns(job->gaps, skip->first_ns);
         skip->last_ns = gaps_restore_ns(job->gaps, skip->last_ns);
     }
-    event_builder_widen(&job->events, &engine->settings, hits, &header->range);
+    event_builder_widen(&job->events, &engine->settings, &engine->plan.physics, hits, &header->range);
     return true;
 }
 
@@ -316,7 +316,7 @@ bool job_pack(Job *job, const Engine *engine, const Cut *given, TfError *error)
                   copy_core(job, engine, given, error);
     if (packed) {
         event_builder_claim(&job->events, &engine->settings, hits, cut->range);
-        event_builder_widen(&job->events, &engine->settings, hits, &job->header.range);
+        event_builder_widen(&job->events, &engine->settings, &engine->plan.physics, hits, &job->header.range);
         if (may_have_spark(hits, cut->range.end, engine->plan.physics.windows.history_ticks))
             packed = remove_crowds_once(job, engine, error);
     }
@@ -329,7 +329,8 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
                     TfError *error)
 {
     const Hit *hits = whole->homeless;
-    int64_t margin_ticks = whole->header.margin_ticks + halo_ns(&engine->settings) * TICKS_PER_NS;
+    int64_t margin_ticks =
+        whole->header.margin_ticks + halo_ns(&engine->settings, &engine->plan.physics) * TICKS_PER_NS;
     int32_t begin = first_at_or_after(hits, 0, core_begin, hits[core_begin].time_ticks - margin_ticks);
     int32_t end = first_at_or_after(hits, core_end, whole->header.range.end,
                                     hits[core_end - 1].time_ticks + margin_ticks);
@@ -339,7 +340,8 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
     piece->header.range = (HitRange){0, core_begin - begin, core_end - begin, end - begin};
     event_builder_claim_piece(&piece->events, &whole->events, hits, whole->header.range, core_begin,
                               core_end);
-    event_builder_widen(&piece->events, &engine->settings, hits + begin, &piece->header.range);
+    event_builder_widen(&piece->events, &engine->settings, &engine->plan.physics, hits + begin,
+                        &piece->header.range);
     piece->has_ids = whole->has_ids;
     piece->settled_ns =
         core_end == whole->header.range.core_end ? whole->settled_ns : whole->header.origin_ns;
@@ -374,8 +376,8 @@ static bool run_trigger(Job *job, const Engine *engine, TfError *error)
 static bool build_events(Job *job, const Engine *engine, TfTrack *tracks, TfError *error)
 {
     uint64_t start_ns = clock_ns();
-    if (!event_builder_run(&job->events, &engine->settings, &engine->plan.physics.events,
-                           job->header.origin_ns, tracks, &job->tracks, error))
+    if (!event_builder_run(&job->events, &engine->settings, &engine->plan.physics, job->header.origin_ns,
+                           tracks, &job->tracks, error))
         return false;
     gaps_restore_tracks(job->gaps, &job->tracks);
     job->events_s = 1e-9 * (double)(clock_ns() - start_ns);

@@ -100,7 +100,8 @@ def load_tubes(geometry: FilePath | TableLike | None) -> Any:
 def read_tubes(path: FilePath | None = None) -> Array:
     """A tube table as a structured array; without a path, PANDA's."""
     tubes = load_tubes(path)
-    return records(columns_of(view(tubes.tubes, tubes.count)))
+    radii = {"cell_radius_cm": view(tubes.cell_radii_cm, tubes.count)} if tubes.cell_radii_cm else {}
+    return records(columns_of(view(tubes.tubes, tubes.count)) | radii)
 
 
 def described(table: FilePath | TableLike) -> str | dict[str, list[Any]]:
