@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Chambers that are not PANDA's hexagons: their tracks are followed through rings.
-# shellcheck disable=SC2016 # the quoted text is awk
+# shellcheck disable=SC2016,SC2030,SC2031 # the quoted text is awk, and each test sets its own CHAMBER
 load common
 load finder
 load detector

@@ -22,7 +22,7 @@ static const char shared_help[] =
     "      --search all|prompt|classic\n"
     "                               every track (default); those from the target, faster; or the 2014 "
     "finder\n"
-    "  -g, --geometry TUBES.csv     default: PANDA's tracker of 4,542 tubes\n"
+    "  -g, --geometry TUBES.csv     any straw or drift chamber; default: PANDA's 4,542 tubes\n"
     "  -B, --field TESLA            along +z, signed (default 2)\n"
     "      --field-map FILE         in its place: r_cm, z_cm, br_tesla, bz_tesla on a regular grid\n"
     "      --particles              fit each track as its own species; adds quality, dE/dx, px, py, pz\n"

@@ -39,11 +39,11 @@ def test_the_pages_examples_run(page, products):
     assert all(Path(name).stat().st_size > 1000 for name in products)
 
 
-def test_another_hexagonal_tracker_gives_its_tracks():
+def test_another_chamber_gives_its_tracks():
     run_examples(examples_in("own-tracker.md"), {})
     for name in ("tracks.csv", "tracks.root"):
         totals = tf.rate(tf.read_truth("trial"), name).totals()
-        assert totals["eff_primary"] > 90 and totals["ghosts"] < 3
+        assert totals["eff_primary"] > 96 and totals["ghosts"] < 3
 
 
 def test_the_parameters_for_acts_keep_the_momentum_and_its_error():

@@ -110,6 +110,25 @@ def test_epoch_times_are_exact():
         np.testing.assert_array_equal(late["t0_frac_ns"], early["t0_frac_ns"])
 
 
+def test_a_chamber_of_rings_keeps_its_cells_and_relations():
+    layer, wire = np.divmod(np.arange(12 * 100), 100)
+    place = (20 + 1.5 * layer) * np.exp(2j * np.pi * (wire + layer / 2) / 100)
+    tubes = pd.DataFrame(
+        {"tube_id": range(len(wire)), "layer": layer, "x_cm": place.real, "y_cm": place.imag}
+    )
+    tubes = tubes.assign(
+        sector=0, z_cm=0, dx=0, dy=0, dz=1, half_length_cm=90, cell_radius_cm=abs(place) / 31.4
+    )
+    drift = pd.DataFrame({"first_layer": [0, 0, 6, 6], "drift_cm": [0, 1, 0, 1], "time_ns": [0, 250, 0, 400]})
+    tubes.to_csv("tubes.csv", index=False)
+    drift.to_csv("drift.csv", index=False)
+    chamber = ["-g", "tubes.csv", "--drift", "drift.csv"]
+    compiled("simulate", "-o", "s", *chamber, "--gun", "mu+", "--events", 20, "--by-event", "time")
+    tracks = tf.find("s.hits.csv", geometry=tf.read_tubes("tubes.csv"), drift=drift)
+    assert len(tracks) >= 19
+    assert as_csv(tracks) == compiled(*chamber, "s.hits.csv")
+
+
 @pytest.mark.filterwarnings("ignore::tripletfinder.HitWarning")
 def test_settings_are_the_commands_options():
     status = pd.DataFrame({"tube_id": range(1, 4000, 9), "status": "dead"})
