@@ -17,7 +17,7 @@ static const struct {
 } plans[] = {
     {STRICT_PASS, 1 << OUTER_PIVOT, true},  {STRICT_PASS, 1 << OUTER_PIVOT, false},
     {STRICT_PASS, 1 << MIDDLE_PIVOT, true}, {STRICT_PASS, 1 << MIDDLE_PIVOT, false},
-    {STRICT_PASS, 1 << GOOD_PIVOT, true},   {STRICT_PASS, EVERY_RANK, true},
+    {STRICT_PASS, 1 << GOOD_PIVOT, true},   {STRICT_PASS, 1 << LAST_PIVOT, true},
     {LOOSE_PASS, EVERY_RANK, false},
 };
 _Static_assert(sizeof plans / sizeof *plans <= MAX_PASSES, "raise MAX_PASSES");
@@ -33,7 +33,7 @@ static void scale_cuts(const Detector *detector, Physics *physics)
         *by_cell[i] *= coarseness;
     cuts->bend_cost_cm *= size * coarseness;
     cuts->arc_radius_cm *= size;
-    cuts->excursion_cm /= size;
+    cuts->excursion_cm /= 3 * size;
     cuts->kink_rad /= 1.5f * size;
     cuts->start_span_ns *= physics->drift.wall_ns / PANDA_WALL_NS;
     /* Chance puts a hit on a track less often in very wide cells. */
