@@ -60,6 +60,12 @@ typedef struct {
     float dy_dz;
 } Lean;
 
+/* How a surveyed wire leans against its row. */
+typedef struct {
+    alignas(16) float dx_dz;
+    float dy_dz, centre_z_cm;
+} Sway;
+
 /* A hexagon of six straight rows. In a sector, n runs along the normal and u counter-clockwise.
  * The arrays are by sector, padded to a vector's width. */
 typedef struct {
@@ -141,6 +147,7 @@ typedef struct {
     X(Surroundings, surroundings, detector->tube_count) \
     X(Layer, layers, detector->layer_count) \
     X(Lean, leans, lean_count(detector))      /* all axial rows, then each skewed row; of rings, each wire's */ \
+    X(Sway, sways, detector->sway_count)      /* of each wire; none if no wire sways */ \
     X(Drift, drifts, detector->layer_count) \
     X(float, edges_cm, detector->edge_count)  /* row by row: the least u that is beyond each tube */ \
     X(RowGuide, guides, IN_SHAPE(HEXAGON, SECTORS * MAX_LAYERS)) \
@@ -157,7 +164,7 @@ typedef struct {
 typedef struct {
     DETECTOR_TABLES(TABLE_MEMBER)
     Terrain terrain;
-    int32_t tube_count, layer_count, edge_count, dead_count;
+    int32_t tube_count, layer_count, edge_count, dead_count, sway_count;
     int32_t skewed_begin, skewed_end; /* the skewed block of layers, in pairs */
     int32_t table_stride;             /* tube_count + 2, rounded up to 8 */
     float outer_radius_cm;            /* of the outermost tube's centre */

@@ -76,15 +76,28 @@ refuses_table() {
     holds pt_pct 'surveyed < 1.15 * ideal && unknown > 1.5 * ideal' ideal surveyed unknown
 }
 
-@test "a tilted wire counts at its centre, and gets a warning once its ends are off by the resolution" {
+@test "a tilted wire gets a warning once its ends are off by the resolution" {
     hits=$DATA/events-drift.hits.csv
     expect_tracks_of "$hits"
     edited 'if ($9 == 1) $7 = 1e-5' >slight.csv
     gives_expected -g slight.csv "$hits" 2>said.txt
     [ ! -s said.txt ]
     edited 'if ($1 == 25) $7 = 1e-3' >tilted.csv
-    gives_expected -g tilted.csv "$hits" 2>said.txt
-    grep "warning: .* miss the ends of 1 wire by over 250 um, tube 25's by 750 um" said.txt
+    find_tracks -g tilted.csv "$hits" 2>said.txt >tracks.csv
+    grep "warning: .* hits at the ends of 1 wire that stray by over 250 um, tube 25's by 750 um" said.txt
+}
+
+@test "the last fit of every track takes each wire's own direction" {
+    edited 'if ($9 == 1) $7 = 4e-4 * ($2 % 2 ? 1 : -1)' >tilted.csv
+    for target in 0,0,0 3,4,0; do
+        simulate_pions --events 150 --by-event time --pt 1:2 --tan-lambda -0.5:0 --target $target -g tilted.csv
+        for table in tilted tubes; do
+            find_tracks -g $table.csv s.hits.csv |
+                by_name 'cell("ndf") > 15 { sum += cell("chi2") / cell("ndf"); count++ } END { print sum / count }' >$table.txt
+        done
+        cat tilted.txt tubes.txt
+        awk -v own="$(cat tilted.txt)" -v row="$(cat tubes.txt)" 'BEGIN { exit !(own < 0.8 * row) }'
+    done
 }
 
 @test "a hit on a tube that the table lacks is refused with its line" {

@@ -10,6 +10,7 @@
 
 enum { CORNER_TUBES = 2, MAX_ID_SPAN = 1 << 24 };
 #define FAR_AWAY_CM 1e3f
+#define LEAST_SWAY_CM 0.001 /* at a wire's ends; less is a table's rounding */
 
 typedef struct {
     Rows rows;
@@ -246,6 +247,24 @@ static bool add_guides(const Rows *rows, Detector *detector, double reach_cm, Tf
     return inside;
 }
 
+static bool add_sways(const Builder *builder, Detector *detector, TfError *error)
+{
+    const Straw *begin = builder->rows.straws, *end = begin + builder->rows.count;
+    for (const Straw *straw = begin; straw < end; straw++)
+        if (straw->stray_cm > LEAST_SWAY_CM)
+            detector->sway_count = detector->tube_count;
+    if (!detector->sway_count)
+        return true;
+    Sway *sways = allocate_zeroed((size_t)detector->sway_count, sizeof *sways, error);
+    for (const Straw *straw = begin; sways && straw < end; straw++) {
+        const TfTube *tube = straw->source;
+        sways[number_of(builder, straw)] =
+            (Sway){(float)(tube->dx / tube->dz - straw->dx_dz), (float)(tube->dy / tube->dz - straw->dy_dz),
+                   (float)tube->z_cm};
+    }
+    return (detector->sways = sways);
+}
+
 static bool build(Builder *builder, Detector *detector, TfError *error)
 {
     const Rows *rows = &builder->rows;
@@ -286,7 +305,7 @@ static bool build(Builder *builder, Detector *detector, TfError *error)
     for (const Straw *straw = rows->straws; straw < rows->straws + rows->count; straw++)
         detector->outer_radius_cm =
             fmaxf(detector->outer_radius_cm, (float)hypot(straw->source->x_cm, straw->source->y_cm));
-    return add_guides(rows, detector, reach_cm, error);
+    return add_sways(builder, detector, error) && add_guides(rows, detector, reach_cm, error);
 }
 
 bool detector_build(const TfTube *table, size_t count, Detector *detector, TubePlaces *places, TfError *error)

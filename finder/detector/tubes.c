@@ -45,7 +45,8 @@ bool tubes_need_warning(const TubeTable *table, TfError *warning)
             worst = straw->stray_cm > worst->stray_cm ? straw : worst;
         }
         fail(warning,
-             "the fits take one direction for each row, and so miss the ends of %zu wire%s by over %.0f um, "
+             "the search takes one direction for each row, and so may lose hits at the ends of %zu wire%s "
+             "that stray by over %.0f um, "
              "tube %d's by %.0f um",
              strays, strays == 1 ? "" : "s", 1e4 * NOTABLE_STRAY_CM, worst->source->tube_id,
              1e4 * worst->stray_cm);

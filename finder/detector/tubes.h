@@ -19,7 +19,7 @@ bool tubes_builtin(TubeTable *table, TfError *error);
 
 bool is_panda_straw(const TubeTable *table, size_t index);
 
-/* True, with the words, if the fits would miss wires by about a straw's resolution: they take one direction
+/* True, with the words, if the search would miss wires by about a straw's resolution: it takes one direction
  * for each row of a hexagon. False for any other table. */
 bool tubes_need_warning(const TubeTable *table, TfError *warning);
 

@@ -23,10 +23,17 @@ INLINE Signal signal_at(const Detector *detector, int32_t place, int32_t ticks_f
     return signal;
 }
 
-INLINE Signal signal_of(const Bunch *bunch, int32_t hit, int32_t seed_ticks)
+/* For a track's last fit, which passes the wire at about this z. */
+INLINE Signal signal_of(const Bunch *bunch, int32_t hit, int32_t seed_ticks, float z_cm)
 {
     Hit own = bunch->hits[hit];
-    return signal_at(&bunch->detector, own.place, own.time_ticks - seed_ticks);
+    Signal signal = signal_at(&bunch->detector, own.place, own.time_ticks - seed_ticks);
+    Straw straw = {signal.wire.x_cm, signal.wire.y_cm, TUBE_OF(own.place), ROW_OF(own.place)};
+    if (CHAMBER == HEXAGON && bunch->detector.sway_count)
+        allow_for_sway(&bunch->detector, z_cm, &straw);
+    signal.wire.x_cm = straw.x_cm;
+    signal.wire.y_cm = straw.y_cm;
+    return signal;
 }
 
 INLINE bool is_skewed(const Signal *signal)

@@ -87,7 +87,8 @@ INLINE float visit_hit(const Bunch *bunch, Walk *walk, bool is_searching, TfHitD
                           estimate->covariance);
         walk->path_cm = mad(walk->sense, path, walk->path_cm);
     }
-    Signal signal = signal_of(bunch, walk->stops.hits[walk->stops.kept], walk->stops.seed_ticks);
+    Signal signal =
+        signal_of(bunch, walk->stops.hits[walk->stops.kept], walk->stops.seed_ticks, estimate->pose.z_cm);
     float side = walk->stops.marks[walk->stops.mark] >> 16 & 1 ? walk->sense : -walk->sense;
     Encounter at = meet_on_walk(physics, walk, &signal, side);
     /* A hit that the sweep took after a kink would drag the fit away. */

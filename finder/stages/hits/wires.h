@@ -1,6 +1,6 @@
 /* Where the wires are. Look-ups go by the nominal wires, whose rows are even and lean alike; fits go by each
- * wire's own place. Hexagons may be no further from nominal than one lean for a row describes. In rings each
- * wire has its own lean, and each layer its own drift. */
+ * wire's own place. In hexagons they take one lean for a row, which the last fit of a track corrects. In
+ * rings each wire has its own lean, and each layer its own drift. */
 #ifndef HITS_WIRES_H
 #define HITS_WIRES_H
 
@@ -50,6 +50,14 @@ INLINE Tilt tilt_of(const Detector *detector, const Straw *straw)
     Int index = LEAN_INDEX(straw->tube, straw->row);
     Tilt tilt = {GATHER(detector->leans, index, dx_dz), GATHER(detector->leans, index, dy_dz)};
     return tilt;
+}
+
+/* Moves a wire aside, so that its row's lean takes it to where it is at this z. */
+INLINE void allow_for_sway(const Detector *detector, Real z_cm, Straw *straw)
+{
+    Real rise_cm = z_cm - GATHER(detector->sways, straw->tube, centre_z_cm);
+    straw->x_cm = mad(GATHER(detector->sways, straw->tube, dx_dz), rise_cm, straw->x_cm);
+    straw->y_cm = mad(GATHER(detector->sways, straw->tube, dy_dz), rise_cm, straw->y_cm);
 }
 
 /* Whether its place across the beam depends on z. */

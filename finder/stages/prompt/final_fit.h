@@ -36,6 +36,8 @@ INLINE Int load_won_hits(const Bunch *bunch, const Track *track, Int first_hit, 
             hits[i].slot.time_and_path =
                 halves(hits[i].slot.time_and_path,
                        steps_of(pick(is_tilted(&moved), path, rough_cm), 1 / PATH_STEP_CM));
+            if (detector->sway_count)
+                allow_for_sway(detector, z_at(track, path), &straws[i]);
             skewed_hits += count_of((moved.row != 0) & (list->count > first + i));
             place_wire(detector, track, PLACE_EXACT, hits[i], straws[i], list, first + i);
         }
