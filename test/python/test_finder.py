@@ -77,6 +77,8 @@ def test_nothing_of_the_library_is_out_of_reach():
         "struct_bytes",
         "kind",
         "tubes",
+        "cell_radii_cm",
+        "drift_first_layers",
         "target",
         "sizes",
         "on_skip",

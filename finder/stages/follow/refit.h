@@ -240,7 +240,7 @@ INLINE Estimate held_loosely(const Physics *physics, Estimate estimate, Estimate
 INLINE void doubt_side_of_row(const Physics *physics, const Refit *result, FoundFit *fit)
 {
     int32_t axial_hits = result->hits - result->skewed_hits;
-    if (CHAMBER == RINGS || axial_hits < MIN_TRACK_HITS || ROW_SIDE_HITS * result->side_changes >= axial_hits)
+    if (axial_hits < MIN_TRACK_HITS || ROW_SIDE_HITS * result->side_changes >= axial_hits || CHAMBER == RINGS)
         return;
     const float doubts[HELIX_PARAMETERS] = {ROW_SIDE_DOUBTS};
     UNROLL
