@@ -464,7 +464,7 @@ static bool build(Builder *builder, const TubeTable *table, Detector *detector, 
     link_layers(builder);
     *detector = outline_of(builder);
 #define ALLOCATE_TABLE(item, member, length)                                                                 \
-    if ((length) && !(detector->member = allocate_zeroed((size_t)(length), sizeof(item), error)))            \
+    if ((length) > 0 && !(detector->member = allocate_zeroed((size_t)(length), sizeof(item), error)))        \
         return false;
     DETECTOR_TABLES(ALLOCATE_TABLE)
     lay_wires(builder, detector);
