@@ -306,6 +306,18 @@ stop_live() {
     wait "$writer" || true
 }
 
+@test "threads that share a large batch drop just its wild time, its late hit and its damaged block" {
+    "$TRIPLETFINDER" convert -q --columns hit_id= --repeat 80 first.csv - |
+        awk -F, -v OFS=, 'NR == 200000 { $NF = 9e12 } NR == 250000 { $NF = 5 } 1' >long.csv
+    "$TRIPLETFINDER" convert -q long.csv long.tfh
+    printf rubbish | dd of=long.tfh bs=1 seek=$((350 * 8192 + 100)) conv=notrunc status=none
+    for threads in 1 4; do
+        run -3 "$TRIPLETFINDER" find --live -s cpu --search prompt -j $threads --report $threads.json -o $threads.csv long.tfh
+        tr -d ' \n' <$threads.json | grep '"unreadable":1020,"late":1,"wild_time":1[,}]'
+    done
+    cmp 1.csv 4.csv
+}
+
 @test "--live and its options refuse what makes no sense" {
     refused 2 "--roll-s goes with --live" find --roll-s 5 -o t.csv first.csv
     refused 2 "only regular files can roll over" find --live --roll-bytes 5 first.csv

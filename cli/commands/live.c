@@ -14,7 +14,7 @@ enum {
     TICK_NS = 50000000,        /* how soon it notices a signal, a silence and a file's age */
     LAST_READS_NS = 500000000, /* after a signal, for what the writer has already sent */
     /* The batches that are read ahead bound the memory, and the work that is left after a signal. */
-    CARD_BATCH_HITS = 1 << 21,
+    CARD_BATCH_HITS = 1 << 22,
     BATCH_HITS_PER_THREAD = 1 << 17
 };
 

@@ -83,6 +83,7 @@ typedef struct {
     int64_t next_block, file_blocks; /* the latter is 0 where the file is read as a pipe is */
     bool has_ended;
     Sifting sifting;
+    size_t sound_bytes; /* at the start of `blocks`, that are checked */
     /* Writing: */
     Block open;
     size_t open_hits;

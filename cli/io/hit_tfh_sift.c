@@ -2,6 +2,7 @@
 #include "cli/io/hit_tfh.h"
 
 #include "finder/base/clones.h"
+#include "finder/base/parallel.h"
 
 /* Far from overflow, whatever the blocks claim. */
 #define MOST_ROWS (INT64_C(1) << 62)
@@ -33,6 +34,23 @@ static void count_the_rest(HitReader *reader, HitTfh *tfh)
     *sifting = (Sifting){.may_end = true};
 }
 
+ALSO_FOR("avx2") static bool is_sound(const Block *block, int layout)
+{
+    return !block_fault(block, layout);
+}
+
+/* Checks the blocks that were just read on all threads, up to the first fault. */
+static void check_ahead(HitTfh *tfh, int threads)
+{
+    size_t count = tfh->sifting.end / sizeof(Block), sound = count;
+    int slices = slice_count(count * BLOCK_HITS, LEAST_SLICE_HITS, threads);
+#pragma omp parallel for num_threads(slices) reduction(min : sound) if (slices > 1)
+    for (size_t i = 0; i < count; i++)
+        if (i < sound && !is_sound((const Block *)tfh->blocks.items + i, tfh->layout))
+            sound = i;
+    tfh->sound_bytes = sound * sizeof(Block);
+}
+
 /* Reads on behind what is left, which is less than a block. */
 static bool refill(Input *input, HitTfh *tfh, size_t most_blocks, size_t *added, TfError *error)
 {
@@ -57,10 +75,10 @@ static const Block *sound_block(const char *start, int layout, Block *spare)
         return NULL;
     const Block *block =
         (uintptr_t)start % _Alignof(Block) ? memcpy(spare, start, sizeof *spare) : (const void *)start;
-    return block_fault(block, layout) ? NULL : block;
+    return is_sound(block, layout) ? block : NULL;
 }
 
-ALSO_FOR("avx2") bool sift_tfh(HitReader *reader, size_t *count, TfError *error)
+bool sift_tfh(HitReader *reader, size_t *count, TfError *error)
 {
     HitTfh *tfh = reader->state;
     Sifting *sifting = &tfh->sifting;
@@ -72,10 +90,13 @@ ALSO_FOR("avx2") bool sift_tfh(HitReader *reader, size_t *count, TfError *error)
                 break;
             if (!refill(reader->input, tfh, most, &added, error))
                 return false;
+            check_ahead(tfh, reader->options.threads);
             continue;
         }
         Block spare, *kept = (Block *)tfh->blocks.items + *count;
-        const Block *block = sound_block((char *)tfh->blocks.items + sifting->next, tfh->layout, &spare);
+        const void *start = (char *)tfh->blocks.items + sifting->next;
+        const Block *block =
+            sifting->next < tfh->sound_bytes ? start : sound_block(start, tfh->layout, &spare);
         if (!block) {
             skip(sifting, tfh->blocks.items);
             continue;

@@ -3,6 +3,7 @@
 #include "cli/io/hit_source.h"
 #include "finder/base/compare.h"
 #include "finder/base/error.h"
+#include "finder/base/parallel.h"
 #include "finder/stream/separate_events.h"
 
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static bool append(HitBuffer *buffer, const TfHits *batch, int64_t first_id, int
     buffer->sides |= sides_of_batch(batch, buffer->kind) & ~WITH_IDS;
     bool counts_on = !batch->hit_ids && first_id == buffer->first_id + (int64_t)buffer->count;
     return (counts_on || hit_buffer_list_ids(buffer, threads, error)) &&
-           hit_buffer_append(buffer, batch, first_id, error);
+           hit_buffer_append_by(threads, buffer, batch, first_id, error);
 }
 
 /* Forgets what was released, and puts the rows that are yet to be judged behind those held. */
@@ -111,6 +112,31 @@ static size_t pass_near_hits(Gate *gate, size_t begin)
     return end;
 }
 
+/* The same on all threads, for as far as the hits come in order from the clock on. */
+static size_t pass_ordered_hits(Gate *gate, size_t begin)
+{
+    const HitBuffer hits = gate->hits;
+    if (!gate->has_clock || begin == hits.count || is_late(gate, hit_key(&hits, begin)))
+        return begin;
+    const int slices = slice_count(hits.count - begin, LEAST_SLICE_HITS, gate->threads);
+    size_t end = hits.count;
+#pragma omp parallel for num_threads(slices) reduction(min : end) if (slices > 1)
+    for (int slice = 0; slice < slices; slice++) {
+        size_t next = begin + slice_start(hits.count - begin, slice, slices);
+        const size_t slice_end = begin + slice_start(hits.count - begin, slice + 1, slices);
+        for (int64_t before = slice ? hit_key(&hits, next - 1) : gate->clock; next < slice_end; next++) {
+            int64_t key = hit_key(&hits, next);
+            if (key < before || behind(before, key) > gate->window)
+                break;
+            before = key;
+        }
+        end = next < slice_end && next < end ? next : end;
+    }
+    if (end > begin)
+        advance_clock(gate, hit_key(&hits, end - 1));
+    return end;
+}
+
 static void keep(Gate *gate, size_t begin, size_t end)
 {
     hit_buffer_move(&gate->hits, gate->judged, &gate->hits, begin, end - begin, gate->hits.sides);
@@ -131,6 +157,8 @@ static bool judge(Gate *gate, GateMood mood, TfError *error)
 {
     HitBuffer *hits = &gate->hits;
     size_t next = gate->judged;
+    if (gate->rows_far_behind < RESET_ROWS)
+        next = gate->judged = pass_ordered_hits(gate, next);
     while (gate->rows_far_behind < RESET_ROWS) {
         size_t begin = next;
         next = pass_near_hits(gate, begin);

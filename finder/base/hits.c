@@ -108,11 +108,26 @@ static void copy_batch(const HitBuffer *to, size_t index, const TfHits *batch, S
 
 bool hit_buffer_append(HitBuffer *buffer, const TfHits *batch, int64_t first_id, TfError *error)
 {
+    return hit_buffer_append_by(1, buffer, batch, first_id, error);
+}
+
+bool hit_buffer_append_by(int threads, HitBuffer *buffer, const TfHits *batch, int64_t first_id,
+                          TfError *error)
+{
     if (!batch->count)
         return true;
     if (!hit_buffer_reserve(buffer, buffer->count + batch->count, 0, error))
         return false;
-    copy_batch(buffer, buffer->count, batch, buffer->sides & sides_of_batch(batch, buffer->kind));
+    int slices = slice_count(batch->count, LEAST_SLICE_HITS, threads);
+#pragma omp parallel for num_threads(slices) if (slices > 1)
+    for (int i = 0; i < slices; i++) {
+        size_t begin = slice_start(batch->count, i, slices);
+        TfHits rest = *batch;
+        take_piece(&rest, begin);
+        TfHits piece = take_piece(&rest, slice_start(batch->count, i + 1, slices) - begin);
+        copy_batch(buffer, buffer->count + begin, &piece,
+                   buffer->sides & sides_of_batch(batch, buffer->kind));
+    }
     if (buffer->sides & WITH_IDS && !batch->hit_ids)
         count_up(buffer->hit_ids + buffer->count, batch->count, first_id, 1);
     buffer->count += batch->count;

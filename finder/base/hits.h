@@ -107,6 +107,8 @@ bool hit_buffer_extend(HitBuffer *buffer, size_t count, bool listed, int64_t fir
 
 /* Copies the batch into the arrays that the buffer has. Ids that it lacks count up from first_id. */
 bool hit_buffer_append(HitBuffer *buffer, const TfHits *batch, int64_t first_id, TfError *error);
+bool hit_buffer_append_by(int threads, HitBuffer *buffer, const TfHits *batch, int64_t first_id,
+                          TfError *error);
 
 /* Copies within one buffer or between two. Leaves the counts alone. */
 void hit_buffer_move(const HitBuffer *to, size_t to_index, const HitBuffer *from, size_t from_index,
