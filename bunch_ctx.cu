@@ -108,7 +108,7 @@ static bool fetch_tracks(const BunchCtx *context, TfError *error)
     if ((uint32_t)found > (uint32_t)room->capacity[LIST_TRACKS] ||
         (uint32_t)hits > (uint32_t)room->capacity[LIST_TRACK_HITS])
         return true;
-    int32_t tracks = found - host->tally->joined_arcs;
+    int32_t tracks = found - host->tally->unreported_tracks;
     return fetch(context, host->tracks, device->tracks, tracks, error) &&
            fetch(context, host->hit_ids, device->hit_ids, room->hit_lists * hits, error) &&
            fetch(context, host->details, device->details, room->track_details * tracks, error) &&

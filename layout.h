@@ -396,6 +396,7 @@ typedef enum { MADE_ONCE, WITH_SKEWLETS /* made once, if at all */, EACH_PASS, W
 /* These belong to the chunk, and are members of ChunkOutput. */
 #define CHUNK_LISTS(LIST, ARRAY) \
     LIST(TRACKS, "tracks", FoundTrack, found, 0.06f, MADE_ONCE) \
+    ARRAY(Outline, outlines, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
     ARRAY(Joint, joints, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
     ARRAY(FoundDetail, found_details, TRACK_DETAILS * ROOM(TRACKS)) \
     ARRAY(FoundEnds, found_ends, PARTICLES * ROOM(TRACKS)) \
@@ -442,16 +443,31 @@ typedef struct {
     float chi2;
     Helix helix;
     float variances[TF_PARAMETERS];
+    float score;
+    int32_t lost_hits;        /* in arbitration */
     int32_t first_placed_hit; /* in ChunkOutput.hit_ids */
 } FoundTrack;
 
-/* How a FoundTrack hangs together with other arcs of its curler. All are indices into ChunkOutput.found. */
+#define NO_KIN_ODDS (-10.0f)
+
+/* How a FoundTrack hangs together with other pieces of its particle. Indices are into ChunkOutput.found. */
 typedef struct {
-    int32_t earlier;          /* or -1 */
-    int32_t first;            /* the one that is reported, which most tracks are themselves */
-    int32_t later_arcs, next; /* the first's list of the others, counted from 1; 0 ends it */
-    int32_t later_hits;
+    int32_t earlier; /* or -1 */
+    int32_t first;   /* the one that is reported, which most tracks are themselves; -1 if none is */
+    int32_t later_pieces, next;   /* the first's list of the others, counted from 1; 0 ends it */
+    int32_t later_hits, arc_hits; /* of all those, and of the later arcs among them */
+    int32_t is_false;             /* it is dropped, with all that are linked to it */
+    float kin_odds;               /* with the likeliest track that could speak for it */
 } Joint;
+
+/* Where and when a FoundTrack has its hits. Times count from its seed. */
+enum { OUTLINE_POINTS = 8 };
+typedef struct {
+    alignas(16) Wire centre;
+    float reach_cm, mean_ns;
+    float first_ns, last_ns, skewed_share;
+    Wire points[OUTLINE_POINTS];
+} Outline;
 
 typedef struct {
     Helix helix;
@@ -477,7 +493,8 @@ typedef struct Sketch Sketch;
 typedef struct {
     alignas(16) int32_t needed[LIST_COUNT]; /* the longest that each list wanted to be */
     int32_t bunch_count;
-    int32_t joined_arcs;  /* found tracks that have become part of others */
+    int32_t unreported_tracks; /* found ones that have become part of others, or are dropped */
+    int32_t dropped_hits;
     int32_t has_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
     int32_t launch_error; /* of a launch from the device */
     int32_t queued[FIT_ROUNDS][FIT_QUEUES];

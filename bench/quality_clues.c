@@ -1,8 +1,9 @@
-/* Linked into the program by bench/train-quality, for judge(). For the network that CLUES_OF names, it writes
- * the clues to the file CLUES_PATH, and gives their row, counted from 1, as the probability. It takes one
- * thread. */
+/* Linked into the program by bench/train-quality, for its networks. For the one that CLUES_OF names, it
+ * writes the clues to the file CLUES_PATH, and gives their row, counted from 1. The search's networks put a
+ * hit of each of two tracks after their clues. It takes one thread. */
 #include "finder/events/v0_quality.h"
 #include "finder/stages/particles/quality.h"
+#include "finder/stages/select/clues.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,10 @@
 static const char *name_of(int32_t clue_count)
 {
     switch (clue_count) { /* which does not compile if two are alike */
+    case KIN_CLUES:
+        return "kin";
+    case WORTH_CLUES:
+        return "worth";
     case DIRECTION_CLUES:
         return "direction";
     case TRACK_CLUES:
@@ -22,7 +27,7 @@ static const char *name_of(int32_t clue_count)
     }
 }
 
-bool record_clues(const float *clues, int32_t clue_count, float *row)
+bool record_clues(const float *clues, int32_t clue_count, const float *hit_ids, float *row)
 {
     static FILE *file;
     static float rows;
@@ -30,7 +35,8 @@ bool record_clues(const float *clues, int32_t clue_count, float *row)
     if (!network || !path || strcmp(network, name_of(clue_count)) != 0)
         return false;
     if ((!file && (!(file = fopen(path, "wb")) || fwrite(&clue_count, sizeof clue_count, 1, file) != 1)) ||
-        fwrite(clues, sizeof *clues, (size_t)clue_count, file) != (size_t)clue_count) {
+        fwrite(clues, sizeof *clues, (size_t)clue_count, file) != (size_t)clue_count ||
+        (hit_ids && fwrite(hit_ids, sizeof *hit_ids, 2, file) != 2)) {
         perror(path);
         exit(EXIT_FAILURE);
     }

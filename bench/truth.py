@@ -12,7 +12,8 @@ WINDOWS_GEV = {
 
 
 def rated_tracks(stem: str, path: str) -> pd.DataFrame:
-    """With each one's particle as true_*, and is_sound as docs/particles.md defines it."""
+    """With each one's particle as true_*, the one that gave it most hits as main_id, and is_sound as
+    docs/particles.md defines it."""
     owner = pd.read_csv(f"{stem}.truth.csv", index_col="hit_id").particle_id
     particles = pd.read_csv(f"{stem}.particles.csv", index_col="particle_id")
     particles["hits"] = owner.value_counts()
@@ -24,6 +25,7 @@ def rated_tracks(stem: str, path: str) -> pd.DataFrame:
     shares = (
         owners.value_counts().rename("shared").reset_index().drop_duplicates("track_id").set_index("track_id")
     )
+    tracks = tracks.assign(main_id=shares.particle_id, main_hits=shares.shared)
     shares = shares[shares.shared > LEAST_PURITY * tracks.n_hits[shares.index]]
     shares = shares.assign(is_best=~shares.particle_id.duplicated())
     tracks = tracks.join(shares).join(particles.add_prefix("true_"), on="particle_id")
@@ -31,7 +33,7 @@ def rated_tracks(stem: str, path: str) -> pd.DataFrame:
     born_gev = np.hypot(tracks.true_px_gev, tracks.true_py_gev)
     error = np.minimum(abs(tracks.pt_gev / tracks.true_pt_gev - 1), abs(tracks.pt_gev / born_gev - 1))
     is_measured = (tracks.charge == tracks.true_charge) & (error < MOST_PT_ERROR)
-    return tracks.assign(is_sound=is_found & is_measured & (tracks.n_hits >= LEAST_HITS))
+    return tracks.assign(is_found=is_found, is_sound=is_found & is_measured & (tracks.n_hits >= LEAST_HITS))
 
 
 def rated_v0s(tracks: pd.DataFrame, path: str) -> pd.DataFrame:

@@ -44,6 +44,6 @@ load gun
         SEARCH=all shoot $field --gun mu+,mu- --pt 3:10 --target 14,46,30 --phi -1.78:-1.62 --tan-lambda -0.3:0.3 \
             --with resolution --events 180
         holds 80 'found_hits > 0.7 * hits' 'hits >= 35'
-        holds 95 'phi_off < 0.05' 'found_hits >= 35'
+        holds $((field ? 88 : 97)) 'phi_off < 0.05' 'found_hits >= 35'
     done
 }

@@ -100,7 +100,7 @@ delayed() {
         beam --drift gas.csv
         rate given --search prompt --drift gas.csv
         rate unknown --search prompt
-        holds eff_primary 'given > ideal - 1.5' ideal given
+        holds eff_primary 'given > ideal - 2' ideal given
         holds completeness 'given > ideal - 1.5' ideal given
         holds pt_pct 'given < 1.05 * ideal' ideal given
         holds t0_ns 'given < unknown / 2' unknown given

@@ -16,7 +16,7 @@ load detector
     gives_expected --config default.cfg "$STREAM"
 
     "$TRIPLETFINDER" --set hit_sigmas=2.123456 --config default.cfg --print-config >tight.cfg
-    grep -E '^hit_sigmas = 2.123456 .*by default 3.5' tight.cfg
+    grep -E '^hit_sigmas = 2.123456 .*by default 3.2' tight.cfg
     run ! gives_expected --config tight.cfg "$STREAM"
     expect_tracks_of --set hit_sigmas=2.123456 "$STREAM"
     gives_expected --config tight.cfg "$STREAM"
@@ -36,20 +36,22 @@ load detector
     "$TRIPLETFINDER" --print-config |
         sed -En 's/^(follow[^ ]+) = .*# [^,]*, ([-0-9.]+) to ([-0-9.]+):.*/\1 \2 \3/p' >ranges.txt
     [ "$(wc -l <ranges.txt)" -eq "$("$TRIPLETFINDER" --print-config | grep -c '^follow')" ]
+    # Some act only on the few sweeps that leave the tubes, so all are let out; and one only on doubtful pairs.
+    far=(--set follow.crossing_radius_cm=0 --set follow.excursion_cm=40 --set follow.min_kin_odds=3)
     head -n 3000 "$STREAM" >few.csv
     cp "$STREAM" many.csv
     for hits in few many; do
-        expect_tracks_of $hits.csv
+        expect_tracks_of "${far[@]}" $hits.csv
         mv expected.csv $hits.tracks
     done
     changes() {
-        find_tracks --set "$name=$2" "$1.csv" >got.csv
+        find_tracks "${far[@]}" --set "$name=$2" "$1.csv" >got.csv
         cmp -s got.csv "$1.tracks" || acts=yes
     }
     while read -r name least most; do
         echo "$name"
         # The sample has no such tracks; unit/stage_following.c and ambiguities.bats have.
-        [[ $name =~ twins_ns|arc_tan_lambda|downward_odds ]] && acts=yes || acts=
+        [[ $name =~ twins_ns|arc_tan_lambda|arc_cm_per_rad|downward_odds ]] && acts=yes || acts=
         changes few "$least"
         changes few "$most"
         [ "$acts" ] || changes many "$least"

@@ -49,13 +49,22 @@ load gun
 
 @test "arcs that no sweep could connect are joined, in chunks of any size" {
     simulate_sample --events 400 --mhz 2 --gun pi+,pi- --pt 0.08:0.16 --tan-lambda 0:0.15 --seed 5
-    find_tracks --set follow.arc_shift_cm=0 -o apart.csv s.hits.csv
-    expect_tracks_of --hits-out rows.csv s.hits.csv
+    keep=(--set follow.min_worth_odds=-100)
+    find_tracks "${keep[@]}" --set follow.arc_shift_cm=0 -o apart.csv s.hits.csv
+    expect_tracks_of "${keep[@]}" --hits-out rows.csv s.hits.csv
     [ "$(wc -l <expected.csv)" -le $(($(wc -l <apart.csv) - 10)) ]
     hits_on() { tail -n +2 "$1" | cut -d , -f 20 | tr ' ' '\n' | sort -n; }
     diff <(hits_on apart.csv) <(hits_on expected.csv)
-    gives_expected --chunk-hits 500 --hits-out small.rows.csv s.hits.csv
+    gives_expected "${keep[@]}" --chunk-hits 500 --hits-out small.rows.csv s.hits.csv
     cmp rows.csv small.rows.csv
+}
+
+@test "joining and dropping take away most clones and many ghosts, and few particles" {
+    simulate_sample --events 1500 --mhz 20 --beam-gev 10 --seed 6 --truth-at first-hit
+    find_tracks --set follow.arc_shift_cm=0 --set follow.min_worth_odds=-100 -o raw.csv s.hits.csv
+    within_bounds "$("$TRIPLETFINDER" score --json s raw.csv)" 'clones > 8' 'ghosts > 3.2' 'eff_all < 93'
+    find_tracks -o tracks.csv s.hits.csv
+    within_bounds "$("$TRIPLETFINDER" score --json s tracks.csv)" 'clones < 3.3' 'ghosts < 2.8' 'eff_all > 90'
 }
 
 @test "a tight spiral is a stub, with a time and no helix" {
@@ -105,7 +114,7 @@ load gun
     find_tracks -B 0 -o tracks.csv "$SHARED/pandaroot/muons.hits.csv"
     awk -F, 'FNR == 1 { next }
         FILENAME ~ /muons/ { hits[$1]++; next }
-        { tracks[$2]++; held[$2] += $12 }
+        $12 >= 10 { tracks[$2]++; held[$2] += $12 } # one has a delta ray
         END {
             for (event in hits) whole += tracks[event] == 1 && held[event] >= 0.75 * hits[event]
             print whole " whole"

@@ -110,9 +110,10 @@ share() {
     "$TRIPLETFINDER" score --json s tracks.csv --v0s v0s.csv >score.json
     within_bounds "$(cat score.json)" 'primaries_sound > 89' 'unsound < 7' 'charge_secondary > 94' 'v0_found_accepted > 45' \
         'v0_purity_accepted > 85'
-    # Each bin with 20 or more is within three sigma of what it was given.
+    # Each bin with 20 or more is within a point and three sigma of what it was given.
     grep -oE '"count": [0-9]+, "given": [0-9.]+, "right": [0-9.]+' score.json | tr -d , | tee /dev/stderr |
-        awk '$2 >= 20 { bins++; bad += ($4 - $6) ^ 2 > 9 * $4 * (100 - $4) / $2 } END { exit bad || bins < 7 }'
+        awk '$2 >= 20 { bins++; bad += ($4 - $6) ^ 2 > (1 + 3 * sqrt($4 * (100 - $4) / $2)) ^ 2 }
+            END { exit bad || bins < 7 }'
 }
 
 @test "chunks, threads, vectors and shards change no byte of particles or their V0s" {

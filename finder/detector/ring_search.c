@@ -33,7 +33,7 @@ static void scale_cuts(const Detector *detector, Physics *physics)
         *by_cell[i] *= coarseness;
     cuts->bend_cost_cm *= size * coarseness;
     cuts->arc_radius_cm *= size;
-    cuts->excursion_cm /= 3 * size;
+    cuts->excursion_cm *= 2.2f / size;
     cuts->kink_rad /= 1.5f * size;
     cuts->start_span_ns *= physics->drift.wall_ns / PANDA_WALL_NS;
     /* Chance puts a hit on a track less often in very wide cells. */
@@ -42,7 +42,9 @@ static void scale_cuts(const Detector *detector, Physics *physics)
     cuts->sure_gain += rarity;
     /* A few layers of one view settle less than PANDA's eight. */
     cuts->max_bend_cost *= 3;
-    cuts->branch_lag *= 1.4f;
+    cuts->branch_lag *= 1.6f;
+    /* And no network drops their false tracks. */
+    cuts->hit_gain -= 0.45f;
 }
 
 void choose_ring_passes(TfSearch search, const Detector *detector, Physics *physics)
@@ -59,6 +61,7 @@ void choose_ring_passes(TfSearch search, const Detector *detector, Physics *phys
         Pass pass = given.passes[LOOSE_PASS - 1];
         pass.min_axial_score -= plans[index].aims_chains ? 1.3f : 0.5f;
         pass.min_score = given.passes[plans[index].cuts_of - 1].min_score * by_layers;
+        pass.min_score *= plans[index].cuts_of == LOOSE_PASS ? 1.5f : 0.9f;
         pass.pivot_layers = (uint32_t)plans[index].ranks;
         pass.aims_chains = plans[index].aims_chains;
         physics->passes[physics->pass_count++] = pass;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { PANDA_INNER_LAYERS = 8, PANDA_OUTER_BEGIN = 16, PANDA_LAYERS = 26, EVERY_LAYER = -1 };
+enum { PANDA_INNER_LAYERS = 8, PANDA_OUTER_BEGIN = 16, PANDA_LAYERS = 26, MOST_LAYERS = -1 };
 
 typedef struct {
     int32_t inner, outer; /* layers, as numbered in PANDA */
@@ -21,23 +21,24 @@ enum { CLASSIC_PASS = MAX_PASSES + 1, PASS_4_OUTSIDE };
 /* clang-format off */
 static const PassPlan pass_plans[] = {
     [1] = {{PASS_FROM_TARGET, .min_triplet_hits = 3, .merges_rivals = 1,
-            .max_empty_layers = 1, .min_radius_cm = 25, .min_axial_score = 22, .min_score = 36},
+            .max_empty_layers = 1, .min_radius_cm = 25, .min_axial_score = 22, .min_score = 39},
            .pairs = {{1, 17, 0}}},
     [2] = {{PASS_FROM_TARGET, .min_triplet_hits = 2,
-            .max_empty_layers = 4, .max_silent_layers = 1, .min_radius_cm = 25, .min_axial_score = 18, .min_score = 29},
+            .max_empty_layers = 4, .max_silent_layers = 1, .min_radius_cm = 23, .min_axial_score = 22, .min_score = 28},
            .pairs = {{3, 19, 0}, {6, 16, 0}}},
     [3] = {{PASS_FROM_TARGET, .min_triplet_hits = 2,
-            .max_empty_layers = 3, .max_silent_layers = 1, .min_axial_score = 14, .min_score = 16},
+            .max_empty_layers = 3, .max_silent_layers = 1, .min_axial_score = 14, .min_score = 15},
            .pairs = {{1, 6, 0}, {0, 4, 0}, {2, 7, 0}, {16, 21, 0}}},
-    [4] = {{PASS_FOLLOWING, .min_triplet_hits = 6, .min_axial_score = 4, .min_score = 30},
+    [4] = {{PASS_FOLLOWING, .min_triplet_hits = 6, .min_axial_score = 4.6f, .min_score = 34},
            .chain_layers = {4}},
-    [PASS_4_OUTSIDE] = {.cuts_of = 4, .chain_layers = {19, 23}},
-    [5] = {{PASS_FROM_TARGET, .min_triplet_hits = 2,
-            .max_empty_layers = 3, .max_silent_layers = 1, .min_radius_cm = 20, .min_axial_score = 14, .min_score = 16},
-           .pairs = {{1, 6, 0}, {0, 4, 0}, {2, 7, 0}, {16, 21, 0}, {1, 4, 0}, {0, 3, 0}, {3, 7, 0}, {-1, 2, 0}}},
-    [6] = {{PASS_FOLLOWING, .min_triplet_hits = 4, .min_axial_score = 3.5f, .min_score = 18},
-           .chain_layers = {EVERY_LAYER}},
-    [7] = {.pass = {PASS_STUBS, .min_score = 8}},
+    [PASS_4_OUTSIDE] = {.cuts_of = 4, .chain_layers = {18, 22}},
+    [5] = {{PASS_FROM_TARGET, .min_triplet_hits = 1,
+            .max_empty_layers = 4, .max_silent_layers = 1, .min_radius_cm = 20, .min_axial_score = 11.5f, .min_score = 12},
+           .pairs = {{1, 6, 0}, {0, 4, 0}, {2, 7, 0}, {16, 21, 0}, {1, 4, 0}, {0, 3, 0}, {3, 7, 0}, {-1, 2, 0},
+                     {5, 17, 0}, {7, 19, 0}, {19, 24, 0}}},
+    [6] = {{PASS_FOLLOWING, .min_triplet_hits = 4, .min_axial_score = 3.25f, .min_score = 12},
+           .chain_layers = {MOST_LAYERS}},
+    [7] = {.pass = {PASS_STUBS, .min_score = 3.5f}},
     /* The 2014 limits of 10, 25 and 45 degrees. */
     [CLASSIC_PASS] = {{.kind = PASS_CLASSIC},
            .pairs = {{1, 6, 0.98480775f}, {6, 17, 0.90630779f}, {1, 17, 0.70710678f}}},
@@ -78,11 +79,22 @@ static bool has_pair(const Pass *pass, int32_t inner, int32_t outer)
     return false;
 }
 
+/* Every axial layer, and one of each skewed double layer. */
+static uint32_t most_layers(const Detector *detector)
+{
+    uint32_t layers = ~0u;
+    for (int32_t layer = detector->skewed_begin; layer < detector->skewed_end; layer++)
+        if ((layer - detector->skewed_begin) % 2)
+            layers &= ~(1u << layer);
+    return layers;
+}
+
 static Pass plan_pass(Pass pass, const PassPlan *plan, const Detector *detector, const Cuts *cuts)
 {
     float curvature_per_cm = fminf(cuts->max_curvature_per_cm, 1 / fmaxf(pass.min_radius_cm, 1));
     for (const int32_t *layer = plan->chain_layers; *layer; layer++)
-        pass.pivot_layers |= *layer == EVERY_LAYER ? ~0u : 1u << pivot_layer(detector, *layer);
+        pass.pivot_layers |=
+            *layer == MOST_LAYERS ? most_layers(detector) : 1u << pivot_layer(detector, *layer);
     for (const PairPlan *pair = plan->pairs; pair < plan->pairs + MAX_PAIRS; pair++) {
         int32_t inner = pivot_layer(detector, pair->inner), outer = pivot_layer(detector, pair->outer);
         if (inner < 0 || outer <= inner || has_pair(&pass, inner, outer))

@@ -1,7 +1,7 @@
 #include "finder/events/v0_quality.h"
 
 #include "finder/base/clones.h"
-#include "finder/stages/particles/network.h"
+#include "finder/stages/fit/network.h"
 
 #include <string.h>
 
@@ -9,7 +9,7 @@
 #define LAMBDA_GEV 1.115683f
 #define MASS_DOUBT_GEV 0.001f
 
-WEIGHTS weights[WEIGHT_COUNT(V0_CLUES)] = {
+WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, WIDE_UNITS)] = {
 #include "finder/events/v0_weights.inc"
 };
 

@@ -5,7 +5,7 @@
 
 #include "finder/stages/cuts.h"
 
-enum { MAX_PASSES = 7, MAX_PAIRS = 8, DRIFT_TERMS = 7 };
+enum { MAX_PASSES = 7, MAX_PAIRS = 11, DRIFT_TERMS = 7 };
 
 typedef struct {
     float radius_cm[DRIFT_TERMS];       /* polynomial in the drift time in ns, lowest power first */
@@ -43,12 +43,12 @@ typedef struct {
     uint32_t pivot_layers, outer_pivot_layers; /* a bit for each, or for each rank of rings */
     PivotPair pairs[MAX_PAIRS];
     int32_t pair_count;
+    int32_t aims_chains;       /* their trial circles pass through the target; in rings only */
     int32_t min_triplet_hits;  /* or in a chain */
     int32_t merges_rivals;     /* of two pivots side by side, only one seeds */
     int32_t max_empty_layers;  /* without a free hit in time */
     int32_t max_silent_layers; /* without even a hit that could have blinded the tube */
     int32_t trusts_skewlets;   /* look for skewed hits only at the slopes that skewlets propose */
-    int32_t aims_chains;       /* their trial circles pass through the target; in rings only */
     float min_radius_cm, min_axial_score, min_score;
 } Pass;
 

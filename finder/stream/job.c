@@ -438,14 +438,15 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         if (!move_in(job, engine, &room, true, error))
             return false;
     }
-    job->tracks = (TfTracks){.count = (size_t)(job->tally.needed[LIST_TRACKS] - job->tally.joined_arcs),
-                             .hit_id_count = (size_t)job->tally.needed[LIST_TRACK_HITS],
-                             .tracks = output.tracks,
-                             .starts = engine->settings.v0s ? output.starts : NULL,
-                             .hit_ids = engine->settings.hit_lists ? output.hit_ids : NULL,
-                             .details = engine->settings.track_details ? output.details : NULL,
-                             .hit_details = engine->settings.hit_details ? output.hit_details : NULL,
-                             .particles = engine->settings.particles ? output.particles : NULL};
+    job->tracks =
+        (TfTracks){.count = (size_t)(job->tally.needed[LIST_TRACKS] - job->tally.unreported_tracks),
+                   .hit_id_count = (size_t)(job->tally.needed[LIST_TRACK_HITS] - job->tally.dropped_hits),
+                   .tracks = output.tracks,
+                   .starts = engine->settings.v0s ? output.starts : NULL,
+                   .hit_ids = engine->settings.hit_lists ? output.hit_ids : NULL,
+                   .details = engine->settings.track_details ? output.details : NULL,
+                   .hit_details = engine->settings.hit_details ? output.hit_details : NULL,
+                   .particles = engine->settings.particles ? output.particles : NULL};
     for (size_t i = 0; job->tracks.hit_details && i < job->tracks.hit_id_count; i++)
         output.hit_details[i].tube_id = engine->tube_places.ids[output.hit_details[i].tube_id];
     for (size_t i = 0; job->has_ids && i < job->tracks.hit_id_count; i++)

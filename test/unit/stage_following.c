@@ -120,18 +120,25 @@ static void test_arcs(Fixture *fixture)
     file_arc(bunch, 200, 30, TF_TRACK_DISPLACED, 27, 26, 10);  /* the second */
     file_arc(bunch, 230, 20, TF_TRACK_CURLER, 30, 30, 200);    /* too late */
     int32_t count = output->tally->needed[LIST_TRACKS];
+    fixture->bunch.detector.shape = RINGS; /* by the circles alone, since these hits lie nowhere near them */
     for (int32_t index = 0; index < count; index++)
-        if (link_arc_wants(bunch, (Step){0}, index))
-            link_arc(bunch, (Step){0}, index);
+        if (link_piece_wants(bunch, (Step){0}, index))
+            link_piece(bunch, (Step){0}, index);
+    fixture->bunch.detector.shape = HEXAGON;
+    file_arc(bunch, 250, 7, TF_TRACK_PROMPT, 300, 300, 0); /* a false track, and a piece of it */
+    file_arc(bunch, 260, 6, TF_TRACK_PROMPT, 300, 300, 0);
+    output->joints[count].is_false = true;
+    output->joints[count + 1].earlier = count;
+    count += 2;
     for (int32_t index = 0; index < count; index++)
-        join_arc(bunch, (Step){0}, index);
+        join_piece(bunch, (Step){0}, index);
     sum_buckets(bunch);
     for (int32_t index = 0; index < count; index++)
         place_track(bunch, (Step){0}, index);
     for (int32_t index = 0; index < count; index++)
         place_hits(bunch, (Step){0}, index, (Portion){0, 1});
 
-    CHECK(output->tally->joined_arcs == 2);
+    CHECK(output->tally->unreported_tracks == 4 && output->tally->dropped_hits == 13);
     const TfTrack *curler = &output->tracks[1];
     CHECK(output->tracks[0].n_hits == 20 && output->tracks[0].kind == TF_TRACK_PROMPT);
     CHECK(curler->kind == TF_TRACK_CURLER && curler->first_hit == 20 && curler->n_hits == 60);

@@ -112,7 +112,7 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
     for (int32_t choice = TO_THE_LEFT; choice <= TO_THE_RIGHT; choice++) {
         float side = choice == TO_THE_LEFT ? 1.0f : -1.0f, variance = miss_variance_cm2(views, i, side);
         float chi2 = square(mad(-side, radius_cm, distance_cm) * rough_inverse_root(variance));
-        float paid_cm2 = CHAMBER == RINGS ? lesser(variance, square(WIDEST_PAID_CM)) : variance;
+        float paid_cm2 = lesser(variance, square(WIDEST_PAID_CM));
         float gain = mad(-0.5f, chi2 + rough_log(paid_cm2 * (1 / square(0.02f))), cuts->hit_gain);
         /* Close to the wire the two sides are one. */
         Mask fits = can_fit & (chi2 <= square(cuts->hit_sigmas)) &
@@ -122,7 +122,8 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
         is_sure |= fits & (gain > cuts->sure_gain);
     }
     offers->of[WITHOUT][i] =
-        pick_int(lives & (is_sure == 0), offer_of(rank, &branch, WITHOUT, seat_of(i)), NO_OFFER);
+        pick_int(lives & (is_sure == 0),
+                 offer_of(rank - pick(could, cuts->skip_cost, 0.0f), &branch, WITHOUT, seat_of(i)), NO_OFFER);
     /* Another particle has passed nearer to the wire, and so has blinded the tube. */
     Mask is_blind = (could == 0) & (radius_cm < magnitude(distance_cm)) &
                     (square(greater(magnitude(distance_cm) - gas->wall_cm, 0.0f)) <= lesser(spread, 4.0f));

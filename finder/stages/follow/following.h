@@ -10,7 +10,7 @@
 INLINE Estimate start_from_chain(const Bunch *bunch, Hit seed, Pose pose)
 {
     const Layer *layer = &bunch->detector.layers[LAYER_OF(seed.place)];
-    float sigmas[HELIX_PARAMETERS] = {CHAIN_DOUBTS, 0.3f * (layer->z_max_cm - layer->z_min_cm)};
+    float sigmas[HELIX_PARAMETERS] = {CHAIN_DOUBTS, 0.27f * (layer->z_max_cm - layer->z_min_cm)};
     if (CHAMBER == RINGS)
         suit_doubts_to_rings(bunch, sigmas);
     Estimate estimate = {pose, {0}};

@@ -16,7 +16,7 @@
 /* A chunk waits for its longest sweep, so a curler of many turns is found in pieces, which are joined later.
  */
 enum {
-    MAX_SWEEP_STEPS = CHAMBER == RINGS ? 80 : 52,
+    MAX_SWEEP_STEPS = CHAMBER == RINGS ? 80 : 22,
     STEP_PROBES = STEP_SIGHTINGS - 1,
     MAX_MET_HITS = 2 * MAX_SWEEP_STEPS * STEP_PROBES
 };
@@ -238,7 +238,7 @@ INLINE void open_step(const Bunch *bunch, Sweep *sweep, bool has_lead)
     float usual_cm = lesser(STEP_CM * coarseness_of(&bunch->detector), LONGEST_STEP_CM);
     bool leaps = clear_cm > usual_cm;
     float length_cm = step_cm_for(pose, leaps ? lesser(clear_cm, LEAP_CM)
-                                        : is_long_step(&bunch->detector, pose, usual_cm) ? 0.45f * usual_cm
+                                        : is_long_step(&bunch->detector, pose, usual_cm) ? 0.55f * usual_cm
                                                                                          : usual_cm);
     Corridor corridor = corridor_of(physics, sweep, length_cm);
     sweep->there = ground_at(bunch, &corridor.to, 0.4f * corridor.z_doubt_cm);
@@ -375,6 +375,12 @@ INLINE void note_end(const Sweep *sweep, End *end)
     end->turn_rad = sweep->turn_rad;
 }
 
+/* A stiff track may be a cosmic muon. Its turn so far says more than a short sweep's curvature. */
+INLINE bool may_cross_centre(const FollowCuts *cuts, const Sweep *sweep)
+{
+    return magnitude(sweep->turn_rad) * cuts->crossing_radius_cm < sweep->notes->first_cm + sweep->path_cm;
+}
+
 /* Says whether another step is worth taking. */
 INLINE bool close_step(const Bunch *bunch, Sweep *sweep)
 {
@@ -393,9 +399,13 @@ INLINE bool close_step(const Bunch *bunch, Sweep *sweep)
     bool goes_on = lag <= cuts->give_up_cost &&
                    (float)idle_hits < mad(cuts->give_up_hits, trust, cuts->give_up_hits) &&
                    ++sweep->step_count < MAX_SWEEP_STEPS;
-    if (sweep->there.region != IN_TUBES && sweep->here.region != IN_TUBES) {
-        goes_on &=
-            sweep->best_score >= cuts->min_gap_score && sweep->idle_cm <= cuts->gap_patience * patience_cm;
+    /* Few tracks come back, and the pieces of those that do are joined later. */
+    bool is_in_gap = sweep->there.region != IN_TUBES && sweep->here.region != IN_TUBES;
+    if (CHAMBER == RINGS ? is_in_gap : sweep->there.region != IN_TUBES)
+        goes_on &= sweep->best_score >= cuts->min_gap_score &&
+                   sweep->idle_cm <= cuts->gap_patience * patience_cm &&
+                   (CHAMBER == RINGS || sweep->there.region == OUTSIDE || may_cross_centre(cuts, sweep));
+    if (is_in_gap) {
         sweep->hurdle = cuts->reentry_cost;
         sweep->branch_count = 1;
     } else {

@@ -11,7 +11,7 @@ enum {
     MAX_AFTER_T0_NS = INT16_MAX / TICKS_PER_NS - BEFORE_T0_NS,
     MAX_FLIGHT_NS = 100, /* of a followed track, from its closest approach to its seed */
     ARC_SEED_NS = 320,   /* between the seeds of two arcs that are linked */
-    MAX_ARC_LINKS = 3,
+    MAX_ARC_LINKS = 4,
     /* From a track to the last of its arcs, and from there to all that it might be linked to. */
     ARC_REACH_NS = (2 * MAX_ARC_LINKS + 1) * ARC_SEED_NS,
     COMPANY_NS = 320, /* a particle's quality depends on those that were seeded so near to it */

@@ -2,8 +2,8 @@
 #ifndef PARTICLES_DEDX_H
 #define PARTICLES_DEDX_H
 
-#include "finder/stages/particles/numbers.h"
 #include "finder/stages/particles/records.h"
+#include "finder/stages/simt/numbers.h"
 
 INLINE float mass_gev_of(int32_t species)
 {

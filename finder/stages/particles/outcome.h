@@ -180,7 +180,7 @@ INLINE void report_particle(const Bunch *bunch, Step step, int32_t index)
 
 INLINE int32_t reported_track_count(const Bunch *bunch)
 {
-    return bunch->output.tally->needed[LIST_TRACKS] - bunch->output.tally->joined_arcs;
+    return bunch->output.tally->needed[LIST_TRACKS] - bunch->output.tally->unreported_tracks;
 }
 
 INLINE void turn_hit_list(const Bunch *bunch, Step step, int32_t rank, Portion portion)
@@ -190,9 +190,10 @@ INLINE void turn_hit_list(const Bunch *bunch, Step step, int32_t rank, Portion p
     if (!bunch->physics.hit_lists || rank >= reported_track_count(bunch) || !output->sketches[rank].is_turned)
         return;
     const TfTrack *track = &output->tracks[rank];
+    int32_t count = arc_hits_of(bunch, output->sketches[rank].found);
     NO_UNROLL
-    for (int32_t i = portion.first; 2 * i < track->n_hits; i += portion.stride) {
-        int64_t front = track->first_hit + i, back = track->first_hit + track->n_hits - 1 - i;
+    for (int32_t i = portion.first; 2 * i < count; i += portion.stride) {
+        int64_t front = track->first_hit + i, back = track->first_hit + count - 1 - i;
         int64_t front_id = output->hit_ids[front], back_id = output->hit_ids[back];
         output->hit_ids[front] = back_id;
         output->hit_ids[back] = front_id;

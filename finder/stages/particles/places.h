@@ -3,8 +3,8 @@
 #define PARTICLES_PLACES_H
 
 #include "finder/stages/fit/propagation.h"
-#include "finder/stages/particles/numbers.h"
 #include "finder/stages/particles/records.h"
+#include "finder/stages/simt/numbers.h"
 
 INLINE float radius_at(const Pose *pose)
 {

@@ -4,9 +4,9 @@
 
 #include "finder/stages/particles/outcome.h"
 
-enum { TRACK_CLUES = 54 };
+enum { TRACK_CLUES = 59 };
 
-WEIGHTS track_weights[WEIGHT_COUNT(TRACK_CLUES)] = {
+WEIGHTS track_weights[WEIGHT_COUNT(TRACK_CLUES, WIDE_UNITS)] = {
 #include "finder/stages/particles/track_weights.inc"
 };
 
@@ -99,6 +99,7 @@ INLINE void rate_particle(const Bunch *bunch, Step step, int32_t rank)
     const Company company = company_of(bunch, rank);
     const FoundTrack *found = &output->found[output->sketches[rank].found];
     const Explanation *best = verdict_of(&output->inquiries[output->sketches[rank].found]);
+    const Joint joint = joint_of(bunch, output->sketches[rank].found);
     const Premise *premise = &best->premise;
     const HitSummary *hits = &best->hits;
     const Pose *first = &premise->first, *last = &best->last;
@@ -118,6 +119,12 @@ INLINE void rate_particle(const Bunch *bunch, Step step, int32_t rank)
         nearness_clue(company.daughter_cm2),
         nearness_clue(company.sister_cm2),
         nearness_clue(company.head_on_cm2),
+
+        0.3f * joint.kin_odds,
+        size_clue(0.1f * to_real(joint.later_hits)),
+        size_clue(found->score * reciprocal(to_real(found->hit_count))),
+        size_clue(to_real(found->lost_hits)),
+        to_real(was_followed(&bunch->physics, found)),
 
         size_clue(0.25f * to_real(premise->hit_count)),
         size_clue(to_real(hits->skewed)),

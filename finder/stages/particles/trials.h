@@ -155,7 +155,10 @@ INLINE void gather_pulses(const Bunch *bunch, Step step, int32_t index, Portion 
     (void)step;
     const ChunkOutput *output = &bunch->output;
     const FoundTrack *found = &output->found[index];
-    const int32_t seed_ticks = output->found[joint_of(bunch, index).first].seed_ticks;
+    const int32_t reported = joint_of(bunch, index).first;
+    if (reported < 0)
+        return;
+    const int32_t seed_ticks = output->found[reported].seed_ticks;
     const int32_t end = found->ndf < 0 ? 0 : found->first_hit + found->hit_count;
     NO_UNROLL
     for (int32_t i = found->first_hit + portion.first; i < end; i += portion.stride) {
@@ -257,19 +260,20 @@ INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation
                : 0;
 }
 
-INLINE int32_t all_hits_of(const Bunch *bunch, int32_t index)
+/* Those of a track's hits that have an order: the other pieces follow them, whichever way it flew. */
+INLINE int32_t arc_hits_of(const Bunch *bunch, int32_t index)
 {
-    return bunch->output.found[index].hit_count + joint_of(bunch, index).later_hits;
+    return bunch->output.found[index].hit_count + joint_of(bunch, index).arc_hits;
 }
 
-/* The arc that ends a track's hit list. */
+/* In the order of the hit list. */
 INLINE int32_t last_arc_of(const Bunch *bunch, int32_t index)
 {
     const ChunkOutput *output = &bunch->output;
-    int32_t last = index, hits = all_hits_of(bunch, index);
+    int32_t last = index, hits = arc_hits_of(bunch, index);
     NO_UNROLL
-    for (int32_t arc = joint_of(bunch, index).later_arcs - 1; arc >= 0; arc = output->joints[arc].next - 1)
-        if (hits_before_arc(output, index, &output->found[arc]) + output->found[arc].hit_count == hits)
+    for (int32_t arc = joint_of(bunch, index).later_pieces - 1; arc >= 0; arc = output->joints[arc].next - 1)
+        if (hits_before_piece(bunch, index, &output->found[arc]) + output->found[arc].hit_count == hits)
             last = arc;
     return last;
 }
@@ -279,7 +283,7 @@ INLINE Premise backward_premise(const Bunch *bunch, int32_t index, const Explana
 {
     Premise premise = onward->premise;
     int32_t count = premise.hit_count;
-    if (count < all_hits_of(bunch, index)) {
+    if (count < arc_hits_of(bunch, index)) {
         premise = premise_of_search(bunch, index, last_arc_of(bunch, index), -1);
         premise.species = onward->premise.species;
         premise.log_kev_per_cm = onward->premise.log_kev_per_cm;
@@ -321,7 +325,7 @@ INLINE bool plan_trial(const Bunch *bunch, int32_t index, int32_t rounds_left, P
     *next = backward_premise(bunch, index, best);
     inquiry->way = BACKWARD;
     inquiry->tried =
-        TRIED_FIRST_HIT | (next->hit_count == all_hits_of(bunch, index) ? TRIED_OTHER_SLOPE | TRIED_KINK : 0);
+        TRIED_FIRST_HIT | (next->hit_count == arc_hits_of(bunch, index) ? TRIED_OTHER_SLOPE | TRIED_KINK : 0);
     inquiry->handicap = 0.0f;
     return rounds_left;
 }

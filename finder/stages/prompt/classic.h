@@ -38,7 +38,13 @@ INLINE void evaluate_classic(const Bunch *bunch, Step step, Int item, Mask activ
     Int seed_ticks = candidate.window.seed_ticks;
     track->t0_ns =
         0.5f * ns_of((candidate.t0_from_ticks - seed_ticks) + (candidate.t0_to_ticks - seed_ticks));
-    Outcome unfitted = {integer(TF_TRACK_PROMPT), proposals.count > 0, integer(-1), real(0.0f), {real(0.0f)}};
+    Outcome unfitted = {integer(TF_TRACK_PROMPT),
+                        proposals.count > 0,
+                        integer(-1),
+                        real(0.0f),
+                        {real(0.0f)},
+                        real(0.0f),
+                        integer(0)};
     report_tracks(bunch, step, track, candidate.seed_hit, candidate.partner_hit, &unfitted, &list, active);
 }
 

@@ -153,6 +153,8 @@ INLINE FinalFit fit_finally(const Bunch *bunch, Int winner, HitList *list)
     list->count = GATHER_INT(bunch->fits, winner, hit_count);
     Int skewed_hits =
         load_won_hits(bunch, &track, GATHER_INT(bunch->fits, winner, first_hit), fit.seed_hit, list);
+    fit.outcome.score = GATHER(bunch->fits, winner, score);
+    fit.outcome.lost_hits = GATHER_INT(bunch->fits, winner, found_hits) - list->count;
     fit.outcome.has_z = skewed_hits > 0;
     fit.outcome.kind = integer(TF_TRACK_PROMPT);
     /* The target's priors stand in for d0 and z0, so those cost no degree of freedom. */

@@ -1,17 +1,9 @@
-/* When all of a chunk's bunches are done: joins the arcs of a curler that no sweep could follow from one to
- * the next. Its circle shrinks from turn to turn, but the centre hardly moves. Each arc names an earlier one,
- * and the first sound one is reported, with the hits of all. */
+/* Whether two tracks are arcs of one curler, by their circles alone. Its circle shrinks from turn to turn,
+ * but the centre hardly moves. */
 #ifndef SELECT_ARCS_H
 #define SELECT_ARCS_H
 
 #include "finder/stages/fit/helix.h"
-#include "finder/stages/hits/windows.h"
-#include "finder/stages/simt/lists.h"
-
-INLINE int32_t bucket_of(const FoundTrack *found)
-{
-    return (int32_t)(found->order / MAX_PASSES >> HIT_INDEX_BITS) / BUCKET_HITS;
-}
 
 typedef struct {
     float x_cm, y_cm, radius_cm;
@@ -61,69 +53,28 @@ INLINE bool leads_to(const Physics *physics, Turn first, Turn next)
                cuts->arc_shrinking * greater(first.radius_cm, next.radius_cm);
 }
 
-/* Of the tracks seeded within ARC_SEED_NS that can lead to this one, the one with the nearest centre. */
-INLINE int32_t earlier_arc(const Bunch *bunch, const FoundTrack *found)
+/* The square of the distance between the centres, where `first` can lead to `next`; else a long way. */
+INLINE float arc_shift_cm2(const Physics *physics, const FoundTrack *first, const FoundTrack *next)
 {
-    const ChunkOutput *output = &bunch->output;
-    const FollowCuts *cuts = &bunch->physics.follow;
-    const Hit *hits = bunch->chunk.ordered;
-    const int32_t reach_ticks = ARC_SEED_NS * TICKS_PER_NS;
-    Turn own = turn_of(cuts, found);
-    int32_t bucket = bucket_of(found), nearest = -1;
-    while (bucket > 0 && hits[bucket * BUCKET_HITS - 1].time_ticks >= found->seed_ticks - reach_ticks)
-        bucket--;
-    float least_cm2 = square(cuts->arc_shift_cm);
-    for (; bucket * BUCKET_HITS < bunch->chunk.header->range.end &&
-           hits[bucket * BUCKET_HITS].time_ticks <= found->seed_ticks + reach_ticks;
-         bucket++)
-        for (int32_t index = output->bucket_heads[bucket] - 1; index >= 0;
-             index = output->found[index].next - 1) {
-            const FoundTrack *other = &output->found[index];
-            if (!may_be_arc(cuts, other) || abs(other->seed_ticks - found->seed_ticks) > reach_ticks)
-                continue;
-            Turn first = turn_of(cuts, other);
-            float shift_cm2 = square(first.x_cm - own.x_cm) + square(first.y_cm - own.y_cm);
-            bool is_nearer = shift_cm2 < least_cm2 || (shift_cm2 == least_cm2 && nearest >= 0 &&
-                                                       other->order < output->found[nearest].order);
-            if (is_nearer && leads_to(&bunch->physics, first, own)) {
-                least_cm2 = shift_cm2;
-                nearest = index;
-            }
-        }
-    return nearest;
+    const FollowCuts *cuts = &physics->follow;
+    if (!may_be_arc(cuts, first) || !may_be_arc(cuts, next))
+        return 1e6f;
+    Turn one = turn_of(cuts, first), other = turn_of(cuts, next);
+    return leads_to(physics, one, other) ? square(one.x_cm - other.x_cm) + square(one.y_cm - other.y_cm)
+                                         : 1e6f;
 }
 
-INLINE bool link_arc_wants(const Bunch *bunch, Step step, int32_t index)
+/* Whether a piece that is joined to `first` is another arc of it, whose own fit can be trusted. */
+INLINE bool is_other_arc(const FollowCuts *cuts, const FoundTrack *first, const FoundTrack *piece)
 {
-    (void)step;
-    return may_be_arc(&bunch->physics.follow, &bunch->output.found[index]);
+    return may_be_arc(cuts, first) && may_be_arc(cuts, piece) && piece->hit_count >= cuts->first_arc_hits;
 }
 
-INLINE void link_arc(const Bunch *bunch, Step step, int32_t index)
+/* And whether the search has taken it to fly the same way, so that it can follow in the list of hits. */
+INLINE bool is_later_arc(const FollowCuts *cuts, const FoundTrack *first, const FoundTrack *piece)
 {
-    (void)step;
-    bunch->output.joints[index].earlier = earlier_arc(bunch, &bunch->output.found[index]);
-}
-
-/* Once all are linked: hands an arc's hits over to the first. One that is too many links from it stays. */
-INLINE void join_arc(const Bunch *bunch, Step step, int32_t index)
-{
-    (void)step;
-    const ChunkOutput *output = &bunch->output;
-    Joint *joints = output->joints;
-    int32_t first = index;
-    for (int32_t link = 0; link < MAX_ARC_LINKS && joints[first].earlier >= 0; link++)
-        first = joints[first].earlier;
-    if (first == index || joints[first].earlier >= 0)
-        return;
-    int32_t hit_count = output->found[index].hit_count;
-    joints[index].first = first;
-    joints[index].next = chunk_exchange(&joints[first].later_arcs, index + 1);
-    chunk_add_many(&joints[first].later_hits, hit_count);
-    chunk_add_many(&output->tally->joined_arcs, 1);
-    chunk_sum(&output->bucket_sums[bucket_of(&output->found[first])], (uint64_t)hit_count);
-    chunk_sum(&output->bucket_sums[bucket_of(&output->found[index])],
-              0 - ((uint64_t)1 << 32 | (uint64_t)hit_count));
+    return is_other_arc(cuts, first, piece) &&
+           first->helix.curvature_per_cm * piece->helix.curvature_per_cm > 0.0f;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef SELECT_ORDERING_H
 #define SELECT_ORDERING_H
 
-#include "finder/stages/select/arcs.h"
+#include "finder/stages/select/pieces.h"
 
 #define PI 3.14159265358979323846
 
@@ -176,16 +176,24 @@ INLINE uint64_t count_before(const Bunch *bunch, const FoundTrack *found)
     return before;
 }
 
-/* The hits of a curler that come before those of one of its later arcs. These follow in the order of their
- * radii. */
-INLINE int32_t hits_before_arc(const ChunkOutput *output, int32_t first, const FoundTrack *found)
+/* Later arcs follow the first in the order of their radii, and then come the other pieces. */
+INLINE float place_of_piece(const FollowCuts *cuts, const FoundTrack *first, const FoundTrack *piece)
 {
+    return is_later_arc(cuts, first, piece) ? magnitude(piece->helix.curvature_per_cm) : 1e3f;
+}
+
+/* The hits of a track that come before those of one of its later pieces. */
+INLINE int32_t hits_before_piece(const Bunch *bunch, int32_t first, const FoundTrack *found)
+{
+    const ChunkOutput *output = &bunch->output;
+    const FollowCuts *cuts = &bunch->physics.follow;
     int32_t before = output->found[first].hit_count;
-    float bend = magnitude(found->helix.curvature_per_cm);
-    for (int32_t arc = output->joints[first].later_arcs - 1; arc >= 0; arc = output->joints[arc].next - 1) {
-        const FoundTrack *other = &output->found[arc];
-        float other_bend = magnitude(other->helix.curvature_per_cm);
-        if (other_bend < bend || (other_bend == bend && other->order < found->order))
+    float place = place_of_piece(cuts, &output->found[first], found);
+    for (int32_t piece = output->joints[first].later_pieces - 1; piece >= 0;
+         piece = output->joints[piece].next - 1) {
+        const FoundTrack *other = &output->found[piece];
+        float other_place = place_of_piece(cuts, &output->found[first], other);
+        if (other_place < place || (other_place == place && other->order < found->order))
             before += other->hit_count;
     }
     return before;
@@ -198,13 +206,19 @@ INLINE void place_track(const Bunch *bunch, Step step, int32_t index)
     const ChunkHeader *header = bunch->chunk.header;
     FoundTrack found = output->found[index];
     Joint joint = joint_of(bunch, index);
+    if (joint.first < 0) {
+        output->found[index].first_placed_hit = -1;
+        return;
+    }
     uint64_t before = count_before(bunch, &output->found[joint.first]);
     if (joint.first == index) {
         TfTrack track = describe_track(&bunch->physics, header->origin_ns, &found, (uint32_t)before);
         track.event_id =
             bunch->physics.classic ? 0 : found.seed_ticks; /* for finder/events/event_builder.c */
         track.n_hits += joint.later_hits;
-        track.kind = joint.later_hits ? (uint8_t)TF_TRACK_CURLER : track.kind;
+        if (joint.later_hits >= bunch->physics.follow.first_arc_hits &&
+            may_be_arc(&bunch->physics.follow, &found))
+            track.kind = TF_TRACK_CURLER;
         output->tracks[before >> 32] = track;
         if (bunch->physics.track_details || bunch->physics.particle_details)
             output->starts[before >> 32] = start_at(
@@ -215,7 +229,7 @@ INLINE void place_track(const Bunch *bunch, Step step, int32_t index)
             describe_fit(&bunch->physics, &found, &output->found_details[index].free, &detail->free);
         }
     } else {
-        before += (uint64_t)hits_before_arc(output, joint.first, &found);
+        before += (uint64_t)hits_before_piece(bunch, joint.first, &found);
     }
     output->found[index].first_placed_hit = (int32_t)(uint32_t)before;
 }
@@ -225,7 +239,8 @@ INLINE void place_hits(const Bunch *bunch, Step step, int32_t index, Portion por
     (void)step;
     const ChunkOutput *output = &bunch->output;
     const FoundTrack *found = &output->found[index];
-    const int32_t count = found->hit_count, from = found->first_hit, to = found->first_placed_hit;
+    const int32_t from = found->first_hit, to = found->first_placed_hit,
+                  count = to < 0 ? 0 : found->hit_count;
     NO_UNROLL
     for (int32_t first = portion.first; bunch->physics.hit_lists && first < count;
          first += LOADS_AT_ONCE * portion.stride) {

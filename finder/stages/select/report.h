@@ -44,6 +44,8 @@ typedef struct {
     Mask has_z;
     Int ndf; /* negative without a fit */
     Real chi2, variances[HELIX_PARAMETERS];
+    Real score;
+    Int lost_hits;
 } Outcome;
 
 /* For prompt tracks, whose hits go out in order of path. Returns each one's index in the output, or -1. */
@@ -68,6 +70,8 @@ INLINE Int report_tracks(const Bunch *bunch, Step step, const Track *track, Int 
                             LANE(outcome->chi2, lane),
                             HELIX_OF_LANE(*track, lane),
                             {0},
+                            LANE(outcome->score, lane),
+                            LANE(outcome->lost_hits, lane),
                             0};
         UNROLL
         for (int32_t row = 0; row < HELIX_PARAMETERS; row++)

@@ -1,14 +1,14 @@
-/* A small neural network that turns clues into a probability. bench/train-quality makes the weights. */
-#ifndef PARTICLES_NETWORK_H
-#define PARTICLES_NETWORK_H
+/* A small neural network that turns clues into odds. bench/train-quality makes the weights. */
+#ifndef FIT_NETWORK_H
+#define FIT_NETWORK_H
 
-#include "finder/stages/particles/numbers.h"
+#include "finder/stages/simt/numbers.h"
 
-enum { FIRST_UNITS = 32, SECOND_UNITS = 16 };
+/* In the first hidden layer; the second has half as many. The search can afford only the narrow one. */
+enum { WIDE_UNITS = 32, NARROW_UNITS = 16 };
 
 /* Layer by layer: the units' biases, and then their weights for each input in turn. */
-#define WEIGHT_COUNT(clues)                                                                                  \
-    (((clues) + 1) * FIRST_UNITS + (FIRST_UNITS + 1) * SECOND_UNITS + SECOND_UNITS + 1)
+#define WEIGHT_COUNT(clues, units) (((clues) + 1) * (units) + ((units) + 2) * (units) / 2 + 1)
 
 #ifdef __CUDACC__ /* each weight becomes part of an instruction */
 #define WEIGHTS static __device__ constexpr float
@@ -50,24 +50,35 @@ INLINE const float *feed(const float *weights, const float *inputs, int32_t inpu
 }
 
 /* bench/quality_clues.c */
-bool record_clues(const float *clues, int32_t clue_count, float *row);
+bool record_clues(const float *clues, int32_t clue_count, const float *hit_ids, float *row);
 
-/* It limits the clues, so that no wild one swamps the others. */
-INLINE float judge(const float *weights, float *clues, int32_t clue_count)
+/* So that no wild one swamps the others. */
+INLINE void limit_clues(float *clues, int32_t clue_count)
 {
-    float first[FIRST_UNITS], second[SECOND_UNITS], log_odds = 0.0f;
     UNROLL_UNITS
     for (int32_t i = 0; i < clue_count; i++)
         clues[i] = clamp(clues[i], -10.0f, 10.0f);
+}
+
+INLINE float log_odds_of(const float *weights, int32_t units, const float *clues, int32_t clue_count)
+{
+    float first[WIDE_UNITS], second[WIDE_UNITS / 2], log_odds = 0.0f;
+    weights = feed(weights, clues, clue_count, 0.0f, first, units);
+    weights = feed(weights, first, units, 0.0f, second, units / 2);
+    feed(weights, second, units / 2, -50.0f, &log_odds, 1);
+    return log_odds;
+}
+
+/* By a wide network. */
+INLINE float judge(const float *weights, float *clues, int32_t clue_count)
+{
+    limit_clues(clues, clue_count);
 #ifdef RECORDS_CLUES
     float row = 0.0f;
-    if (record_clues(clues, clue_count, &row))
+    if (record_clues(clues, clue_count, NULL, &row))
         return row;
 #endif
-    weights = feed(weights, clues, clue_count, 0.0f, first, FIRST_UNITS);
-    weights = feed(weights, first, FIRST_UNITS, 0.0f, second, SECOND_UNITS);
-    feed(weights, second, SECOND_UNITS, -50.0f, &log_odds, 1);
-    return probability_of_odds(log_odds);
+    return probability_of_odds(log_odds_of(weights, WIDE_UNITS, clues, clue_count));
 }
 
 #endif

@@ -1,6 +1,6 @@
 /* Functions that no two maths libraries round alike, from correctly rounded operations alone. */
-#ifndef PARTICLES_NUMBERS_H
-#define PARTICLES_NUMBERS_H
+#ifndef SIMT_NUMBERS_H
+#define SIMT_NUMBERS_H
 
 #include "finder/stages/simt/lanes.h"
 

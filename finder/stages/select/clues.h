@@ -1,0 +1,188 @@
+/* What speaks for two tracks' being one particle, and for one track's being none. */
+#ifndef SELECT_CLUES_H
+#define SELECT_CLUES_H
+
+#include "finder/stages/fit/network.h"
+#include "finder/stages/select/outlines.h"
+
+enum { PIECE_CLUES = 13, PAIR_KIN_CLUES = 13, OFFSET_CLUES = 3, LONE_CLUES = 15 };
+enum {
+    KIN_CLUES = PAIR_KIN_CLUES + 2 * (OFFSET_CLUES + PIECE_CLUES),
+    WORTH_CLUES = LONE_CLUES + PIECE_CLUES
+};
+
+WEIGHTS kin_weights[WEIGHT_COUNT(KIN_CLUES, NARROW_UNITS)] = {
+#include "finder/stages/select/kin_weights.inc"
+};
+WEIGHTS worth_weights[WEIGHT_COUNT(WORTH_CLUES, NARROW_UNITS)] = {
+#include "finder/stages/select/worth_weights.inc"
+};
+
+/* A track and its outline. */
+typedef struct {
+    const FoundTrack *found;
+    const Outline *outline;
+} Piece;
+
+INLINE Piece piece_at(const ChunkOutput *output, int32_t index)
+{
+    Piece piece = {&output->found[index], &output->outlines[index]};
+    return piece;
+}
+
+INLINE float wires_apart_cm(Wire one, Wire other)
+{
+    return quick_root(wires_apart_cm2(one, other));
+}
+
+/* From the other's seed to this one's. */
+INLINE float seeds_apart_ns(const FoundTrack *own, const FoundTrack *other)
+{
+    return (float)(own->seed_ticks - other->seed_ticks) * (1.0f / TICKS_PER_NS);
+}
+
+INLINE void describe_piece(const Physics *physics, Piece piece, float *clues)
+{
+    const FoundTrack *found = piece.found;
+    const Helix *helix = &found->helix;
+    float per_hit = reciprocal((float)found->hit_count);
+    clues[0] = size_clue(0.25f * (float)found->hit_count);
+    clues[1] = (float)has_helix(found);
+    clues[2] = (float)(found->kind == TF_TRACK_PROMPT);
+    clues[3] = (float)(found->kind == TF_TRACK_CURLER);
+    clues[4] = size_clue(found->score * per_hit);
+    clues[5] = size_clue(found->chi2 * per_hit);
+    clues[6] = size_clue(100.0f * magnitude(helix->curvature_per_cm));
+    clues[7] = found->has_z ? signed_clue(helix->tan_lambda) : 0.0f;
+    clues[8] = size_clue(magnitude(helix->d0_cm));
+    clues[9] = piece.outline->skewed_share;
+    clues[10] = size_clue(10.0f * piece.outline->reach_cm * per_hit);
+    clues[11] =
+        signed_clue(10.0f * (piece.outline->first_ns - helix->t0_ns) * reciprocal(physics->drift.wall_ns));
+    clues[12] = (float)(physics->passes[found->order % MAX_PASSES].kind == PASS_FROM_TARGET);
+}
+
+/* How far a point lies inside a track's circle. */
+INLINE float inside_cm(const Helix *helix, Wire wire)
+{
+    Track track = {helix->cos_phi, helix->sin_phi, helix->curvature_per_cm, helix->d0_cm, 0.0f, 0.0f, 0.0f};
+    Sighting point = sight(&track, wire.x_cm, wire.y_cm);
+    float power_cm = mad(-0.5f * helix->curvature_per_cm, point.chord2_cm2, point.left_cm);
+    float left_cm =
+        2.0f * power_cm *
+        reciprocal(1.0f + quick_root(greater(mad(-2.0f * helix->curvature_per_cm, power_cm, 1.0f), 0.0f)));
+    return helix->curvature_per_cm < 0.0f ? -left_cm : left_cm;
+}
+
+/* How an outline lies to a track's circle. */
+INLINE void describe_offsets(const FoundTrack *found, const Outline *outline, float *clues)
+{
+    float mean_cm = 0.0f, least_cm = 1e3f, most_cm = -1e3f;
+    UNROLL
+    for (int32_t i = 0; i < OUTLINE_POINTS; i++) {
+        float cm = has_helix(found) ? inside_cm(&found->helix, outline->points[i]) : 0.0f;
+        mean_cm = mad(cm, 1.0f / OUTLINE_POINTS, mean_cm);
+        least_cm = lesser(least_cm, cm);
+        most_cm = greater(most_cm, cm);
+    }
+    clues[0] = signed_clue(mean_cm);
+    clues[1] = size_clue(greater(most_cm, -least_cm));
+    clues[2] = size_clue(most_cm - least_cm);
+}
+
+/* While bench/train-quality records a network's clues, that one gives `recording_odds`. */
+INLINE float odds_on(const Bunch *bunch, const float *weights, float *clues, int32_t clue_count, Piece own,
+                     Piece other, float recording_odds)
+{
+    limit_clues(clues, clue_count);
+#ifdef RECORDS_CLUES
+    const int32_t *hits = bunch->output.found_hits, *rows = bunch->chunk.raw_index;
+    const int64_t first_id = bunch->chunk.header->first_id;
+    float row = 0.0f, hit_ids[2] = {(float)(first_id + rows[hits[own.found->first_hit]]),
+                                    (float)(first_id + rows[hits[other.found->first_hit]])};
+    if (record_clues(clues, clue_count, hit_ids, &row))
+        return recording_odds;
+#else
+    (void)bunch, (void)own, (void)other, (void)recording_odds;
+#endif
+    return log_odds_of(weights, NARROW_UNITS, clues, clue_count);
+}
+
+/* The log odds that `own` is a further piece of the particle of `first`. */
+INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs)
+{
+    const Physics *physics = &bunch->physics;
+    const Helix *one = &first.found->helix, *other = &own.found->helix;
+    const Wire *ahead = first.outline->points, *behind = own.outline->points;
+    float least_cm2 = 1e6f, mean_cm = 0.0f;
+    UNROLL
+    for (int32_t i = 0; i < OUTLINE_POINTS; i++) {
+        float cm2 = 1e6f;
+        UNROLL
+        for (int32_t k = 0; k < OUTLINE_POINTS; k++)
+            cm2 = lesser(cm2, wires_apart_cm2(behind[i], ahead[k]));
+        least_cm2 = lesser(least_cm2, cm2);
+        mean_cm = mad(quick_root(cm2), 1.0f / OUTLINE_POINTS, mean_cm);
+    }
+    const int32_t last = OUTLINE_POINTS - 1;
+    float from_t0_ns = seeds_apart_ns(own.found, first.found) - one->t0_ns,
+          per_ns = reciprocal(physics->drift.wall_ns);
+    float clues[KIN_CLUES] = {
+        size_clue(quick_root(least_cm2)),
+        size_clue(mean_cm),
+        size_clue(wires_apart_cm(ahead[last], behind[0])),
+        size_clue(wires_apart_cm(ahead[0], behind[last])),
+        size_clue(wires_apart_cm(ahead[0], behind[0])),
+        size_clue(wires_apart_cm(ahead[last], behind[last])),
+        signed_clue(0.3f * (from_t0_ns + other->t0_ns)),
+        signed_clue(20.0f * per_ns * (from_t0_ns + own.outline->first_ns)),
+        signed_clue(10.0f * mad(per_ns, from_t0_ns + own.outline->last_ns, -1.0f)),
+        signed_clue(10.0f * per_ns *
+                    (seeds_apart_ns(own.found, first.found) + own.outline->mean_ns - first.outline->mean_ns)),
+        (float)(one->curvature_per_cm * other->curvature_per_cm > 0.0f),
+        (float)are_arcs,
+        (float)physics->t0_known};
+    describe_offsets(first.found, own.outline, clues + PAIR_KIN_CLUES);
+    describe_offsets(own.found, first.outline, clues + PAIR_KIN_CLUES + OFFSET_CLUES);
+    describe_piece(physics, first, clues + KIN_CLUES - 2 * PIECE_CLUES);
+    describe_piece(physics, own, clues + KIN_CLUES - PIECE_CLUES);
+    return odds_on(bunch, kin_weights, clues, KIN_CLUES, own, first, -50.0f);
+}
+
+/* What the tracks around one add up to. */
+typedef struct {
+    float hits;       /* of all */
+    float close_hits; /* of those that may have crossed it */
+    float in_time;    /* the tracks with a sharp t0 that agrees with its own */
+    float kin_odds;   /* the best */
+} Vicinity;
+
+/* The log odds that a track has found a particle, and is no ghost or clone. */
+INLINE float worth_odds(const Bunch *bunch, Piece own, const Vicinity *vicinity)
+{
+    const Physics *physics = &bunch->physics;
+    const FoundTrack *found = own.found;
+    const Outline *outline = own.outline;
+    float per_ns = reciprocal(physics->drift.wall_ns), per_cm = reciprocal(bunch->detector.outer_radius_cm);
+    float clues[WORTH_CLUES] = {size_clue(0.005f * vicinity->hits),
+                                size_clue(0.05f * vicinity->close_hits),
+                                size_clue(2.0f * vicinity->in_time),
+                                0.3f * vicinity->kin_odds,
+                                size_clue(0.1f * found->score),
+                                size_clue(quick_root(found->variances[T0])),
+                                size_clue(1e3f * quick_root(found->variances[CURVATURE])),
+                                (float)found->has_z,
+                                found->has_z ? size_clue(magnitude(found->helix.z0_cm - physics->target.z_cm))
+                                             : 0.0f,
+                                per_ns * (outline->last_ns - outline->first_ns),
+                                per_ns * (outline->mean_ns - found->helix.t0_ns),
+                                per_cm * quick_hypot(outline->points[0].x_cm, outline->points[0].y_cm),
+                                per_cm * quick_hypot(outline->points[OUTLINE_POINTS - 1].x_cm,
+                                                     outline->points[OUTLINE_POINTS - 1].y_cm),
+                                size_clue((float)found->lost_hits),
+                                (float)physics->t0_known};
+    describe_piece(physics, own, clues + LONE_CLUES);
+    return odds_on(bunch, worth_weights, clues, WORTH_CLUES, own, own, 50.0f);
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* A finished track in a few numbers, by which it is held against those around it. */
+#ifndef SELECT_OUTLINES_H
+#define SELECT_OUTLINES_H
+
+#include "finder/stages/fit/helix.h"
+#include "finder/stages/hits/wires.h"
+#include "finder/stages/simt/numbers.h"
+
+INLINE bool has_helix(const FoundTrack *found)
+{
+    return found->ndf >= 0;
+}
+
+INLINE float wires_apart_cm2(Wire one, Wire other)
+{
+    return mad(one.x_cm - other.x_cm, one.x_cm - other.x_cm, square(one.y_cm - other.y_cm));
+}
+
+/* A skewed wire is taken at a rough z: the helix's on its way out, or else the middle of the tubes. */
+INLINE Wire rough_place(const Detector *detector, const FoundTrack *found, int32_t place)
+{
+    Straw straw = straw_at(detector, place);
+    Tilt tilt = tilt_of(detector, &straw);
+    const Layer *layer = &detector->layers[LAYER_OF(place)];
+    float z_cm = found->has_z && found->kind != TF_TRACK_CURLER
+                     ? clamp(mad(found->helix.tan_lambda, layer->n_cm, found->helix.z0_cm), layer->z_min_cm,
+                             layer->z_max_cm)
+                     : 0.5f * (layer->z_min_cm + layer->z_max_cm);
+    Wire wire = {mad(tilt.dx_dz, z_cm, straw.x_cm), mad(tilt.dy_dz, z_cm, straw.y_cm)};
+    return wire;
+}
+
+/* Its hits are sampled evenly along their list. Rings need no outlines: see select/pieces.h. */
+INLINE void outline_track(const Bunch *bunch, Step step, int32_t index)
+{
+    (void)step;
+    if (bunch->detector.shape == RINGS)
+        return;
+    const FoundTrack *found = &bunch->output.found[index];
+    const int32_t *listed = bunch->output.found_hits + found->first_hit;
+    Hit hits[OUTLINE_POINTS];
+    UNROLL
+    for (int32_t i = 0; i < OUTLINE_POINTS; i++)
+        hits[i] = bunch->chunk.ordered[listed[(i * (found->hit_count - 1) + (OUTLINE_POINTS - 1) / 2) /
+                                              (OUTLINE_POINTS - 1)]];
+    Outline outline;
+    outline.centre.x_cm = outline.centre.y_cm = outline.mean_ns = outline.skewed_share = outline.reach_cm =
+        0.0f;
+    outline.first_ns = 1e4f, outline.last_ns = -1e4f;
+    UNROLL
+    for (int32_t i = 0; i < OUTLINE_POINTS; i++) {
+        Wire wire = outline.points[i] = rough_place(&bunch->detector, found, hits[i].place);
+        float time_ns = (float)(hits[i].time_ticks - found->seed_ticks) * (1.0f / TICKS_PER_NS);
+        outline.centre.x_cm = mad(wire.x_cm, 1.0f / OUTLINE_POINTS, outline.centre.x_cm);
+        outline.centre.y_cm = mad(wire.y_cm, 1.0f / OUTLINE_POINTS, outline.centre.y_cm);
+        outline.mean_ns = mad(time_ns, 1.0f / OUTLINE_POINTS, outline.mean_ns);
+        outline.first_ns = lesser(outline.first_ns, time_ns);
+        outline.last_ns = greater(outline.last_ns, time_ns);
+        outline.skewed_share += ROW_OF(hits[i].place) ? 1.0f / OUTLINE_POINTS : 0.0f;
+    }
+    UNROLL
+    for (int32_t i = 0; i < OUTLINE_POINTS; i++)
+        outline.reach_cm = greater(outline.reach_cm, wires_apart_cm2(outline.points[i], outline.centre));
+    outline.reach_cm = quick_root(outline.reach_cm);
+    bunch->output.outlines[index] = outline;
+}
+
+#endif
