@@ -460,11 +460,21 @@ typedef struct {
     float kin_odds;               /* with the likeliest track that could speak for it */
 } Joint;
 
-/* Where and when a FoundTrack has its hits. Times count from its seed. */
+/* Where and when a FoundTrack has its hits. Times count from its seed. It opens with all that is asked of
+ * every track nearby, and the outlines lie in the tracks' order, so that those are one run of memory. */
 enum { OUTLINE_POINTS = 8 };
 typedef struct {
-    alignas(16) Wire centre;
-    float reach_cm, mean_ns;
+    alignas(16) int32_t seed_ticks;
+    int32_t hit_count, ndf;
+    float t0_ns, t0_variance_ns2, mean_ns;
+    Wire centre;
+    float cos_phi, sin_phi, curvature_per_cm, d0_cm;
+    float reach_cm;
+    int32_t index; /* in ChunkOutput.found */
+} Glance;
+
+typedef struct {
+    Glance glance;
     float first_ns, last_ns, skewed_share;
     Wire points[OUTLINE_POINTS];
 } Outline;
@@ -505,7 +515,7 @@ typedef struct {
 /* A bucket holds the tracks whose seeds are among BUCKET_HITS hits in a row. */
 typedef struct {
     Tally *tally;
-    uint64_t *bucket_sums; /* tracks << 32 | hits: the bucket's own, then those of all before it */
+    uint64_t *bucket_sums, *sums_before; /* tracks << 32 | hits: of the bucket, and of all before it */
     int32_t *bucket_heads;
     CHUNK_LISTS(LIST_MEMBER, ARRAY_MEMBER)
 

@@ -19,6 +19,7 @@ size_t carve_chunk(char *block, const Room *room, Chunk *chunk, ChunkOutput *out
     TAKE(chunk->ordered, room->chunk_hits);
     TAKE(chunk->raw_index, room->chunk_hits);
     TAKE(chunk->bunches, room->bunches);
+    TAKE(output->sums_before, bucket_count(room));
     TAKE(output->tally, 1);
     TAKE(output->bucket_sums, bucket_count(room));
     TAKE(output->bucket_heads, bucket_count(room));

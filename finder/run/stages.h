@@ -91,8 +91,9 @@ enum {
     X(detail_tracks,     WINNERS,          LANES,  TARGET | IF_DETAILS,            1,  6, "details") \
     X(finish_followed,   FITS,             WALK,   FOLLOWING | STUBS,              1, 16, "refit") \
     \
+    X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_ARCS,               1,  1, "joining arcs") \
     X(outline_track,     TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  4, "joining arcs") \
-    X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               2,  2, "joining arcs") \
+    X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               1,  3, "joining arcs") \
     X(join_piece,        TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  6, "joining arcs") \
     X(sum_buckets,       TRACKS,           SCAN,   AT_END,                         1,  1, "ordering") \
     X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  3, "ordering") \

@@ -120,6 +120,9 @@ static void test_arcs(Fixture *fixture)
     file_arc(bunch, 200, 30, TF_TRACK_DISPLACED, 27, 26, 10);  /* the second */
     file_arc(bunch, 230, 20, TF_TRACK_CURLER, 30, 30, 200);    /* too late */
     int32_t count = output->tally->needed[LIST_TRACKS];
+    sum_buckets_early(bunch);
+    for (int32_t index = 0; index < count; index++)
+        outline_track(bunch, (Step){0}, index);
     fixture->bunch.detector.shape = RINGS; /* by the circles alone, since these hits lie nowhere near them */
     for (int32_t index = 0; index < count; index++)
         if (link_piece_wants(bunch, (Step){0}, index))

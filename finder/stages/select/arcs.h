@@ -14,9 +14,14 @@ typedef struct {
     bool moves_on; /* far along the beam, in one turn */
 } Turn;
 
+INLINE bool is_tight(const FollowCuts *cuts, float curvature_per_cm)
+{
+    return magnitude(curvature_per_cm) * cuts->arc_radius_cm > 1.0f;
+}
+
 INLINE bool may_be_arc(const FollowCuts *cuts, const FoundTrack *found)
 {
-    return found->ndf >= 0 && magnitude(found->helix.curvature_per_cm) * cuts->arc_radius_cm > 1.0f;
+    return found->ndf >= 0 && is_tight(cuts, found->helix.curvature_per_cm);
 }
 
 INLINE Turn turn_of(const FollowCuts *cuts, const FoundTrack *found)

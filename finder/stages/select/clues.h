@@ -24,9 +24,9 @@ typedef struct {
     const Outline *outline;
 } Piece;
 
-INLINE Piece piece_at(const ChunkOutput *output, int32_t index)
+INLINE Piece piece_at(const ChunkOutput *output, int32_t rank)
 {
-    Piece piece = {&output->found[index], &output->outlines[index]};
+    Piece piece = {&output->found[output->outlines[rank].glance.index], &output->outlines[rank]};
     return piece;
 }
 
@@ -56,31 +56,32 @@ INLINE void describe_piece(const Physics *physics, Piece piece, float *clues)
     clues[7] = found->has_z ? signed_clue(helix->tan_lambda) : 0.0f;
     clues[8] = size_clue(magnitude(helix->d0_cm));
     clues[9] = piece.outline->skewed_share;
-    clues[10] = size_clue(10.0f * piece.outline->reach_cm * per_hit);
+    clues[10] = size_clue(10.0f * piece.outline->glance.reach_cm * per_hit);
     clues[11] =
         signed_clue(10.0f * (piece.outline->first_ns - helix->t0_ns) * reciprocal(physics->drift.wall_ns));
     clues[12] = (float)(physics->passes[found->order % MAX_PASSES].kind == PASS_FROM_TARGET);
 }
 
 /* How far a point lies inside a track's circle. */
-INLINE float inside_cm(const Helix *helix, Wire wire)
+INLINE float inside_cm(const Glance *circle, Wire wire)
 {
-    Track track = {helix->cos_phi, helix->sin_phi, helix->curvature_per_cm, helix->d0_cm, 0.0f, 0.0f, 0.0f};
+    Track track = {
+        circle->cos_phi, circle->sin_phi, circle->curvature_per_cm, circle->d0_cm, 0.0f, 0.0f, 0.0f};
     Sighting point = sight(&track, wire.x_cm, wire.y_cm);
-    float power_cm = mad(-0.5f * helix->curvature_per_cm, point.chord2_cm2, point.left_cm);
+    float power_cm = mad(-0.5f * circle->curvature_per_cm, point.chord2_cm2, point.left_cm);
     float left_cm =
         2.0f * power_cm *
-        reciprocal(1.0f + quick_root(greater(mad(-2.0f * helix->curvature_per_cm, power_cm, 1.0f), 0.0f)));
-    return helix->curvature_per_cm < 0.0f ? -left_cm : left_cm;
+        reciprocal(1.0f + quick_root(greater(mad(-2.0f * circle->curvature_per_cm, power_cm, 1.0f), 0.0f)));
+    return circle->curvature_per_cm < 0.0f ? -left_cm : left_cm;
 }
 
 /* How an outline lies to a track's circle. */
-INLINE void describe_offsets(const FoundTrack *found, const Outline *outline, float *clues)
+INLINE void describe_offsets(const Glance *circle, const Outline *outline, float *clues)
 {
     float mean_cm = 0.0f, least_cm = 1e3f, most_cm = -1e3f;
     UNROLL
     for (int32_t i = 0; i < OUTLINE_POINTS; i++) {
-        float cm = has_helix(found) ? inside_cm(&found->helix, outline->points[i]) : 0.0f;
+        float cm = circle->ndf >= 0 ? inside_cm(circle, outline->points[i]) : 0.0f;
         mean_cm = mad(cm, 1.0f / OUTLINE_POINTS, mean_cm);
         least_cm = lesser(least_cm, cm);
         most_cm = greater(most_cm, cm);
@@ -127,23 +128,23 @@ INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs)
     const int32_t last = OUTLINE_POINTS - 1;
     float from_t0_ns = seeds_apart_ns(own.found, first.found) - one->t0_ns,
           per_ns = reciprocal(physics->drift.wall_ns);
-    float clues[KIN_CLUES] = {
-        size_clue(quick_root(least_cm2)),
-        size_clue(mean_cm),
-        size_clue(wires_apart_cm(ahead[last], behind[0])),
-        size_clue(wires_apart_cm(ahead[0], behind[last])),
-        size_clue(wires_apart_cm(ahead[0], behind[0])),
-        size_clue(wires_apart_cm(ahead[last], behind[last])),
-        signed_clue(0.3f * (from_t0_ns + other->t0_ns)),
-        signed_clue(20.0f * per_ns * (from_t0_ns + own.outline->first_ns)),
-        signed_clue(10.0f * mad(per_ns, from_t0_ns + own.outline->last_ns, -1.0f)),
-        signed_clue(10.0f * per_ns *
-                    (seeds_apart_ns(own.found, first.found) + own.outline->mean_ns - first.outline->mean_ns)),
-        (float)(one->curvature_per_cm * other->curvature_per_cm > 0.0f),
-        (float)are_arcs,
-        (float)physics->t0_known};
-    describe_offsets(first.found, own.outline, clues + PAIR_KIN_CLUES);
-    describe_offsets(own.found, first.outline, clues + PAIR_KIN_CLUES + OFFSET_CLUES);
+    float clues[KIN_CLUES] = {size_clue(quick_root(least_cm2)),
+                              size_clue(mean_cm),
+                              size_clue(wires_apart_cm(ahead[last], behind[0])),
+                              size_clue(wires_apart_cm(ahead[0], behind[last])),
+                              size_clue(wires_apart_cm(ahead[0], behind[0])),
+                              size_clue(wires_apart_cm(ahead[last], behind[last])),
+                              signed_clue(0.3f * (from_t0_ns + other->t0_ns)),
+                              signed_clue(20.0f * per_ns * (from_t0_ns + own.outline->first_ns)),
+                              signed_clue(10.0f * mad(per_ns, from_t0_ns + own.outline->last_ns, -1.0f)),
+                              signed_clue(10.0f * per_ns *
+                                          (seeds_apart_ns(own.found, first.found) +
+                                           own.outline->glance.mean_ns - first.outline->glance.mean_ns)),
+                              (float)(one->curvature_per_cm * other->curvature_per_cm > 0.0f),
+                              (float)are_arcs,
+                              (float)physics->t0_known};
+    describe_offsets(&first.outline->glance, own.outline, clues + PAIR_KIN_CLUES);
+    describe_offsets(&own.outline->glance, first.outline, clues + PAIR_KIN_CLUES + OFFSET_CLUES);
     describe_piece(physics, first, clues + KIN_CLUES - 2 * PIECE_CLUES);
     describe_piece(physics, own, clues + KIN_CLUES - PIECE_CLUES);
     return odds_on(bunch, kin_weights, clues, KIN_CLUES, own, first, -50.0f);
@@ -175,7 +176,7 @@ INLINE float worth_odds(const Bunch *bunch, Piece own, const Vicinity *vicinity)
                                 found->has_z ? size_clue(magnitude(found->helix.z0_cm - physics->target.z_cm))
                                              : 0.0f,
                                 per_ns * (outline->last_ns - outline->first_ns),
-                                per_ns * (outline->mean_ns - found->helix.t0_ns),
+                                per_ns * (outline->glance.mean_ns - found->helix.t0_ns),
                                 per_cm * quick_hypot(outline->points[0].x_cm, outline->points[0].y_cm),
                                 per_cm * quick_hypot(outline->points[OUTLINE_POINTS - 1].x_cm,
                                                      outline->points[OUTLINE_POINTS - 1].y_cm),

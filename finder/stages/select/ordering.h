@@ -124,39 +124,6 @@ INLINE TfTrackStart start_at(const Detector *detector, const TfTrack *track, int
     return start;
 }
 
-/* Turns each bucket's own sums into those of all before it. On a GPU, by one thread block. */
-enum { SCAN_THREADS = 512 };
-INLINE void sum_buckets(const Bunch *bunch)
-{
-    uint64_t *sums = bunch->output.bucket_sums, before = 0;
-    int32_t count = bunch->chunk.header->range.end / BUCKET_HITS + 1;
-#ifdef __CUDACC__
-    enum { DEPTH = 8 };
-    using Scan = cub::BlockScan<uint64_t, SCAN_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
-    __shared__ Scan::TempStorage scan_memory;
-    for (int32_t tile = 0; tile < count; tile += SCAN_THREADS * DEPTH) {
-        uint64_t own[DEPTH], total = 0;
-        int32_t first = tile + threadIdx.x * DEPTH;
-        UNROLL
-        for (int32_t i = 0; i < DEPTH; i++)
-            own[i] = first + i < count ? sums[first + i] : 0;
-        Scan(scan_memory).ExclusiveSum(own, own, total);
-        UNROLL
-        for (int32_t i = 0; i < DEPTH; i++)
-            if (first + i < count)
-                sums[first + i] = before + own[i];
-        before += total;
-        __syncthreads(); /* the scan's memory is free for the next tile */
-    }
-#else
-    for (int32_t bucket = 0; bucket < count; bucket++) {
-        uint64_t own = sums[bucket];
-        sums[bucket] = before;
-        before += own;
-    }
-#endif
-}
-
 INLINE Joint joint_of(const Bunch *bunch, int32_t index)
 {
     return bunch->physics.follows ? bunch->output.joints[index] : lone_joint(index);
@@ -166,7 +133,7 @@ INLINE Joint joint_of(const Bunch *bunch, int32_t index)
 INLINE uint64_t count_before(const Bunch *bunch, const FoundTrack *found)
 {
     const ChunkOutput *output = &bunch->output;
-    uint64_t before = output->bucket_sums[bucket_of(found)];
+    uint64_t before = output->sums_before[bucket_of(found)];
     for (int32_t other = output->bucket_heads[bucket_of(found)] - 1; other >= 0;
          other = output->found[other].next - 1) {
         Joint joint = joint_of(bunch, other);

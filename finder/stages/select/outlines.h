@@ -4,6 +4,7 @@
 
 #include "finder/stages/fit/helix.h"
 #include "finder/stages/hits/wires.h"
+#include "finder/stages/select/buckets.h"
 #include "finder/stages/simt/numbers.h"
 
 INLINE bool has_helix(const FoundTrack *found)
@@ -30,12 +31,10 @@ INLINE Wire rough_place(const Detector *detector, const FoundTrack *found, int32
     return wire;
 }
 
-/* Its hits are sampled evenly along their list. Rings need no outlines: see select/pieces.h. */
+/* Its hits are sampled evenly along their list.  */
 INLINE void outline_track(const Bunch *bunch, Step step, int32_t index)
 {
     (void)step;
-    if (bunch->detector.shape == RINGS)
-        return;
     const FoundTrack *found = &bunch->output.found[index];
     const int32_t *listed = bunch->output.found_hits + found->first_hit;
     Hit hits[OUTLINE_POINTS];
@@ -43,26 +42,40 @@ INLINE void outline_track(const Bunch *bunch, Step step, int32_t index)
     for (int32_t i = 0; i < OUTLINE_POINTS; i++)
         hits[i] = bunch->chunk.ordered[listed[(i * (found->hit_count - 1) + (OUTLINE_POINTS - 1) / 2) /
                                               (OUTLINE_POINTS - 1)]];
+    const Helix *helix = &found->helix;
     Outline outline;
-    outline.centre.x_cm = outline.centre.y_cm = outline.mean_ns = outline.skewed_share = outline.reach_cm =
-        0.0f;
+    Glance glance = {found->seed_ticks,
+                     found->hit_count,
+                     found->ndf,
+                     helix->t0_ns,
+                     found->variances[TF_T0],
+                     0.0f,
+                     {0.0f, 0.0f},
+                     helix->cos_phi,
+                     helix->sin_phi,
+                     helix->curvature_per_cm,
+                     helix->d0_cm,
+                     0.0f,
+                     index};
+    outline.skewed_share = 0.0f;
     outline.first_ns = 1e4f, outline.last_ns = -1e4f;
     UNROLL
     for (int32_t i = 0; i < OUTLINE_POINTS; i++) {
         Wire wire = outline.points[i] = rough_place(&bunch->detector, found, hits[i].place);
         float time_ns = (float)(hits[i].time_ticks - found->seed_ticks) * (1.0f / TICKS_PER_NS);
-        outline.centre.x_cm = mad(wire.x_cm, 1.0f / OUTLINE_POINTS, outline.centre.x_cm);
-        outline.centre.y_cm = mad(wire.y_cm, 1.0f / OUTLINE_POINTS, outline.centre.y_cm);
-        outline.mean_ns = mad(time_ns, 1.0f / OUTLINE_POINTS, outline.mean_ns);
+        glance.centre.x_cm = mad(wire.x_cm, 1.0f / OUTLINE_POINTS, glance.centre.x_cm);
+        glance.centre.y_cm = mad(wire.y_cm, 1.0f / OUTLINE_POINTS, glance.centre.y_cm);
+        glance.mean_ns = mad(time_ns, 1.0f / OUTLINE_POINTS, glance.mean_ns);
         outline.first_ns = lesser(outline.first_ns, time_ns);
         outline.last_ns = greater(outline.last_ns, time_ns);
         outline.skewed_share += ROW_OF(hits[i].place) ? 1.0f / OUTLINE_POINTS : 0.0f;
     }
     UNROLL
     for (int32_t i = 0; i < OUTLINE_POINTS; i++)
-        outline.reach_cm = greater(outline.reach_cm, wires_apart_cm2(outline.points[i], outline.centre));
-    outline.reach_cm = quick_root(outline.reach_cm);
-    bunch->output.outlines[index] = outline;
+        glance.reach_cm = greater(glance.reach_cm, wires_apart_cm2(outline.points[i], glance.centre));
+    glance.reach_cm = quick_root(glance.reach_cm);
+    outline.glance = glance;
+    bunch->output.outlines[rank_of_track(&bunch->output, found)] = outline;
 }
 
 #endif

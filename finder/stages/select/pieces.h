@@ -7,159 +7,154 @@
 #ifndef SELECT_PIECES_H
 #define SELECT_PIECES_H
 
-#include "finder/stages/hits/windows.h"
+#include "finder/stages/hits/grouping.h"
 #include "finder/stages/select/arcs.h"
 #include "finder/stages/select/clues.h"
 #include "finder/stages/simt/lists.h"
 
-INLINE int32_t bucket_of(const FoundTrack *found)
-{
-    return (int32_t)(found->order / MAX_PASSES >> HIT_INDEX_BITS) / BUCKET_HITS;
-}
-
 /* Of two pieces of a particle, whether `first` has the values to report: the earliest of those that are long
  * enough to be trusted, or else the longest with a helix. Without times, the wider one is the earlier. */
-INLINE bool speaks_for(const Physics *physics, const FoundTrack *first, const FoundTrack *next)
+INLINE bool speaks_for(const Physics *physics, const Glance *first, const Glance *next, bool wins_tie)
 {
     int32_t most = physics->follow.sound_arc_hits;
-    int32_t first_hits = has_helix(first) ? earlier(first->hit_count, most) : 0,
-            next_hits = has_helix(next) ? earlier(next->hit_count, most) : 0;
+    int32_t first_hits = first->ndf >= 0 ? earlier(first->hit_count, most) : 0,
+            next_hits = next->ndf >= 0 ? earlier(next->hit_count, most) : 0;
     float lead = first_hits != next_hits ? (float)(first_hits - next_hits)
                  : first_hits < most     ? (float)(first->hit_count - next->hit_count)
                  : physics->t0_known
-                     ? magnitude(next->helix.curvature_per_cm) - magnitude(first->helix.curvature_per_cm)
-                     : seeds_apart_ns(next, first) + (next->helix.t0_ns - first->helix.t0_ns);
-    return lead > 0.0f || (lead == 0.0f && first->order < next->order);
+                     ? magnitude(next->curvature_per_cm) - magnitude(first->curvature_per_cm)
+                     : ns_of(next->seed_ticks - first->seed_ticks) + (next->t0_ns - first->t0_ns);
+    return lead > 0.0f || (lead == 0.0f && wins_tie);
 }
 
 /* Roughly how far `own` lies from the other's hits and from its circle, with the time between them as a
  * length. It only chooses the pairs that the network is asked about. */
-INLINE float remoteness_cm(const Physics *physics, Piece other, Piece own)
+INLINE float remoteness_cm(const Physics *physics, const Glance *other, const Glance *own, Wire own_middle)
 {
-    const Helix *helix = &other.found->helix;
-    float hits_cm = mad(-0.7f, other.outline->reach_cm + own.outline->reach_cm,
-                        wires_apart_cm(other.outline->centre, own.outline->centre));
-    float circle_cm =
-        has_helix(other.found) ? magnitude(inside_cm(helix, own.outline->points[OUTLINE_POINTS / 2])) : 2.0f;
-    float later_ns = seeds_apart_ns(own.found, other.found) + own.outline->mean_ns - other.outline->mean_ns;
-    return mad(greater(hits_cm, 0.0f), may_be_arc(&physics->follow, other.found) ? 0.1f : 0.35f, circle_cm) +
+    float hits_cm = mad(-0.7f, other->reach_cm + own->reach_cm, wires_apart_cm(other->centre, own->centre));
+    float circle_cm = other->ndf >= 0 ? magnitude(inside_cm(other, own_middle)) : 2.0f;
+    float later_ns = ns_of(own->seed_ticks - other->seed_ticks) + own->mean_ns - other->mean_ns;
+    bool may_curl = other->ndf >= 0 && is_tight(&physics->follow, other->curvature_per_cm);
+    return mad(greater(hits_cm, 0.0f), may_curl ? 0.1f : 0.35f, circle_cm) +
            square(5.5f * later_ns * reciprocal(physics->drift.wall_ns));
 }
 
-/* The least remote of the tracks that could speak for one; -1 where there is none. */
+/* The least remote of the tracks that could speak for one, and of equals the first; -1 where there is none.
+ */
 enum { RELATIVES = 2 };
 typedef struct {
-    int32_t indices[RELATIVES];
+    int32_t ranks[RELATIVES];
     float remoteness[RELATIVES];
 } Relatives;
 
-INLINE void note_relative(const ChunkOutput *output, int32_t index, float remoteness, Relatives *relatives)
+INLINE void note_relative(int32_t rank, float remoteness, Relatives *relatives)
 {
     UNROLL
     for (int32_t i = 0; i < RELATIVES; i++) {
-        int32_t other = relatives->indices[i];
+        int32_t other = relatives->ranks[i];
         float others = relatives->remoteness[i];
-        if (remoteness < others || (remoteness == others && index >= 0 && other >= 0 &&
-                                    output->found[index].order < output->found[other].order)) {
-            relatives->indices[i] = index, relatives->remoteness[i] = remoteness;
-            index = other, remoteness = others;
+        if (remoteness < others || (remoteness == others && rank < other)) {
+            relatives->ranks[i] = rank, relatives->remoteness[i] = remoteness;
+            rank = other, remoteness = others;
         }
     }
 }
 
-/* The tracks come in no order, so each term is a multiple of 1/64, and the sums are exact. */
-INLINE void add_to_vicinity(const Physics *physics, Piece other, Piece own, Vicinity *vicinity)
+INLINE void add_to_vicinity(const Physics *physics, const Glance *other, const Glance *own,
+                            Vicinity *vicinity)
 {
     enum { TIMING_HITS = 12 };
-    float later_ns =
-        seeds_apart_ns(own.found, other.found) + own.found->helix.t0_ns - other.found->helix.t0_ns;
-    float variance_ns2 =
-        clamp(own.found->variances[TF_T0] + other.found->variances[TF_T0] + 4.0f, 4.0f, 50.0f);
-    bool is_close = wires_apart_cm2(other.outline->centre, own.outline->centre) <
-                    square(mad(0.8f, other.outline->reach_cm, own.outline->reach_cm + 1.0f));
-    vicinity->hits += (float)other.found->hit_count;
-    vicinity->close_hits += is_close ? (float)other.found->hit_count : 0.0f;
-    if (has_helix(other.found) && other.found->hit_count >= TIMING_HITS && !physics->t0_known)
+    float later_ns = ns_of(own->seed_ticks - other->seed_ticks) + own->t0_ns - other->t0_ns;
+    float variance_ns2 = clamp(own->t0_variance_ns2 + other->t0_variance_ns2 + 4.0f, 4.0f, 50.0f);
+    bool is_close = wires_apart_cm2(other->centre, own->centre) <
+                    square(mad(0.8f, other->reach_cm, own->reach_cm + 1.0f));
+    vicinity->hits += (float)other->hit_count;
+    vicinity->close_hits += is_close ? (float)other->hit_count : 0.0f;
+    if (other->ndf >= 0 && other->hit_count >= TIMING_HITS && !physics->t0_known)
         vicinity->in_time +=
             to_real(whole(64.0f * closeness(later_ns * rough_inverse_root(9.0f * variance_ns2)))) *
             (1.0f / 64);
 }
 
 /* Goes through the tracks seeded within ARC_SEED_NS. */
-INLINE Relatives look_around(const Bunch *bunch, Piece own, Vicinity *vicinity)
+INLINE Relatives look_around(const Bunch *bunch, int32_t own_rank, Vicinity *vicinity)
 {
     const ChunkOutput *output = &bunch->output;
     const Physics *physics = &bunch->physics;
-    const Hit *hits = bunch->chunk.ordered;
-    const int32_t reach_ticks = ARC_SEED_NS * TICKS_PER_NS, seed_ticks = own.found->seed_ticks;
+    const Outline *outlines = output->outlines;
+    const Glance own = outlines[own_rank].glance;
+    const Wire middle = outlines[own_rank].points[OUTLINE_POINTS / 2];
+    const int32_t reach_ticks = ARC_SEED_NS * TICKS_PER_NS, count = output->tally->needed[LIST_TRACKS];
     const bool by_circles = bunch->detector.shape == RINGS;
     Relatives relatives;
     UNROLL
     for (int32_t i = 0; i < RELATIVES; i++) {
-        relatives.indices[i] = -1;
+        relatives.ranks[i] = -1;
         relatives.remoteness[i] =
             by_circles ? square(physics->follow.arc_shift_cm) : physics->follow.kin_reach_cm;
     }
-    int32_t bucket = bucket_of(own.found);
-    while (bucket > 0 && hits[bucket * BUCKET_HITS - 1].time_ticks >= seed_ticks - reach_ticks)
-        bucket--;
-    for (; bucket * BUCKET_HITS < bunch->chunk.header->range.end &&
-           hits[bucket * BUCKET_HITS].time_ticks <= seed_ticks + reach_ticks;
-         bucket++)
-        for (int32_t index = output->bucket_heads[bucket] - 1; index >= 0;
-             index = output->found[index].next - 1) {
-            Piece other = piece_at(output, index);
-            if (other.found == own.found || abs(other.found->seed_ticks - seed_ticks) > reach_ticks)
-                continue;
-            if (by_circles) {
-                note_relative(output, index, arc_shift_cm2(physics, other.found, own.found), &relatives);
-                continue;
-            }
-            add_to_vicinity(physics, other, own, vicinity);
-            if (speaks_for(physics, other.found, own.found))
-                note_relative(output, index, remoteness_cm(physics, other, own), &relatives);
+    int32_t rank = own_rank;
+    while (rank > 0 && outlines[rank - 1].glance.seed_ticks >= own.seed_ticks - reach_ticks)
+        rank = later(rank - 8, 0);
+    NO_UNROLL
+    for (; rank < count; rank++) {
+        const Glance other = outlines[rank].glance;
+        if (other.seed_ticks > own.seed_ticks + reach_ticks)
+            break;
+        if (rank == own_rank || other.seed_ticks < own.seed_ticks - reach_ticks)
+            continue;
+        if (by_circles) {
+            note_relative(rank,
+                          arc_shift_cm2(physics, &output->found[other.index], &output->found[own.index]),
+                          &relatives);
+            continue;
         }
+        add_to_vicinity(physics, &other, &own, vicinity);
+        if (speaks_for(physics, &other, &own, rank < own_rank))
+            note_relative(rank, remoteness_cm(physics, &other, &own, middle), &relatives);
+    }
     return relatives;
 }
 
 /* A good track from the target whose circle is wide is beyond doubt. */
-INLINE bool link_piece_wants(const Bunch *bunch, Step step, int32_t index)
+INLINE bool link_piece_wants(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
     const FollowCuts *cuts = &bunch->physics.follow;
-    const FoundTrack *found = &bunch->output.found[index];
+    const FoundTrack *found = piece_at(&bunch->output, rank).found;
     return bunch->detector.shape == RINGS
                ? may_be_arc(cuts, found)
                : found->kind != TF_TRACK_PROMPT || found->score < cuts->doubted_score ||
                      0.55f * cuts->arc_radius_cm * magnitude(found->helix.curvature_per_cm) > 1.0f;
 }
 
-INLINE void link_piece(const Bunch *bunch, Step step, int32_t index)
+INLINE void link_piece(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
     const FollowCuts *cuts = &bunch->physics.follow;
-    Piece own = piece_at(output, index);
+    Piece own = piece_at(output, rank);
+    Joint *joint = &output->joints[own.outline->glance.index];
     Vicinity vicinity = {0.0f, 0.0f, 0.0f, NO_KIN_ODDS};
-    Relatives relatives = look_around(bunch, own, &vicinity);
-    int32_t likeliest = relatives.indices[0];
+    Relatives relatives = look_around(bunch, rank, &vicinity);
+    int32_t likeliest = relatives.ranks[0] < 0 ? -1 : output->outlines[relatives.ranks[0]].glance.index;
     if (bunch->detector.shape == RINGS) {
-        output->joints[index].earlier = likeliest;
+        joint->earlier = likeliest;
         return;
     }
     NO_UNROLL
-    for (int32_t i = 0; i < RELATIVES && relatives.indices[i] >= 0; i++) {
-        Piece first = piece_at(output, relatives.indices[i]);
+    for (int32_t i = 0; i < RELATIVES && relatives.ranks[i] >= 0; i++) {
+        Piece first = piece_at(output, relatives.ranks[i]);
         bool are_arcs = arc_shift_cm2(&bunch->physics, first.found, own.found) < square(cuts->arc_shift_cm);
         float odds = kin_odds(bunch, first, own, are_arcs) + (are_arcs ? cuts->arc_odds : 0.0f);
-        likeliest = odds > vicinity.kin_odds ? relatives.indices[i] : likeliest;
+        likeliest = odds > vicinity.kin_odds ? first.outline->glance.index : likeliest;
         vicinity.kin_odds = greater(vicinity.kin_odds, odds);
     }
-    output->joints[index].kin_odds = vicinity.kin_odds;
+    joint->kin_odds = vicinity.kin_odds;
     if (vicinity.kin_odds > cuts->min_kin_odds && cuts->arc_shift_cm > 0.0f)
-        output->joints[index].earlier = likeliest;
+        joint->earlier = likeliest;
     else if (own.found->hit_count < cuts->doubted_hits)
-        output->joints[index].is_false = worth_odds(bunch, own, &vicinity) < cuts->min_worth_odds;
+        joint->is_false = worth_odds(bunch, own, &vicinity) < cuts->min_worth_odds;
 }
 
 /* Once all are linked: hands a piece's hits over to the first, or drops it with that. One that is too many
