@@ -103,7 +103,7 @@ TfSizes tf_default_sizes(TfStrategy strategy, TfSearch search, int32_t threads)
     case TF_GRAPH:
         /* Following tracks wants wide kernels, and leaves the host time. The other searches need many
          * chunks at the host's steps to keep the card busy. */
-        return search == TF_SEARCH_ALL ? (TfSizes){1 << 20, 12, 1 << 20, 1, 128}
+        return search == TF_SEARCH_ALL ? (TfSizes){1 << 20, 16, 1 << 20, 1, 128}
                                        : (TfSizes){5 << 17, 24, 5 << 17, 1, 128};
     case TF_TBLOCK:
         return (TfSizes){3 << 19, 6, 1 << 16, 26, 128};
@@ -280,7 +280,7 @@ static bool start(TfFinder *finder, TfStrategy strategy, TfError *error)
     plan->graph_dot_path = settings->graph_dot_path;
     TfSizes usual = tf_default_sizes(strategy, settings->search, plan->threads);
     if (strategy != TF_CPU && settings->trigger) /* its chunks spend half of their time on the host */
-        usual.chunks_in_flight += usual.chunks_in_flight / 2;
+        usual.chunks_in_flight += 4;
     plan->sizes = tf_merge_sizes(settings->sizes[strategy], usual);
     engine->strategy = strategy == TF_CPU ? cpu_strategy() : gpu_strategy();
     return engine->strategy->open(plan, &engine->context, error) &&
