@@ -333,12 +333,12 @@ typedef struct {
 /* A lead that is to be followed, and what that has found. */
 typedef struct {
     alignas(16) Estimate first; /* just beyond its ends, facing away from it. A sweep starts from `last`. */
-    alignas(16) Estimate last;
-    Detour others[LEAD_STARTS - 1];
     int32_t start_count, seed_hit, rank;
+    alignas(16) Estimate last;
+    float score, path_cm, turn_rad;
+    Detour others[LEAD_STARTS - 1];
     float sense; /* of the way from `first` to `last`: -1 if that went inwards */
     int32_t seed_ticks, from_ticks, frame, oldest_from_seed; /* its Window */
-    float score, path_cm, turn_rad;
     int32_t first_mark, mark_count; /* in Bunch.marks; none if the lead came to nothing */
 } Trace;
 

@@ -98,6 +98,8 @@ refuses_table() {
         cat tilted.txt tubes.txt
         awk -v own="$(cat tilted.txt)" -v row="$(cat tubes.txt)" 'BEGIN { exit !(own < 0.8 * row) }'
     done
+    expect_tracks_of -g tilted.csv --vector none "$STREAM"
+    gives_expected -g tilted.csv "$STREAM"
 }
 
 @test "a hit on a tube that the table lacks is refused with its line" {

@@ -33,9 +33,8 @@ INLINE Int load_won_hits(const Bunch *bunch, const Track *track, Int first_hit, 
             Real rough_cm = arc_cm(track, sight(track, moved.x_cm, moved.y_cm).chord2_cm2), path = rough_cm;
             if (any_lane(is_tilted(&moved)))
                 move_straw(detector, track, &moved, &path);
-            hits[i].slot.time_and_path =
-                halves(hits[i].slot.time_and_path,
-                       steps_of(pick(is_tilted(&moved), path, rough_cm), 1 / PATH_STEP_CM));
+            path = pick(is_tilted(&moved), path, rough_cm);
+            hits[i].slot.time_and_path = halves(hits[i].slot.time_and_path, steps_of(path, 1 / PATH_STEP_CM));
             if (detector->sway_count)
                 allow_for_sway(detector, z_at(track, path), &straws[i]);
             skewed_hits += count_of((moved.row != 0) & (list->count > first + i));
