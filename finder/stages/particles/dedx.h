@@ -32,12 +32,12 @@ INLINE float mass_gev_of(int32_t species)
 /* One step of weighted least squares on the logarithms, in which the long upper tail counts for little. */
 typedef struct {
     float log_kev_per_cm, grain_cm; /* where the step starts */
-    float count, weight, trusted, shift, scatter, rise;
+    float count, weight, trusted, stiffness, shift, scatter, rise;
 } Deposits;
 
 INLINE Deposits no_deposits(float log_kev_per_cm)
 {
-    Deposits none = {log_kev_per_cm, GRAIN_KEV * exponential(-log_kev_per_cm), 0, 0, 0, 0, 0, 0};
+    Deposits none = {log_kev_per_cm, GRAIN_KEV * exponential(-log_kev_per_cm), 0, 0, 0, 0, 0, 0, 0};
     return none;
 }
 
@@ -46,12 +46,13 @@ INLINE void add_deposit(float log_kev, float path, float path_doubt2, float late
 {
     float excess = mad(-PATH_POWER, logarithm(path), log_kev) - sums->log_kev_per_cm;
     float weight = path * reciprocal(mad(STEADY_VARIANCE + path_doubt2, path, sums->grain_cm));
-    float trusted =
-        weight * reciprocal(mad(weight * square(excess), excess > 0.0f ? 1.0f / 3 : 1.0f / 12, 1.0f));
+    float trust = reciprocal(mad(weight * square(excess), excess > 0.0f ? 1.0f / 3 : 1.0f / 12, 1.0f));
+    float trusted = weight * trust;
     float shift = trusted * excess;
     sums->count += 1.0f;
     sums->weight += weight;
     sums->trusted += trusted;
+    sums->stiffness = mad(trusted, mad(2.0f, trust, -1.0f), sums->stiffness);
     sums->shift += shift;
     sums->scatter = mad(shift, excess, sums->scatter);
     sums->rise = mad(shift, lateness, sums->rise);
@@ -59,9 +60,10 @@ INLINE void add_deposit(float log_kev, float path, float path_doubt2, float late
 
 INLINE Dedx dedx_of(const Deposits *sums)
 {
-    const float stretch = 1.25f; /* the trust follows the estimate, so a plain step falls short */
-    float per_trusted = reciprocal(sums->trusted + 1e-9f), step = sums->shift * per_trusted;
-    Dedx dedx = {mad(stretch, step, sums->log_kev_per_cm), sums->weight,
+    /* Newton's step. Far from the peak that would overshoot. */
+    float per_trusted = reciprocal(sums->trusted + 1e-9f),
+          step = sums->shift * reciprocal(greater(sums->stiffness, 0.6f * sums->trusted) + 1e-9f);
+    Dedx dedx = {sums->log_kev_per_cm + step, sums->weight,
                  mad(-step, sums->shift, sums->scatter) * reciprocal(sums->count + 1e-9f),
                  sums->rise * quick_root(3.0f * per_trusted)};
     return dedx;
