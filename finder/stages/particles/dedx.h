@@ -87,7 +87,7 @@ INLINE float abundance(int32_t species, float inverse_gev, bool is_from_target)
     if (species == TF_ELECTRON)
         return (is_from_target ? 0.015f : 0.15f) + square(square(0.08f * inverse_gev));
     if (species == TF_KAON)
-        return is_from_target ? 0.9f : 0.05f;
+        return is_from_target ? 1.3f : 0.1f;
     return species == TF_PION ? 1.0f : is_from_target ? 0.35f : 0.5f;
 }
 

@@ -11,7 +11,8 @@
 #define DISPLACED_COST 14.0f
 #define OTHER_SLOPE_COST 2.0f
 #define SURELY_PROMPT_CHI2 6.0f
-#define KINK_HINT_CHI2 12.0f /* a fit without the kink shows only a part of what that would save */
+#define KINK_HINT_CHI2 12.0f        /* a fit without the kink shows only a part of what that would save */
+#define SLOW_MASS_PER_MOMENTUM 1.1f /* a slower particle strays far from any helix */
 #define INNERMOST_DEPTH 0.2f
 
 enum { GUESSING_HITS = 32 };
@@ -211,6 +212,9 @@ INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t index)
         return;
     Premise premise = premise_of_search(bunch, index, index, 1);
     guess_species(bunch, &premise);
+    if (mass_gev_of(premise.species) * inverse_gev_at(&bunch->physics, &premise.first) >
+        SLOW_MASS_PER_MOMENTUM)
+        premise.passes = MANY_PASSES;
     if (premise.is_from_target && !premise.has_slope && premise.knows_sides)
         guess_slope(bunch, &premise);
     inquiry->tried = premise.is_from_target ? TRIED_TARGET : TRIED_FIRST_HIT;
