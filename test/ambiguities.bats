@@ -21,12 +21,12 @@ load gun
 }
 
 @test "a stiff track along a row has no sure charge, and one beside it has" {
-    for SEARCH in prompt all; do
+    for search in prompt all; do
         for phi in 0.530:0.535 -0.517:-0.512 2.624:2.629; do
-            shoot 2 --gun mu+ --pt 10 --phi $phi --with resolution
+            SEARCH=$search shoot 2 --gun mu+ --pt 10 --phi $phi --with resolution
             holds 97 'right_charge || pt < 3 * sigma_pt'
         done
-        shoot 2 --gun mu+ --pt 10 --phi 0.7:0.9 --with resolution
+        SEARCH=$search shoot 2 --gun mu+ --pt 10 --phi 0.7:0.9 --with resolution
         holds 95 'right_charge && pt > 3 * sigma_pt'
     done
 }

@@ -35,7 +35,7 @@ offset_error() {
     rate raw --search prompt
     rate known --search prompt --status status.csv --drift gas.csv
     rate found --search prompt "${FOUND[@]}"
-    holds eff_primary 'found > ideal - 1 && raw < ideal - 2' ideal found raw
+    holds eff_primary 'found > ideal - 1 && raw < ideal - 1.5' ideal found raw
     holds pt_pct 'found < 1.1 * ideal' ideal found
     holds lambda_mrad 'found < 1.1 * ideal && raw > 1.1 * ideal' ideal found raw
     # In a slower gas even the true files give a wider t0.

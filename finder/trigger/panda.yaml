@@ -3,10 +3,10 @@ selections:
   # The tubes cannot tell muons from pions, so this takes any stiff pair.
   dimuon:
     combine: [mu+, mu-]
-    cuts: [transverse_mass_gev > 1.5, quality > 0.2, probability > 0.01, target_chi2 < 25]
+    cuts: [transverse_mass_gev > 1.5, quality > 0.3, probability > 0.01, target_chi2 < 25]
   whole_dimuon:
     from: dimuon
-    cuts: [2.87 < mass_gev < 3.6]
+    cuts: [2.91 < mass_gev < 3.45]
   # Without a dip there is no mass, only this lower bound on it.
   flat_dimuon:
     from: dimuon
@@ -21,9 +21,10 @@ selections:
   phi:
     combine: [K+, K-]
     cuts: [mass_gev < 1.1]
+  # With a slow beam any four tracks balance, so they must look like kaons.
   both_phis:
     combine: [phi, phi]
-    cuts: [missing_p_gev < 1]
+    cuts: [missing_p_gev < 1, probability > 0.001]
   # What recoils against it has a phi's mass too.
   one_phi:
     from: phi
@@ -33,11 +34,11 @@ selections:
     cuts: [1.10 < mass_gev < 1.132]
   clear_lambda:
     from: any_lambda
-    cuts: [quality > 0.8]
+    cuts: [quality > 0.75]
   # Chance pairs are mostly slow.
   fast_lambda:
     from: any_lambda
-    cuts: [0.3 < quality <= 0.8, p_gev > 2.5]
+    cuts: [0.25 < quality <= 0.75, p_gev > 2.5]
 
 lines:
   jpsi:
