@@ -1,4 +1,4 @@
-/* BunchCtx: the arrays for one chunk in flight and its bunches, and the GPU strategies over them. */
+/* BunchCtx: the card's arrays for one chunk and its bunches, and the GPU strategies over them. */
 #include "finder/run/carve.h"
 #include "finder/run/gpu/gpu.cuh"
 
@@ -10,12 +10,11 @@ struct BunchCtx {
     Room room;
     Widths widths;
 
-    /* The host's chunk and the device's are carved alike, so one copy moves any run of their arrays. */
+    /* The chunk's counters as they start and its header, carved as on the device; and then its tally. */
     char *pinned, *device;
-    Chunk host_chunk;
-    ChunkOutput host_counters; /* the zeros that the device starts from */
-    ChunkOutput host_output;
-    size_t upload_offset, upload_bytes;
+    size_t opening_bytes;
+    ChunkHeader *header;
+    Tally *tally;
 
     int32_t scratch_count;
     Bunch *bunches, *device_bunches; /* [scratch_count] */
@@ -34,9 +33,7 @@ static bool allocate(BunchCtx *context, TfError *error)
 {
     const Room *room = &context->room;
     Bunch bunch = {context->global->detector, context->global->plan->physics};
-    size_t chunk_bytes = carve_chunk(NULL, room, &bunch.chunk, &bunch.output),
-           whole_bytes = carve_whole_chunk(NULL, room, &bunch);
-    size_t output_bytes = carve_output(NULL, room, &bunch.output),
+    size_t whole_bytes = carve_whole_chunk(NULL, room, &bunch),
            scratch_bytes = carve_scratch(NULL, room, &bunch);
     size_t count = (size_t)context->scratch_count;
     CUDA_TRY(cudaMalloc(&context->device, whole_bytes + count * (scratch_bytes + sizeof bunch)));
@@ -51,43 +48,56 @@ static bool allocate(BunchCtx *context, TfError *error)
                              context->streams[0]));
     CUDA_TRY(cudaStreamSynchronize(context->streams[0]));
 
-    /* Pinning is slow, so the host leaves out the arrays that only the device fills. */
-    bool on_host = bunches_on_host(context);
-    context->upload_offset = on_host ? 0 : (size_t)((char *)bunch.output.tally - context->device);
-    context->upload_bytes =
-        (on_host ? (size_t)((const char *)bunch.chunk.raw - context->device) : chunk_bytes) -
-        context->upload_offset;
-    size_t input_bytes = chunk_bytes - context->upload_offset;
-    CUDA_TRY(cudaMallocHost(&context->pinned, input_bytes + output_bytes + sizeof(Tally)));
-    carve_chunk(context->pinned - context->upload_offset, room, &context->host_chunk,
-                &context->host_counters);
-    carve_output(context->pinned + input_bytes, room, &context->host_output);
-    context->host_output.tally = (Tally *)(context->pinned + input_bytes + output_bytes);
+    size_t counter_bytes = (size_t)((const char *)bunch.chunk.header - (char *)bunch.output.tally);
+    context->opening_bytes = counter_bytes + BLOCK_ALIGNMENT;
+    static_assert(sizeof(ChunkHeader) <= BLOCK_ALIGNMENT);
+    CUDA_TRY(cudaMallocHost(&context->pinned, context->opening_bytes + sizeof(Tally)));
+    memset(context->pinned, 0, context->opening_bytes);
+    context->header = (ChunkHeader *)(context->pinned + counter_bytes);
+    context->tally = (Tally *)(context->pinned + context->opening_bytes);
     return true;
 }
 
-static bool send_chunk(const BunchCtx *context, TfError *error)
-{
-    const Bunch *bunch = context->bunches;
-    CUDA_TRY(cudaMemcpyAsync(context->device + context->upload_offset, context->pinned, context->upload_bytes,
-                             cudaMemcpyHostToDevice, context->streams[0]));
-    return bunches_on_host(context) ||
-           launch_bunching(&bunch->chunk, bunch->output.tally, context->room.chunk_hits,
-                           context->global->plan->strategy != TF_GRAPH, context->streams[0], error);
-}
-
 template <typename Item>
-static bool fetch(const BunchCtx *context, Item *host, const Item *device, int32_t count, TfError *error)
+static bool copy(const BunchCtx *context, const Item *to, const Item *from, int32_t count, TfError *error)
 {
     if (count)
-        CUDA_TRY(cudaMemcpyAsync(host, device, sizeof *host * (size_t)count, cudaMemcpyDeviceToHost,
+        CUDA_TRY(cudaMemcpyAsync((void *)to, from, sizeof *to * (size_t)count, cudaMemcpyDefault,
                                  context->streams[0]));
     return true;
 }
 
+static bool send_hits(const BunchCtx *context, const HostChunk *host, TfError *error)
+{
+    const Chunk *device = &context->bunches->chunk;
+    Chunk chunk = host->chunk;
+    int32_t count = context->header->range.end;
+    if (!copy(context, device->edep_kev, chunk.edep_kev, host->room.particles * count, error))
+        return false;
+    if (!bunches_on_host(context))
+        return copy(context, device->raw, chunk.raw, count, error);
+    Tally *opening = (Tally *)context->pinned;
+    chunk.header = context->header;
+    opening->bunch_count = 0;
+    bunch_on_host(&chunk, opening, !context->graph);
+    return copy(context, device->ordered, chunk.ordered, count, error) &&
+           copy(context, device->raw_index, chunk.raw_index, count, error) &&
+           copy(context, device->bunches, chunk.bunches, opening->bunch_count, error);
+}
+
+static bool open_chunk(const BunchCtx *context, TfError *error)
+{
+    const Bunch *bunch = context->bunches;
+    return copy(context, (char *)bunch->output.tally, context->pinned, (int32_t)context->opening_bytes,
+                error) &&
+           (bunches_on_host(context) ||
+            launch_bunching(&bunch->chunk, bunch->output.tally, context->room.chunk_hits,
+                            context->global->plan->strategy != TF_GRAPH, context->streams[0], error));
+}
+
 static bool finish_chunk(const BunchCtx *context, TfError *error)
 {
-    return launch_output(context->bunches, context->global, context->widths, context->host_output.tally,
+    return launch_output(context->bunches, context->global, context->widths, context->tally,
                          context->streams[0], error);
 }
 
@@ -100,21 +110,22 @@ static bool wait_for(const BunchCtx *context, cudaStream_t stream, TfError *erro
 
 /* Once the tally has told the sizes. A kernel could copy without that wait, but its writes to the host would
  * hold up the other kernels. */
-static bool fetch_tracks(const BunchCtx *context, TfError *error)
+static bool fetch_tracks(const BunchCtx *context, const HostChunk *chunk, TfError *error)
 {
-    const Room *room = &context->room;
-    const ChunkOutput *host = &context->host_output, *device = &context->bunches->output;
+    const Room *room = &chunk->room;
+    const ChunkOutput *host = &chunk->output, *device = &context->bunches->output;
+    *host->tally = *context->tally;
     int32_t found = host->tally->needed[LIST_TRACKS], hits = host->tally->needed[LIST_TRACK_HITS];
     if ((uint32_t)found > (uint32_t)room->capacity[LIST_TRACKS] ||
         (uint32_t)hits > (uint32_t)room->capacity[LIST_TRACK_HITS])
         return true;
     int32_t tracks = found - host->tally->unreported_tracks;
-    return fetch(context, host->tracks, device->tracks, tracks, error) &&
-           fetch(context, host->hit_ids, device->hit_ids, room->hit_lists * hits, error) &&
-           fetch(context, host->details, device->details, room->track_details * tracks, error) &&
-           fetch(context, host->starts, device->starts, room->track_details * tracks, error) &&
-           fetch(context, host->particles, device->particles, room->particles * tracks, error) &&
-           fetch(context, host->hit_details, device->hit_details, room->hit_details * hits, error) &&
+    return copy(context, host->tracks, device->tracks, tracks, error) &&
+           copy(context, host->hit_ids, device->hit_ids, room->hit_lists * hits, error) &&
+           copy(context, host->details, device->details, room->track_details * tracks, error) &&
+           copy(context, host->starts, device->starts, room->track_details * tracks, error) &&
+           copy(context, host->particles, device->particles, room->particles * tracks, error) &&
+           copy(context, host->hit_details, device->hit_details, room->hit_details * hits, error) &&
            wait_for(context, context->streams[0], error);
 }
 
@@ -144,7 +155,7 @@ static bool capture_graph(BunchCtx *context, TfError *error)
     cudaStream_t stream = context->streams[0];
     cudaGraph_t graph = NULL;
     CUDA_TRY(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-    bool made = send_chunk(context, error) &&
+    bool made = open_chunk(context, error) &&
                 FOR_CHAMBER(context->global, launch_bunch)(context->bunches, -1, context->global,
                                                            context->widths, stream, error) &&
                 finish_chunk(context, error);
@@ -159,9 +170,9 @@ static bool capture_graph(BunchCtx *context, TfError *error)
     return made;
 }
 
-static bool set_up(void *workplace, TfError *error)
+static bool set_up(void *argument, TfError *error)
 {
-    BunchCtx *context = (BunchCtx *)workplace;
+    BunchCtx *context = (BunchCtx *)argument;
     CUDA_TRY(cudaEventCreateWithFlags(&context->finished, cudaEventBlockingSync | cudaEventDisableTiming));
     for (int32_t i = 0; i < context->stream_count; i++)
         CUDA_TRY(cudaStreamCreateWithFlags(&context->streams[i], cudaStreamNonBlocking));
@@ -169,13 +180,13 @@ static bool set_up(void *workplace, TfError *error)
            (context->global->plan->strategy != TF_GRAPH || capture_graph(context, error));
 }
 
-bool open_bunch_ctx(void *global, const Room *room, void **workplace, TfError *error)
+bool open_bunch_ctx(GlobalCtx *global, const Room *room, BunchCtx **opened, TfError *error)
 {
     BunchCtx *context = (BunchCtx *)allocate_zeroed(1, sizeof *context, error);
-    *workplace = context;
+    *opened = context;
     if (!context)
         return false;
-    context->global = (GlobalCtx *)global;
+    context->global = global;
     context->room = *room;
     const Plan *plan = context->global->plan;
     context->widths = {plan->sizes.block_threads, 16 * context->global->multiprocessors};
@@ -190,9 +201,9 @@ bool open_bunch_ctx(void *global, const Room *room, void **workplace, TfError *e
     return context->bunches && context->streams && run_on_card(plan->card, set_up, context, error);
 }
 
-static bool tear_down(void *workplace, TfError *)
+static bool tear_down(void *argument, TfError *)
 {
-    BunchCtx *context = (BunchCtx *)workplace;
+    BunchCtx *context = (BunchCtx *)argument;
     cuda_ignore(cudaFree(context->device)); /* waits for whatever still runs */
     cuda_ignore(cudaFreeHost(context->pinned));
     if (context->graph)
@@ -204,9 +215,8 @@ static bool tear_down(void *workplace, TfError *)
     return true;
 }
 
-void close_bunch_ctx(void *workplace)
+void close_bunch_ctx(BunchCtx *context)
 {
-    BunchCtx *context = (BunchCtx *)workplace;
     TfError ignored;
     if (!context)
         return;
@@ -216,21 +226,11 @@ void close_bunch_ctx(void *workplace)
     free(context);
 }
 
-Hit *bunch_ctx_input(void *workplace)
-{
-    return (Hit *)((BunchCtx *)workplace)->host_chunk.raw;
-}
-
-float *bunch_ctx_energies(void *workplace)
-{
-    return (float *)((BunchCtx *)workplace)->host_chunk.edep_kev;
-}
-
 /* Also waits until the chunk is ready for other streams. */
 static bool count_bunches(const BunchCtx *context, int32_t *count, TfError *error)
 {
-    int32_t *landing = &context->host_output.tally->bunch_count;
-    if (!fetch(context, landing, &context->bunches->output.tally->bunch_count, 1, error) ||
+    int32_t *landing = &context->tally->bunch_count;
+    if (!copy(context, landing, &context->bunches->output.tally->bunch_count, 1, error) ||
         !wait_for(context, context->streams[0], error))
         return false;
     *count = *landing;
@@ -301,20 +301,16 @@ static bool run_bunches(const BunchCtx *context, TfError *error)
     return true;
 }
 
-bool run_bunch_ctx(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error)
+bool run_bunch_ctx(const BunchCtx *context, const HostChunk *chunk, const ChunkHeader *header, TfError *error)
 {
-    const BunchCtx *context = (const BunchCtx *)workplace;
-    if (!use_card(context->global->plan->card, error))
+    *context->header = *header;
+    if (!use_card(context->global->plan->card, error) || !send_hits(context, chunk, error))
         return false;
-    begin_chunk(&context->host_chunk, &context->host_counters, header);
-    if (bunches_on_host(context))
-        bunch_on_host(&context->host_chunk, context->host_counters.tally, !context->graph);
     if (context->graph)
         CUDA_TRY(cudaGraphLaunch(context->graph, context->streams[0]));
-    else if (!send_chunk(context, error) || !run_bunches(context, error) || !finish_chunk(context, error))
+    else if (!open_chunk(context, error) || !run_bunches(context, error) || !finish_chunk(context, error))
         return false;
-    *output = context->host_output;
     return wait_for(context, context->streams[0], error) &&
-           cuda_check((cudaError_t)output->tally->launch_error, "a launch from the device", error) &&
-           fetch_tracks(context, error);
+           cuda_check((cudaError_t)context->tally->launch_error, "a launch from the device", error) &&
+           fetch_tracks(context, chunk, error);
 }

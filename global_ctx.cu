@@ -37,10 +37,10 @@ static bool set_up(void *context, TfError *error)
     return true;
 }
 
-bool open_global_ctx(const Plan *plan, void **context, TfError *error)
+bool open_global_ctx(const Plan *plan, GlobalCtx **opened, TfError *error)
 {
     GlobalCtx *global = (GlobalCtx *)allocate_zeroed(1, sizeof *global, error);
-    *context = global;
+    *opened = global;
     if (!global)
         return false;
     *global = {plan, plan->detector, NULL, 0};
@@ -58,17 +58,10 @@ static bool tear_down(void *context, TfError *)
     return true;
 }
 
-void close_global_ctx(void *context)
+void close_global_ctx(GlobalCtx *global)
 {
     TfError ignored;
-    if (context)
-        run_on_card(((GlobalCtx *)context)->plan->card, tear_down, context, &ignored);
-    free(context);
-}
-
-const Strategy *gpu_strategy(void)
-{
-    static const Strategy strategy = {open_global_ctx, close_global_ctx,   open_bunch_ctx, close_bunch_ctx,
-                                      bunch_ctx_input, bunch_ctx_energies, run_bunch_ctx};
-    return &strategy;
+    if (global)
+        run_on_card(global->plan->card, tear_down, global, &ignored);
+    free(global);
 }

@@ -13,19 +13,14 @@ static void *take(char *block, size_t *used, size_t count, size_t item_bytes)
 
 #define TAKE(array, count) ((array) = take(block, &used, (size_t)(count), sizeof *(array)))
 
-size_t carve_chunk(char *block, const Room *room, Chunk *chunk, ChunkOutput *output)
+size_t carve_input(char *block, const Room *room, bool with_bunching, Chunk *chunk)
 {
     size_t used = 0;
-    TAKE(chunk->ordered, room->chunk_hits);
-    TAKE(chunk->raw_index, room->chunk_hits);
-    TAKE(chunk->bunches, room->bunches);
-    TAKE(output->sums_before, bucket_count(room));
-    TAKE(output->tally, 1);
-    TAKE(output->bucket_sums, bucket_count(room));
-    TAKE(output->bucket_heads, bucket_count(room));
-    TAKE(chunk->header, 1);
-    TAKE(chunk->edep_kev, room->particles ? room->chunk_hits : 0);
     TAKE(chunk->raw, room->chunk_hits);
+    TAKE(chunk->edep_kev, room->particles ? room->chunk_hits : 0);
+    TAKE(chunk->ordered, with_bunching ? room->chunk_hits : 0);
+    TAKE(chunk->raw_index, with_bunching ? room->chunk_hits : 0);
+    TAKE(chunk->bunches, with_bunching ? room->bunches : 0);
     return used;
 }
 
@@ -61,7 +56,12 @@ static size_t room_for(const Room *room, const Bunch *bunch, List list)
 
 size_t carve_whole_chunk(char *block, const Room *room, Bunch *bunch)
 {
-    size_t used = carve_chunk(block, room, &bunch->chunk, &bunch->output);
+    size_t used = carve_input(block, room, true, &bunch->chunk);
+    TAKE(bunch->output.sums_before, bucket_count(room));
+    TAKE(bunch->output.tally, 1);
+    TAKE(bunch->output.bucket_sums, bucket_count(room));
+    TAKE(bunch->output.bucket_heads, bucket_count(room));
+    TAKE(bunch->chunk.header, 1);
     used += carve_output(block ? block + used : NULL, room, &bunch->output);
     memcpy(bunch->capacity, room->capacity, sizeof bunch->capacity);
     ChunkOutput *owner = &bunch->output;

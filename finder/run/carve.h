@@ -16,15 +16,14 @@ static inline int32_t bucket_count(const Room *room)
     return room->chunk_hits / BUCKET_HITS + 1;
 }
 
-/* In the order: ordered, raw_index, bunches, the counters that start at zero (tally and buckets), header,
- * energies, raw. A device needs the part from the tally on where it does the bunching, and the part before
- * `raw` where the host does. */
-size_t carve_chunk(char *block, const Room *room, Chunk *chunk, ChunkOutput *output);
+/* The hits as they come, and if asked the arrays that bunching fills. */
+size_t carve_input(char *block, const Room *room, bool with_bunching, Chunk *chunk);
 
 /* The final tracks and hit ids. */
 size_t carve_output(char *block, const Room *room, ChunkOutput *output);
 
-/* The two above, in that order, and the tracks as they are found. */
+/* The two above, and the tracks as they are found. The counters that start at zero lie together, from the
+ * tally up to the header. */
 size_t carve_whole_chunk(char *block, const Room *room, Bunch *bunch);
 
 /* Sets the header and clears the counters, in host memory. */

@@ -36,8 +36,8 @@ struct GlobalCtx {
     int32_t multiprocessors;
 };
 
-bool open_global_ctx(const Plan *plan, void **context, TfError *error);
-void close_global_ctx(void *context);
+bool open_global_ctx(const Plan *plan, GlobalCtx **opened, TfError *error);
+void close_global_ctx(GlobalCtx *global);
 
 /* The sources that hold a bunch's kernels are built once for each CHAMBER. */
 #define FOR_CHAMBER(global, function)                                                                        \
@@ -78,11 +78,18 @@ template <int chamber>
 bool reserve_device_stack(const Schedule *schedule, TfError *error);
 bool try_dynamic_parallelism(TfError *error);
 
-/* bunch_ctx.cu */
-bool open_bunch_ctx(void *context, const Room *room, void **workplace, TfError *error);
-void close_bunch_ctx(void *workplace);
-Hit *bunch_ctx_input(void *workplace);
-float *bunch_ctx_energies(void *workplace);
-bool run_bunch_ctx(void *workplace, const ChunkHeader *header, ChunkOutput *output, TfError *error);
+/* A chunk's input and output, in pinned host memory. */
+struct HostChunk {
+    Room room;
+    Chunk chunk;
+    ChunkOutput output;
+};
+
+/* bunch_ctx.cu. It runs any chunk whose room is no greater than its own. */
+struct BunchCtx;
+bool open_bunch_ctx(GlobalCtx *global, const Room *room, BunchCtx **opened, TfError *error);
+void close_bunch_ctx(BunchCtx *context);
+bool run_bunch_ctx(const BunchCtx *context, const HostChunk *chunk, const ChunkHeader *header,
+                   TfError *error);
 
 #endif
