@@ -14,9 +14,10 @@ static constexpr __host__ __device__ int threads_for(StageKind kind, int fit_thr
     return kind == KIND_LANES ? fit_threads : ITEM_THREADS;
 }
 
-#if __CUDA_ARCH__ == 750 /* whose multiprocessors hold only 1,024 threads */
+#if __CUDA_ARCH__ == 750 /* whose multiprocessors hold only 1,024 threads, in 16 blocks */
+#define MOST_BLOCKS(threads) ((threads) < 64 ? 16 : 1024 / (threads))
 #define BOUNDED(threads, blocks)                                                                             \
-    __launch_bounds__(threads, (threads) * (blocks) > 1024 ? 1024 / (threads) : (blocks))
+    __launch_bounds__(threads, (blocks) > MOST_BLOCKS(threads) ? MOST_BLOCKS(threads) : (blocks))
 #else
 #define BOUNDED(threads, blocks) __launch_bounds__(threads, blocks)
 #endif
