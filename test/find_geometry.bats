@@ -23,11 +23,18 @@ refuses_table() {
 
 @test "the printed table gives the built-in one's bytes, in any order of rows" {
     shuffled tubes.csv >shuffled.csv
+    { head -n 1 tubes.csv && tail -n +2 tubes.csv | tac; } >reversed.csv
     for search in prompt classic; do
         expect_tracks_of --search $search "$STREAM"
         gives_expected --search $search -g tubes.csv "$STREAM"
         gives_expected --search $search -g shuffled.csv "$STREAM"
+        gives_expected --search $search -g reversed.csv "$STREAM"
     done
+}
+
+@test "one sector alone is still searched as a hexagon's" {
+    edited 'if ($3 != 0) next' >sector.csv
+    "$TRIPLETFINDER" find -q --search classic -g sector.csv -o tracks.csv - <<<tube_id,time_ns
 }
 
 @test "scrambled tube ids give the same tracks" {

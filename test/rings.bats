@@ -101,6 +101,15 @@ slow_gas() {
     finds_them 'pt_pct < 3'
 }
 
+@test "rings of PANDA's straws off the beam are rings, however their sectors are numbered" {
+    ring_table $SUPERLAYERS 15 1.05 0.05 -80 80 0.9 | cut -d, -f1-10 >centred.csv
+    for sectors in 1 2 6; do
+        awk -F, -v OFS=, -v sectors=$sectors 'NR > 1 { $3 = int((atan2($5, $4) / 6.2832 + 0.5) * sectors); $4 += 0.4 } 1' \
+            centred.csv >tubes.csv
+        "$TRIPLETFINDER" find -q -g tubes.csv -o tracks.csv - <<<tube_id,time_ns
+    done
+}
+
 @test "displaced tracks are found, but not by the search prompt" {
     superlayers
     simulate_sample -q "${CHAMBER[@]}" --gun mu+,mu- --target 15,0,20 --pt 0.5:1.5 --phi 1:2 --tan-lambda -0.5:0.5 \

@@ -1,5 +1,6 @@
 #include "finder/detector/chamber.h"
 
+#include "finder/base/compare.h"
 #include "finder/base/error.h"
 #include "finder/detector/drift.h"
 #include "finder/detector/rings.h"
@@ -7,6 +8,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define FARTHEST_TARGET_CM 100.0 /* along the beam, for the passes from the target */
 
@@ -39,25 +41,40 @@ static bool has_panda_straws(const TfSettings *settings, const TubeTable *table)
            !(drift_at(settings->drift, settings->drift_count, WALL_CM).time_ns > TF_MAX_DRIFT_NS);
 }
 
-/* Then a table that fails as hexagons has a misplaced tube, which its owner should hear of. */
-static bool is_meant_as_hexagons(const TubeTable *table)
+static int compare_rows(const void *left, const void *right)
 {
-    int32_t sectors[SECTORS], sector_count = 0;
-    double least_cm = INFINITY, most_cm = 0;
-    for (const TfTube *tube = table->tubes; tube < table->tubes + table->count; tube++) {
-        int32_t known = 0;
-        while (known < sector_count && sectors[known] != tube->sector)
-            known++;
-        if (known == SECTORS)
-            return false;
-        sectors[known] = tube->sector;
-        sector_count += known == sector_count;
-        if (tube->layer == table->tubes->layer) {
-            least_cm = fmin(least_cm, hypot(tube->x_cm, tube->y_cm));
-            most_cm = fmax(most_cm, hypot(tube->x_cm, tube->y_cm));
-        }
+    const TfTube *a = left, *b = right;
+    return a->layer != b->layer ? ORDER_OF(a->layer, b->layer) : ORDER_OF(a->sector, b->sector);
+}
+
+/* Its tubes scatter twenty times less across their main axis than along it. A sixth of a ring bows more. */
+static bool is_straight(const TfTube *row, size_t count)
+{
+    double x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    for (size_t i = 0; i < count; i++)
+        x += row[i].x_cm / (double)count, y += row[i].y_cm / (double)count;
+    for (size_t i = 0; i < count; i++) {
+        double dx = row[i].x_cm - x, dy = row[i].y_cm - y;
+        xx += dx * dx, xy += dx * dy, yy += dy * dy;
     }
-    return sector_count > 1 && most_cm > 1.05 * least_cm;
+    double excess = hypot(xx - yy, 2 * xy);
+    return 400 * (xx + yy - excess) <= xx + yy + excess;
+}
+
+/* Whether most tubes lie in straight rows, of which no layer has more than a hexagon. */
+static bool looks_like_hexagons(TfTube *tubes, size_t count)
+{
+    qsort(tubes, count, sizeof *tubes, compare_rows);
+    size_t straight = 0;
+    for (size_t begin = 0, end = 0, sectors = 0; begin < count; begin = end) {
+        while (end < count && compare_rows(&tubes[begin], &tubes[end]) == 0)
+            end++;
+        sectors = begin && tubes[begin - 1].layer == tubes[begin].layer ? sectors + 1 : 1;
+        if (sectors > SECTORS)
+            return false;
+        straight += is_straight(tubes + begin, end - begin) ? end - begin : 0;
+    }
+    return 2 * straight > count;
 }
 
 static bool is_past_limits_of_hexagons(const TubeTable *table)
@@ -106,11 +123,17 @@ static bool build_rings(const TfSettings *settings, const TubeTable *table, Dete
 static bool build_either(const TfSettings *settings, const TubeTable *table, Detector *detector,
                          TubePlaces *places, TfError *error)
 {
-    if (fabs(settings->target.z_cm) <= FARTHEST_TARGET_CM && has_panda_straws(settings, table) &&
-        is_meant_as_hexagons(table)) {
+    if (fabs(settings->target.z_cm) <= FARTHEST_TARGET_CM && has_panda_straws(settings, table)) {
         if (build_hexagons(settings, table, detector, places, error))
             return true;
-        if (!is_past_limits_of_hexagons(table))
+        /* Hexagons that fail have a misplaced tube, which their owner should hear of. */
+        TfTube *copy = reallocate(NULL, table->count, sizeof *copy, error);
+        bool is_refused =
+            !copy ||
+            (looks_like_hexagons(memcpy(copy, table->tubes, table->count * sizeof *copy), table->count) &&
+             !is_past_limits_of_hexagons(table));
+        free(copy);
+        if (is_refused)
             return false;
         detector_free(detector, places);
     }
