@@ -22,6 +22,8 @@ typedef struct {
     const char *graph_dot_path;
 } Plan;
 
+enum { MAX_CAPACITY = 1 << 26 /* keeps every array's word offsets in 31 bits */ };
+
 typedef struct {
     int32_t chunk_hits, bunches;
     int32_t capacity[LIST_COUNT];

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CAPACITY = 1 << 26 /* keeps every array's word offsets in 31 bits */ };
-
 #define GUESS_OF(NAME, name, item, member, guess, scope) guess,
 static const float items_per_hit[LIST_COUNT] = {EACH_LIST(GUESS_OF)};
 

@@ -101,8 +101,7 @@ TfSizes tf_default_sizes(TfStrategy strategy, TfSearch search, int32_t threads)
 {
     switch (strategy) {
     case TF_GRAPH:
-        /* Following tracks wants wide kernels, and leaves the host time. The other searches need many
-         * chunks at the host's steps to keep the card busy. */
+        /* Following tracks wants wide kernels. On slow cores, half the chunks are at the host's steps. */
         return search == TF_SEARCH_ALL ? (TfSizes){1 << 20, 24, 1 << 20, 1, 128}
                                        : (TfSizes){5 << 17, 24, 5 << 17, 1, 128};
     case TF_TBLOCK:

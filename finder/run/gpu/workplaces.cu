@@ -66,7 +66,7 @@ static bool pin(void *argument, TfError *error)
 /* Rooms differ a little from chunk to chunk, and opening a berth is slow, so it gets more than is asked. */
 static int32_t grown(int32_t own, int32_t wanted)
 {
-    return wanted <= own ? own : wanted + wanted / 32;
+    return wanted <= own ? own : min(wanted + wanted / 32, (int32_t)MAX_CAPACITY);
 }
 
 static Room room_for_both(const Room *own, Room wanted)
