@@ -49,7 +49,7 @@ static void run_stages(const Bunch *bunch, const ChunkHeader *header)
     open_bunch(bunch, header->range);
     Schedule schedule = schedule_for(&bunch->physics);
     for (const Step *step = schedule.steps; step < schedule.steps + schedule.opening_steps; step++)
-        run_items(bunch, *step);
+        run_items(bunch, *step, 1);
 }
 
 static SceneSkewlet place_skewlet(const Scene *scene, const Skewlet *skewlet)

@@ -5,7 +5,6 @@
 #include "finder/run/schedule.h"
 #include "finder/stages/hits/bunching.h"
 
-#include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -146,9 +145,9 @@ static void return_scratch(Context *context, Scratch scratch)
 static void run_step(const Context *context, const Bunch *bunch, Step step)
 {
     if (bunch->detector.shape == RINGS && step.index < context->plan->schedule.bunch_steps)
-        context->run_rings(bunch, step);
+        context->run_rings(bunch, step, context->plan->threads);
     else
-        (has_lanes(step) ? context->run_lanes : context->run_items)(bunch, step);
+        (has_lanes(step) ? context->run_lanes : context->run_items)(bunch, step, context->plan->threads);
 }
 
 static __attribute__((noinline)) void run_bunch(const Context *context, const Bunch *bunch, HitRange range)
@@ -202,7 +201,6 @@ static bool run(void *opened, const ChunkHeader *header, ChunkOutput *output, Tf
         }
     }
     const Schedule *schedule = &place->context->plan->schedule;
-    omp_set_num_threads(place->context->plan->threads); /* for the steps that share out tracks */
     for (int32_t index = schedule->bunch_steps; done && index < schedule->step_count; index++) {
         start_chunk_step(&place->bunch, index);
         run_step(place->context, &place->bunch, schedule->steps[index]);

@@ -6,11 +6,11 @@
 #define RUN_ITEM(function)                                                                                   \
     for (int32_t item = 0; item < count; item++)                                                             \
         function(bunch, step, item);
-/* A bunch has one thread, and the chunk's own steps all. */
 enum { TRACKS_AT_ONCE = 64 };
 #define RUN_WALK(function)                                                                                   \
     if (is_chunks) {                                                                                         \
-        _Pragma("omp parallel for schedule(dynamic, TRACKS_AT_ONCE) if (count > 4 * TRACKS_AT_ONCE)")        \
+        threads = count > 4 * TRACKS_AT_ONCE ? threads : 1;                                                  \
+        _Pragma("omp parallel for schedule(dynamic, TRACKS_AT_ONCE) num_threads(threads)")                   \
             RUN_ITEM(function)                                                                               \
     } else {                                                                                                 \
         RUN_ITEM(function)                                                                                   \
@@ -54,9 +54,9 @@ enum { SIEVE_ITEMS = 256 };
 STAGES(DEFINE_STEP)
 
 #ifdef WITH_AVX2
-void run_items_avx2(const Bunch *bunch, Step step)
+void run_items_avx2(const Bunch *bunch, Step step, int32_t threads)
 #else
-void run_items(const Bunch *bunch, Step step)
+void run_items(const Bunch *bunch, Step step, int32_t threads)
 #endif
 {
     STAGES(CALL_STEP)

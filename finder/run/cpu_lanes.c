@@ -22,7 +22,7 @@ STAGES(DEFINE_STEP)
 #define PASTE(prefix, width) prefix##width
 #define RUN_WIDTH(width) PASTE(run_lanes_, width)
 
-void RUN_WIDTH(LANES)(const Bunch *bunch, Step step)
+void RUN_WIDTH(LANES)(const Bunch *bunch, Step step, int32_t threads)
 {
     STAGES(CALL_STEP)
 }
