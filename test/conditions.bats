@@ -94,13 +94,15 @@ delayed() {
 }
 
 @test "a slower or faster gas is as good as the usual one, once its table is given" {
-    start_from ideal
+    # At the full rate the slowest gas also loses tracks to pile-up.
+    beam --mhz 8 --events 1000
+    rate ideal --search prompt
     for factor in 0.7 1.3 1.95; do
         drift_file $factor >gas.csv
-        beam --drift gas.csv
+        beam --mhz 8 --events 1000 --drift gas.csv
         rate given --search prompt --drift gas.csv
         rate unknown --search prompt
-        holds eff_primary 'given > ideal - 2' ideal given
+        holds eff_primary 'given > ideal - 1.5' ideal given
         holds completeness 'given > ideal - 1.5' ideal given
         holds pt_pct 'given < 1.05 * ideal' ideal given
         holds t0_ns 'given < unknown / 2' unknown given
