@@ -46,7 +46,7 @@ static void scale_cuts(const Detector *detector, Physics *physics)
     /* And no network drops their false tracks. */
     cuts->hit_gain -= 0.45f;
     /* Few layers cannot outvote a wrong hit, so the branch without it is kept more readily. */
-    if (detector->layer_count < ENOUGH_LAYERS)
+    if ((float)detector->layer_count < ENOUGH_LAYERS)
         cuts->skip_cost *= 0.3f;
 }
 

@@ -41,7 +41,7 @@ static int64_t gap_ns(const Events *events)
 {
     const Windows *windows = &events->physics->windows;
     return windows->history_ticks <= MAX_HISTORY_NS * TICKS_PER_NS &&
-                   windows->after_t0_ns < EVENT_PERIOD_NS / 4 - MAX_FLIGHT_NS
+                   windows->after_t0_ns < EVENT_PERIOD_NS / 4.0f - MAX_FLIGHT_NS
                ? EVENT_PERIOD_NS / 2
                : windows->history_ticks / TICKS_PER_NS + 4 * MAX_FLIGHT_NS;
 }
