@@ -4,9 +4,6 @@
 
 #include "finder/stages/simt/lanes.h"
 
-#ifndef DEV
-#define d (d)
-#endif
 #define LN_2 0.69314718f
 #define PI_RAD 3.14159265f
 
