@@ -89,14 +89,17 @@ compile_c = $(call compile,CC,$(CC) $(ALL_CFLAGS) $(if $(STRICT),-Werror) $(1))
 $(BUILD)/%.o: %.c $(BUILD)/with/c $(STRICT)
 	$(call compile_c,$(RANK_FLAGS))
 
+# gcc's threading of jumps turns the masks of a sweep's seats into branches, which it then cannot vectorize.
+ITEMS_AVX2 := -DWITH_AVX2 $(shell $(CC) -Werror -fno-thread-jumps -fsyntax-only -xc /dev/null 2>/dev/null && echo -fno-thread-jumps)
+
 $(BUILD)/%.avx2.o: %.c $(BUILD)/with/c $(STRICT)
-	$(call compile_c,$(AVX2) $(if $(findstring lanes,$*),-DLANES=8,-DWITH_AVX2))
+	$(call compile_c,$(AVX2) $(if $(findstring lanes,$*),-DLANES=8,$(ITEMS_AVX2)))
 
 $(BUILD)/%.rings.o: %.c $(BUILD)/with/c $(STRICT)
 	$(call compile_c,-DCHAMBER=RINGS)
 
 $(BUILD)/%.rings.avx2.o: %.c $(BUILD)/with/c $(STRICT)
-	$(call compile_c,-DCHAMBER=RINGS $(AVX2) -DWITH_AVX2)
+	$(call compile_c,-DCHAMBER=RINGS $(AVX2) $(ITEMS_AVX2))
 
 $(BUILD)/%.avx512.o: %.c $(BUILD)/with/c $(STRICT)
 	$(call compile_c,$(AVX2) -mavx512f -mavx512dq -DLANES=16)
