@@ -216,12 +216,40 @@ INLINE void examine_rows(const Bunch *bunch, const Window *window, const Frontag
 
 #else
 
+/* Suspects that a core examines together, each in a lane of its vector. */
+enum { BATCH_SUSPECTS = 8 };
+typedef struct {
+    float x_cm[BATCH_SUSPECTS], y_cm[BATCH_SUSPECTS], dx_dz[BATCH_SUSPECTS], dy_dz[BATCH_SUSPECTS],
+        lesser_reach_cm[BATCH_SUSPECTS];
+    int32_t key[BATCH_SUSPECTS], is_old[BATCH_SUSPECTS], sighted[BATCH_SUSPECTS], blinding[BATCH_SUSPECTS];
+} Batch;
+
+INLINE void put_evidence(Batch *batch, int32_t i, Evidence evidence)
+{
+    batch->x_cm[i] = evidence.wire.x_cm, batch->y_cm[i] = evidence.wire.y_cm;
+    batch->dx_dz[i] = evidence.lean.dx_dz, batch->dy_dz[i] = evidence.lean.dy_dz;
+    batch->key[i] = evidence.key, batch->is_old[i] = evidence.is_old;
+    batch->lesser_reach_cm[i] = evidence.lesser_reach_cm;
+}
+
+INLINE void examine_in(Batch *batch, int32_t i, const Search *search)
+{
+    Evidence evidence = {{batch->x_cm[i], batch->y_cm[i]},
+                         {batch->dx_dz[i], batch->dy_dz[i]},
+                         batch->key[i],
+                         batch->is_old[i],
+                         batch->lesser_reach_cm[i]};
+    Verdict verdict = examine(search, evidence);
+    batch->sighted[i] = verdict.sighted, batch->blinding[i] = verdict.blinding;
+}
+
 /* A core first collects the suspects that are in time, with no branch to guess. */
 INLINE void examine_rows(const Bunch *bunch, const Window *window, const Frontage *frontage, Stretch layers,
                          Search *search, int32_t stride)
 {
     (void)stride;
     Run runs[MAX_ROWS];
+    Batch batch = {0};
     int32_t suspects[MAX_FRAME_ENTRIES + 1], count = 0, kept = 0;
     for (int32_t layer = layers.begin; layer < layers.end; layer++)
         runs[layer] = run_in(bunch, window, frontage, layer, true, search);
@@ -231,12 +259,20 @@ INLINE void examine_rows(const Bunch *bunch, const Window *window, const Frontag
             suspects[count] = suspect;
             count += is_in_time(search, entry_of(bunch, search, suspect));
         }
-    for (int32_t i = 0; i < count; i++) {
-        Verdict verdict =
-            examine(search, evidence_on(bunch, search, suspects[i], entry_of(bunch, search, suspects[i])));
-        note_blinding(search, verdict.blinding);
-        suspects[kept] = verdict.sighted | suspects[i];
-        kept += verdict.sighted != NOTHING_SIGHTED;
+    for (int32_t first = 0; first < count; first += BATCH_SUSPECTS) {
+        int32_t size = earlier(count - first, BATCH_SUSPECTS);
+        for (int32_t i = 0; i < size; i++)
+            put_evidence(&batch, i,
+                         evidence_on(bunch, search, suspects[first + i],
+                                     entry_of(bunch, search, suspects[first + i])));
+#pragma omp simd
+        for (int32_t i = 0; i < BATCH_SUSPECTS; i++)
+            examine_in(&batch, i, search);
+        for (int32_t i = 0; i < size; i++) {
+            note_blinding(search, batch.blinding[i]);
+            suspects[kept] = batch.sighted[i] | suspects[first + i];
+            kept += batch.sighted[i] != NOTHING_SIGHTED;
+        }
     }
     for (int32_t i = 0; i < kept; i++)
         note_sighting(search, suspects[i]);
