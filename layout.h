@@ -103,7 +103,7 @@ typedef struct {
 } RingGuide;
 
 /* How well a ring's hits seed chains. */
-enum { OUTER_PIVOT, MIDDLE_PIVOT, GOOD_PIVOT, LAST_PIVOT, NO_PIVOT };
+enum { OUTER_PIVOT, MIDDLE_PIVOT, INNER_PIVOT, LAST_PIVOT, NO_PIVOT };
 
 /* The rings at one distance from the beam: how many lie wholly inside it, how many partly, and the nearest.
  */

@@ -17,7 +17,7 @@ static const struct {
 } plans[] = {
     {STRICT_PASS, 1 << OUTER_PIVOT, true},  {STRICT_PASS, 1 << OUTER_PIVOT, false},
     {STRICT_PASS, 1 << MIDDLE_PIVOT, true}, {STRICT_PASS, 1 << MIDDLE_PIVOT, false},
-    {STRICT_PASS, 1 << GOOD_PIVOT, true},   {STRICT_PASS, 1 << LAST_PIVOT, true},
+    {STRICT_PASS, 1 << INNER_PIVOT, true},  {STRICT_PASS, 1 << LAST_PIVOT, true},
     {LOOSE_PASS, EVERY_RANK, false},
 };
 _Static_assert(sizeof plans / sizeof *plans <= MAX_PASSES, "raise MAX_PASSES");
@@ -43,6 +43,9 @@ static void scale_cuts(const Detector *detector, Physics *physics)
     /* A few layers of one view settle less than PANDA's eight. */
     cuts->max_bend_cost *= 3;
     cuts->branch_lag *= 1.6f;
+    cuts->min_first_score *= 0.8f;
+    /* Poor trial circles would fill the seats before the first hit. */
+    cuts->start_lag *= 0.5f;
     /* And no network drops their false tracks. */
     cuts->hit_gain -= 0.45f;
     /* Few layers cannot outvote a wrong hit, so the branch without it is kept more readily. */

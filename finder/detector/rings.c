@@ -319,13 +319,15 @@ static RingGuide ring_for(const Builder *builder, const Round *layer)
     return ring;
 }
 
-/* Of the good pivots, the one nearest to a layer. An axial one tells where a track is without knowing z. */
-static void promote_pivot(const Builder *builder, RingGuide *rings, int32_t wanted, int32_t rank)
+/* Of the groups' middles, the one nearest to a layer. An axial one tells where a track is without knowing z.
+ */
+static void promote_pivot(const Builder *builder, const bool *is_middle, int32_t wanted, int32_t rank,
+                          RingGuide *rings)
 {
     int32_t best = -1, least = INT32_MAX;
     for (int32_t index = builder->layer_count - 1; index >= 0; index--) {
         int32_t cost = abs(index - wanted) + (rings[index].twist_per_cm != 0 ? builder->layer_count / 4 : 0);
-        if (rings[index].pivot_rank == GOOD_PIVOT && cost < least)
+        if (is_middle[index] && rings[index].pivot_rank != OUTER_PIVOT && cost < least)
             best = index, least = cost;
     }
     if (best >= 0)
@@ -337,23 +339,27 @@ static void promote_pivot(const Builder *builder, RingGuide *rings, int32_t want
 static bool rank_pivots(const Builder *builder, RingGuide *rings, TfError *error)
 {
     int32_t count = builder->layer_count, longest = later(CHAIN_HITS, count / 4), pivots = 0;
-    for (int32_t index = 0; index < count; index++) {
-        rings[index].pivot_rank = NO_PIVOT;
-        rings[index].starts_inwards = 3 * index >= count;
-    }
+    bool is_middle[MAX_RING_LAYERS] = {0}, is_odd[MAX_RING_LAYERS] = {0};
     for (int32_t first = 0; first < count; first++) {
         int32_t group[MAX_RING_LAYERS], size = 0;
         for (int32_t index = first; builder->layers[first].below < 0 && index >= 0;
              index = builder->layers[index].above)
             group[size++] = index;
         for (int32_t member = 0; member < size; member++)
-            rings[group[member]].pivot_rank = member % 2 ? LAST_PIVOT : NO_PIVOT;
+            is_odd[group[member]] = member % 2;
         int32_t parts = size < LEAST_CHAIN_LAYERS ? 0 : (size + longest - 1) / longest;
         for (int32_t part = 0; part < parts; part++, pivots++)
-            rings[group[size * (2 * part + 1) / (2 * parts)]].pivot_rank = GOOD_PIVOT;
+            is_middle[group[size * (2 * part + 1) / (2 * parts)]] = true;
     }
-    promote_pivot(builder, rings, count - 1, OUTER_PIVOT);
-    promote_pivot(builder, rings, count / 3, MIDDLE_PIVOT);
+    for (int32_t index = 0; index < count; index++) {
+        bool is_inner = 3 * index < count;
+        rings[index].pivot_rank = !is_middle[index] && !is_odd[index] ? NO_PIVOT
+                                  : is_inner                          ? INNER_PIVOT
+                                                                      : LAST_PIVOT;
+        rings[index].starts_inwards = !is_inner;
+    }
+    promote_pivot(builder, is_middle, count - 1, OUTER_PIVOT, rings);
+    promote_pivot(builder, is_middle, count / 3, MIDDLE_PIVOT, rings);
     return pivots || fail(error,
                           "the tube table has no %d layers of one stereo angle, each within %d layers of the "
                           "next: a search starts from those",

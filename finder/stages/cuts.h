@@ -202,10 +202,10 @@ typedef struct {
 #define REFIT_INWARD_DOUBTS 0.1f, 0.02f, 0.5f, 10.0f, 1.0f, 25.0f
 #define ROW_SIDE_DOUBTS 0.0f, 0.0f, 0.1f, 15.0f, 0.08f, 2.0f
 #define ROW_SIDE_HITS 12 /* axial ones for each change of side, from which a track has those doubts too */
-#define STEP_CM (CHAMBER == RINGS ? 4.2f : 5.0f) /* of a sweep in the tubes */
-#define LEAP_CM 15.0f                            /* of a sweep outside them */
-#define GAP_STEP_CM 5.0f                         /* of the refit */
-#define REFIT_REACH_CM 1.0f                      /* a hit this near is measured without a step */
+#define STEP_CM (CHAMBER == RINGS ? 4.2f : 5.0f)        /* of a sweep in the tubes */
+#define LEAP_CM 15.0f                                   /* of a sweep outside them */
+#define GAP_STEP_CM 5.0f                                /* of the refit */
+#define REFIT_REACH_CM (CHAMBER == RINGS ? 3.5f : 1.0f) /* a hit this near is measured without a step */
 #define ROW_DEPTH_CM 0.6f   /* beyond a row's plane, where a walk still counts as in that row */
 #define LIVE_DEPTH_CM 0.7f  /* from a row's plane, within which a walk is owed hits */
 #define TRACKER_RIM_CM 1.0f /* inside the first wires and outside the last, where the tracker ends */
@@ -219,9 +219,10 @@ typedef struct {
 #define WIDEST_PAID_CM (CHAMBER == RINGS ? 0.7f : 0.5f)
 
 /* Only in rings. */
-#define AIM_ACROSS_CM 1.5f /* how near to the target an aimed chain's sweep is held at first */
-#define AIM_ALONG_CM 7.0f
-#define ONWARD_SHARE 0.25f /* of a track's hits, that must take it on to another layer */
-#define ONE_VIEW_Z_CM 4.0f /* the doubt in z above which stereo hits are taken to be of one view */
+#define AIM_ACROSS_CM 1.0f /* how near to the target an aimed chain's sweep is held at first */
+#define AIM_ALONG_CM 5.0f
+#define OVERRULING_SCORES 1.5f /* times its pass's least, from which its track may miss the target */
+#define ONWARD_SHARE 0.25f     /* of a track's hits, that must take it on to another layer */
+#define ONE_VIEW_Z_CM 4.0f     /* the doubt in z above which stereo hits are taken to be of one view */
 
 #endif

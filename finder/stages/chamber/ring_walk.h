@@ -105,14 +105,22 @@ INLINE Frontage frontage_of(const Detector *detector, const Corridor *corridor)
     float dx_cm = to->x_cm - x_cm, dy_cm = to->y_cm - y_cm;
     float chord2_cm2 = mad(dx_cm, dx_cm, mad(dy_cm, dy_cm, 1e-6f));
     float half_width_cm = mad(0.15f * magnitude(pose->curvature_per_cm), chord2_cm2, corridor->half_width_cm);
-    float share = clamp(-mad(x_cm, dx_cm, y_cm * dy_cm) * reciprocal(chord2_cm2), 0.0f, 1.0f);
+    float per_chord_cm = inverse_root(chord2_cm2);
+    float share = clamp(-mad(x_cm, dx_cm, y_cm * dy_cm) * square(per_chord_cm), 0.0f, 1.0f);
     float least_cm2 = square(mad(share, dx_cm, x_cm)) + square(mad(share, dy_cm, y_cm)) + 1e-6f;
     float most_cm2 = greater(mad(x_cm, x_cm, y_cm * y_cm), radius2_cm2(to)) + 1e-6f;
-    float least_cm = mad(least_cm2, inverse_root(least_cm2), -half_width_cm);
+    float nearest_cm = least_cm2 * inverse_root(least_cm2);
+    /* Its width adds to its radii only as far as the chord passes beside the beam, or its ends are turned. */
+    float aside_cm = magnitude(mad(x_cm, dy_cm, -y_cm * dx_cm)) * per_chord_cm,
+          inward_cm = lesser(aside_cm, half_width_cm);
+    least_cm2 = greater(mad(inward_cm, inward_cm - 2.0f * aside_cm, least_cm2), 1e-6f);
+    most_cm2 = mad(half_width_cm, mad(2.0f, aside_cm, half_width_cm), most_cm2);
+    float turned_cm = half_width_cm * magnitude(pose->curvature_per_cm) * corridor->length_cm;
+    float least_cm = mad(least_cm2, inverse_root(least_cm2), -turned_cm);
     float start_turns = azimuth_turns(x_cm, y_cm), turns = azimuth_turns(to->x_cm, to->y_cm) - start_turns;
     turns += turns > 0.5f ? -1.0f : turns < -0.5f ? 1.0f : 0.0f;
     float spread_turns =
-        lesser(0.17f * half_width_cm * reciprocal(greater(mad(0.5f, half_width_cm, least_cm), 1e-3f)), 0.5f);
+        lesser(0.17f * half_width_cm * reciprocal(greater(nearest_cm - 0.5f * half_width_cm, 1e-3f)), 0.5f);
     float low_z_cm = lesser(pose->z_cm, to->z_cm) - corridor->z_doubt_cm,
           high_z_cm = greater(pose->z_cm, to->z_cm) + corridor->z_doubt_cm;
     float reach_cm = detector->half_length_cm;
@@ -120,7 +128,7 @@ INLINE Frontage frontage_of(const Detector *detector, const Corridor *corridor)
                           clamp(low_z_cm - detector->middle_z_cm, -reach_cm, reach_cm),
                           clamp(high_z_cm - detector->middle_z_cm, -reach_cm, reach_cm)},
                          least_cm,
-                         mad(most_cm2, inverse_root(most_cm2), half_width_cm),
+                         mad(most_cm2, inverse_root(most_cm2), turned_cm),
                          start_turns + lesser(turns, 0.0f) - spread_turns,
                          start_turns + greater(turns, 0.0f) + spread_turns,
                          depth_at(detector, least_cm).inside,

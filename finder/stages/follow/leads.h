@@ -47,11 +47,7 @@ INLINE Real bow_scale(Bow bow)
     return rough_inverse_root(greater(mad(bow.b, bow.b, mad(-4.0f * bow.a, bow.c, 1.0f)), 0.1f));
 }
 
-enum {
-    SIDE_CHOICES = 8,
-    CHAIN_TIMES = CHAMBER == RINGS ? 8 : 4,
-    LEFT_OF_MIDDLE = 0xcc /* a bit for each such choice */
-};
+enum { SIDE_CHOICES = 8, LEFT_OF_MIDDLE = 0xcc /* a bit for each such choice */ };
 
 /* The best supported time for one choice of the three sides. */
 typedef struct {
@@ -82,6 +78,33 @@ INLINE bool has_bead(const Chord *chord, int32_t index)
     return CHAMBER == HEXAGON || index < LANE(chord->count, 0);
 }
 
+/* A core has one chain at a time in rings, and the choices of sides in its vector. That skips nothing. */
+#if CHAMBER == RINGS && !defined __CUDACC__
+#define SIDES_IN_VECTOR true
+#define ACROSS_SIDES _Pragma("omp simd simdlen(8)")
+#else
+#define SIDES_IN_VECTOR false
+#define ACROSS_SIDES UNROLL
+#endif
+
+/* `radii` are in widths, of which `scale` make a cm. */
+INLINE Real support_for(const Chord *chord, const Real *radii, float scale, Bow bow, float bend_cost_cm,
+                        float max_bend_cost)
+{
+    Real to_widths = scale * bow_scale(bow),
+         support = -lesser(magnitude(bow.a) * bend_cost_cm, max_bend_cost);
+    UNROLL
+    for (int32_t i = 0; i < CHAIN_HITS; i++) {
+        if (!SIDES_IN_VECTOR && !has_bead(chord, i))
+            break;
+        const Bead *bead = &chord->beads[i];
+        Real power = mad(bow.a, mad(bead->along_cm, bead->along_cm, square(bead->left_cm)),
+                         mad(bow.b, bead->along_cm, bow.c - bead->left_cm));
+        support += closeness(mad(magnitude(power), to_widths, -radii[i]));
+    }
+    return support;
+}
+
 INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_ns, Real span_ns,
                         Trial *trials)
 {
@@ -89,35 +112,31 @@ INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_
     /* Among so few hits a tight circle fits by chance, and without a field any circle does. */
     float bend_cost_cm = physics->follow.bend_cost_cm * (physics->field.sign ? 2.0f : 20.0f);
     float max_bend_cost = physics->follow.max_bend_cost * (physics->field.sign ? 1.0f : 3.0f);
+    /* Rings drift for longer, but an aimed circle depends little on the time. */
+    int32_t times = CHAMBER == RINGS && !chord->is_aimed ? 8 : 4;
     UNROLL
     for (int32_t sides = 0; sides < SIDE_CHOICES; sides++)
         trials[sides].support = real(-1.0f), trials[sides].time_ns = real(0.0f);
     NO_UNROLL
-    for (int32_t time = 0; time < (physics->t0_known ? 1 : CHAIN_TIMES); time++) {
-        Real time_ns = trial_t0_ns(latest_ns, span_ns, ((float)time + 0.5f) * (1.0f / CHAIN_TIMES)),
+    for (int32_t time = 0; time < (physics->t0_known ? 1 : times); time++) {
+        Real time_ns = trial_t0_ns(latest_ns, span_ns, ((float)time + 0.5f) * (times == 8 ? 0.125f : 0.25f)),
              shifts_cm[3];
         Real radii[CHAIN_HITS]; /* in widths */
         UNROLL
         for (int32_t i = 0; i < CHAIN_HITS; i++)
-            radii[i] = scale * isochrone(chord->drift, chord->beads[i].time_ns - time_ns).radius_cm;
+            radii[i] = has_bead(chord, i)
+                           ? scale * isochrone(chord->drift, chord->beads[i].time_ns - time_ns).radius_cm
+                           : real(-1e3f);
         shifts_at(chord, time_ns, shifts_cm);
-        UNROLL
+        /* The target has no sides, so its bit parts early times from late ones. */
+        int32_t untried_bit = !chord->is_aimed ? -1 : 2 * time < times ? 2 : 0;
+        ACROSS_SIDES
         for (int32_t sides = 0; sides < SIDE_CHOICES; sides++) {
-            /* The target has no sides, so its bit parts early times from late ones. */
-            if (chord->is_aimed && (sides >> 1 & 1) != 2 * time / CHAIN_TIMES)
+            if (!SIDES_IN_VECTOR && (sides & 2) == untried_bit)
                 continue;
-            Bow bow = bow_for(chord, shifts_cm, integer(sides));
-            Real to_widths = scale * bow_scale(bow),
-                 support = -lesser(magnitude(bow.a) * bend_cost_cm, max_bend_cost);
-            UNROLL
-            for (int32_t i = 0; i < CHAIN_HITS; i++) {
-                if (!has_bead(chord, i))
-                    break;
-                const Bead *bead = &chord->beads[i];
-                Real power = mad(bow.a, mad(bead->along_cm, bead->along_cm, square(bead->left_cm)),
-                                 mad(bow.b, bead->along_cm, bow.c - bead->left_cm));
-                support += closeness(mad(magnitude(power), to_widths, -radii[i]));
-            }
+            Real support = support_for(chord, radii, scale, bow_for(chord, shifts_cm, integer(sides)),
+                                       bend_cost_cm, max_bend_cost);
+            support = (sides & 2) == untried_bit ? real(-1.0f) : support;
             trials[sides].time_ns = pick(support > trials[sides].support, time_ns, trials[sides].time_ns);
             trials[sides].support = greater(support, trials[sides].support);
         }

@@ -85,6 +85,14 @@ INLINE bool is_deceptive(const Bunch *bunch, const Trace *trace, int32_t count)
            (!axial && z_cm2 > square(ONE_VIEW_Z_CM));
 }
 
+/* An aimed sweep that has gone far has overruled its aim, and spares the free passes a sweep. A search that
+ * has none of those wants no such track. */
+INLINE bool may_miss_target(const Physics *physics, Step step, float score)
+{
+    return !aims_chains(physics, step) || (!physics->passes[physics->pass_count - 1].aims_chains &&
+                                           score > OVERRULING_SCORES * physics->passes[step.pass].min_score);
+}
+
 INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
 {
     const Physics *physics = &bunch->physics;
@@ -113,7 +121,7 @@ INLINE void judge_trace(const Bunch *bunch, Step step, int32_t item)
         odds_of_sense(bunch, &trace->first, &trace->last, trace->path_cm) + first_odds > last_odds;
     float at_target = flew_along ? first_odds : last_odds;
     if (trace->score + at_target >= physics->passes[step.pass].min_score &&
-        (at_target > 0.0f || !aims_chains(physics, step)))
+        (at_target > 0.0f || may_miss_target(physics, step, trace->score)))
         store_fit(bunch, step, trace, count, flew_along, trace->score + at_target);
 }
 
