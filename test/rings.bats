@@ -67,6 +67,18 @@ slow_gas() {
     finds_them 'completeness > 93'
 }
 
+@test "a relation may start at the wire's surface, and one that no layer takes is named" {
+    superlayers
+    printf '%s\n' first_layer,drift_cm,time_ns 0,0,0 0,1,256 >drift.csv
+    CHAMBER+=(--drift drift.csv)
+    shoot --events 5 --by-event time
+    expect_tracks_of "${CHAMBER[@]}" s.hits.csv
+    printf '%s\n' first_layer,drift_cm,time_ns 0,0.03125,8 0,1,256 20,0,0 20,1,900 >drift.csv
+    run -0 --separate-stderr "$TRIPLETFINDER" find -q "${CHAMBER[@]}" s.hits.csv
+    [ "$output" = "$(cat expected.csv)" ]
+    [[ $stderr == *'drift.csv: the relation from layer 20 is not used: the tube table ends with layer 19' ]]
+}
+
 @test "no bunch, chunk, thread or order of the table's rows changes a byte" {
     slow_gas
     shoot --events 80 --mhz 0.5
@@ -175,6 +187,8 @@ slow_gas() {
     refuses "tube * leans from the beam's direction by 0.336*the limit is 0.29"
     ring_table AAAAAA 398 1 0 -50 50 0.01 100 >tubes.csv
     refuses 'tube * is not from 1 to 400 cm from the beam'
+    ring_table "$(repeated AAAAUUUU 3)" 20 1.5 0.06 -80 80 1 | awk -F, -v OFS=, 'NR > 1 { $2 = int($2 / 4) } 1' >tubes.csv
+    refuses 'Is each ring of wires a layer of its own'
     superlayers
     refuses 'the classic search needs hexagons' --search classic
     printf '%s\n' drift_cm,time_ns 0,0 0.6,1010 >drift.csv

@@ -375,7 +375,11 @@ END
     refuses 's/ 3.097 2/ 3.097 1/' ':13: the final particle 443 * let the generator decay it'
     refuses 's/1321.7 1/1321.7 2/' ':24: event 8 has no final particle'
     refuses s/Asciiv3/IO_GenEvent/ ":3: this is HepMC2's format"
-    refuses /HepMC::/d ": is not HepMC3's ASCII format"
+    refuses '/HepMC::/d; /^E/d' ": is not HepMC3's ASCII format"
+    refuses /START/d ':5: this event lies outside a listing'
+    refuses '/^E 8/i HepMC::Asciiv3-END_EVENT_LISTING' ':23: this event lies outside a listing'
+    refuses '/^V -3/p' ':20: vertex -3 appears a second time'
+    refuses '/^P 2 /a U MEV MM' ":*: the units must come before the event's particles"
     refuses 5q ': holds no events'
     refuses '' ' runs out after 2 of the 3 events' --events 3
     run -0 simulate -q --hepmc - -g tubes.csv < <(sed '/^E 8/,$d' in.hepmc)
@@ -443,8 +447,8 @@ END
         refused 1 "$1" -g tubes.csv --drift drift.csv
     }
     refuses 'starts at layer 1, but tube 0 is in layer 0' 1,0,0 1,1,100
-    refuses 'from layer 2, the drift table needs a first row at drift_cm = 0' 0,0,0 0,1,100 2,1,100
-    refuses 'must rise, but has 100 ns at 0.5 cm and 90 ns at 1 cm' 0,0,0 0,0.5,100 0,1,90
+    refuses 'from layer 2, the drift table needs a first row at 0.05 cm or less' 0,0,0 0,1,100 2,1,100
+    refuses 'must rise in radius and time, but goes from 0.5 cm and 100 ns to 1 cm and 90 ns' 0,0,0 0,0.5,100 0,1,90
     refuses 'ends at 10 cm, but tube 0 has a cell_radius_cm of 1.0472' 0,0,0 0,10,100
     refuses 'takes over 10000 ns' 0,0,0 0,1,9000
     rings 10 0

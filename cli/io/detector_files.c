@@ -140,8 +140,6 @@ bool tubes_write(const TubeTable *table, Output *output, TfError *error)
     return ok;
 }
 
-#define MOST_SIGMA_CM 0.2
-
 enum { RADIUS, TIME, SIGMA, FIRST_LAYER, DRIFT_COLUMNS };
 
 static const Column drift_columns[DRIFT_COLUMNS] = {
@@ -195,21 +193,12 @@ static bool sort_into_layers(const char *path, DriftRow *rows, size_t count, Lay
     return true;
 }
 
-/* For cells of any size. It may end at any radius and time. */
+/* For cells of any size. The finder and the simulation each hold it against those. */
 static bool check_any_drift(const TfDriftPoint *rows, size_t count, TfError *cause)
 {
-    if (count < 2 || rows->drift_cm != 0)
-        return fail(cause, "the drift table needs a first row at drift_cm = 0, and at least one more");
-    if (rows->time_ns < -LARGEST_VALUE)
-        return fail(cause, "the drift table starts before %g ns", -LARGEST_VALUE);
-    for (const TfDriftPoint *row = rows; row < rows + count; row++) {
-        if (row->sigma_cm > MOST_SIGMA_CM)
-            return fail(cause, "sigma_cm is %g, but may be %g at most", row->sigma_cm, MOST_SIGMA_CM);
-        if (row > rows && (row->drift_cm <= row[-1].drift_cm || row->time_ns <= row[-1].time_ns))
-            return fail(cause, "the drift table must rise, but has %g ns at %g cm and %g ns at %g cm",
-                        row[-1].time_ns, row[-1].drift_cm, row->time_ns, row->drift_cm);
-    }
-    return true;
+    return drift_check_any(rows, count, cause) &&
+           (drift_at(rows, count, 0).time_ns >= -LARGEST_VALUE ||
+            fail(cause, "the drift table starts before %g ns", -LARGEST_VALUE));
 }
 
 static bool copy_named(const TfDriftPoint *named, size_t count, LayerDrifts *drifts, TfError *error)
@@ -245,10 +234,23 @@ bool layer_drifts_load(const char *path, bool for_any_cells, LayerDrifts *drifts
     return ok;
 }
 
+/* It is no error, since a table may have only a chamber's inner layers. */
+static void warn_of_spare_relations(const char *path, const LayerDrifts *drifts, const TubeTable *tubes)
+{
+    int32_t last_layer = 0, first_layer = drifts->of[drifts->count - 1].first_layer;
+    for (size_t i = 0; i < tubes->count; i++)
+        last_layer = tubes->tubes[i].layer > last_layer ? tubes->tubes[i].layer : last_layer;
+    if (first_layer > last_layer)
+        warn_of_file(path, "the relation from layer %d is not used: the tube table ends with layer %d",
+                     first_layer, last_layer);
+}
+
 bool drift_load(const char *path, const TubeTable *tubes, DriftTable *table, TfError *error)
 {
     LayerDrifts drifts;
     bool ok = layer_drifts_load(path, tubes->cell_radii_cm, &drifts, error);
+    if (ok)
+        warn_of_spare_relations(path, &drifts, tubes);
     *table = (DriftTable){.rows = drifts.rows};
     for (size_t i = 0; i < drifts.count; i++)
         table->count += drifts.of[i].table.count;

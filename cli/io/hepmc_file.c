@@ -137,6 +137,8 @@ static bool read_event(HepmcFile *file, Text rest, TfError *cause)
 
 static bool read_units(HepmcFile *file, Text rest, TfError *cause)
 {
+    if (file->event.count)
+        return fail(cause, "the units must come before the event's particles");
     Text units = rest, momentum = text_take_word(&rest, "");
     bool in_mev = text_spells(momentum, "MEV"), in_mm = text_spells(rest, "MM");
     file->gev_per_unit = in_mev ? 1e-3 : 1;
@@ -151,6 +153,8 @@ static bool read_vertex(HepmcFile *file, Text rest, TfError *cause)
     if (!take_integer(&rest, "the vertex's id", -(int64_t)file->vertices.count, -1, &id, cause))
         return false;
     Vertex *vertex = (Vertex *)file->vertices.items + (-id - 1);
+    if (vertex->is_listed)
+        return fail(cause, "vertex %" PRId64 " appears a second time", id);
     *vertex = (Vertex){.is_listed = true};
     (void)text_take_word(&rest, "["); /* its status, which early writers left out */
     if (!take_letter(&rest, '['))
@@ -214,6 +218,11 @@ static bool read_line(HepmcFile *file, Text line, TfError *cause)
     Text rest = line, word = text_take_word(&rest, "");
     if (text_length(word) > strlen(prefix) && memcmp(word.begin, prefix, strlen(prefix)) == 0)
         return read_header(file, (Text){word.begin + strlen(prefix), word.end}, cause);
+    if (!file->in_listing && text_length(word) == 1 && *word.begin == 'E' && text_length(rest) &&
+        is_digit(*rest.begin))
+        return fail(
+            cause,
+            "this event lies outside a listing; no line before it says HepMC::Asciiv3-START_EVENT_LISTING");
     /* Generators print banners around the listing. */
     if (!file->in_listing || !text_length(word) || *word.begin == '#')
         return true;

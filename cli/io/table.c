@@ -255,14 +255,14 @@ void table_warnings_go_to(void (*warn)(void *context, const char *line), void *c
     listener.context = context;
 }
 
-void warn_of_input(const Input *input, const char *format, ...)
+void warn_of_file(const char *name, const char *format, ...)
 {
     TfError cause, line;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(cause.text, sizeof cause.text, format, arguments);
     va_end(arguments);
-    fail(&line, "%s: %s", input_name(input), cause.text);
+    fail(&line, "%s: %s", name, cause.text);
     if (listener.warn)
         listener.warn(listener.context, line.text);
     else

@@ -70,7 +70,8 @@ bool csv_fail_cell(TfError *cause, const char *column, Text cell, const char *fa
 void table_warnings_go_to(void (*warn)(void *context, const char *line), void *context);
 
 /* Words a warning as "FILE: ...". */
-void warn_of_input(const Input *input, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void warn_of_file(const char *name, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define warn_of_input(input, ...) warn_of_file(input_name(input), __VA_ARGS__)
 
 /* Warns at most once. A reader that picks a few columns of a wide table is warned only of a near miss. */
 void warn_of_unused_columns(const Input *input, UnusedColumns *unused, bool expects_all_used);

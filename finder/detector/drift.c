@@ -151,8 +151,12 @@ static bool check_rows(const TfDriftPoint *table, size_t count, double widest_cm
 {
     for (const TfDriftPoint *row = table; row < table + count; row++) {
         if (!(row->drift_cm >= 0 && row->drift_cm <= widest_cm + slack_cm))
-            return fail(error, "the drift table has a radius of %g cm, but a tube's is %g cm%s",
-                        row->drift_cm, widest_cm, row->drift_cm > 0 ? "; is it in mm?" : "");
+            return fail(error, "the drift table has a radius of %g cm, but a tube's is %s%g cm%s",
+                        row->drift_cm, widest_cm == WALL_CM ? "" : "at most ", widest_cm,
+                        row->drift_cm < 0 ? ""
+                        : widest_cm == WALL_CM
+                            ? "; is it in mm? Wider cells need cell_radius_cm in the tube table"
+                            : "; is it in mm?");
         if (!isfinite(row->time_ns))
             return fail(error, "the drift table has no time at %g cm", row->drift_cm);
         if (row > table && !(row->drift_cm > row[-1].drift_cm && row->time_ns > row[-1].time_ns))

@@ -362,7 +362,9 @@ static bool rank_pivots(const Builder *builder, RingGuide *rings, TfError *error
     promote_pivot(builder, is_middle, count / 3, MIDDLE_PIVOT, rings);
     return pivots || fail(error,
                           "the tube table has no %d layers of one stereo angle, each within %d layers of the "
-                          "next: a search starts from those",
+                          "next and as near as their cells are deep: a search starts from those. Is each "
+                          "ring of wires a "
+                          "layer of its own, and are places and cell_radius_cm in cm?",
                           LEAST_CHAIN_LAYERS, LONGEST_LINK);
 }
 
