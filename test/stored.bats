@@ -49,9 +49,11 @@ holds_table() {
     done
 }
 
-@test "stored cuts and tuned sizes are taken" {
+@test "stored cuts, trigger lines and tuned sizes are taken" {
     for folder in "${STORED[@]}"; do
         "$TRIPLETFINDER" --config "$folder/cuts.conf" --print-config | grep '^road_cm = 0.75 '
+        [ ! -e "$folder/lines.yaml" ] ||
+            "$TRIPLETFINDER" -q --trigger "$folder/lines.yaml" --beam-gev 7 -o tracks.csv "$folder/run.hits.csv"
         TRIPLETFINDER_TUNING=$folder/tuning.csv "$TRIPLETFINDER" info | grep -E '^  cpu +all +1000 '
     done
 }

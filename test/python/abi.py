@@ -1,7 +1,4 @@
-"""Prints the facts of the C interface that compiled programs rely on. To record a release:
-
-make test-programs && PYTHONPATH=build/test/python build/venv/bin/python test/python/abi.py > test/abi.txt
-"""
+"""Prints the facts of the C interface that compiled programs rely on, for test/stored/record."""
 
 from tripletfinder.cdata import ffi, lib
 
