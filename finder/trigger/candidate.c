@@ -1,5 +1,7 @@
 #include "finder/trigger/candidate.h"
 
+#include "finder/base/clones.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -63,9 +65,9 @@ static float probability_of(const TfParticle *particle, TfSpecies species)
     return particle->species == TF_NO_SPECIES ? 1 : particle->probabilities[species];
 }
 
-void take_track(const Source *source, const TfTracks *batch, int32_t track, Candidate *candidate)
+static void take_track(const Source *source, const TfTracks *batch, Listed entry, Candidate *candidate)
 {
-    const TfParticle *particle = &batch->particles[track];
+    const TfParticle *particle = &batch->particles[entry.place];
     Momentum fitted = {particle->px_gev, particle->py_gev, particle->pz_gev, 0};
     double scale = isnan(fitted.pz_gev) ? 1 : particle->p_gev_as[source->positive] / sqrt(squared(fitted));
     set_motion(scale * fitted.px_gev, scale * fitted.py_gev, scale * fitted.pz_gev, source->mass_gev,
@@ -73,17 +75,19 @@ void take_track(const Source *source, const TfTracks *batch, int32_t track, Cand
     candidate->quality = particle->quality;
     candidate->probability = probability_of(particle, source->positive);
     candidate->target_chi2 = particle->target_chi2;
-    candidate->charge = (int32_t)batch->tracks[track].charge;
+    candidate->charge = entry.charge;
+    candidate->event = entry.event;
     candidate->track_count = 1;
     candidate->tracks_without_dip = isnan(fitted.pz_gev) != 0;
-    candidate->tracks[0] = track;
+    candidate->tracks[0] = entry.place;
     candidate->lone_tracks = 1;
     candidate->kind = OF_TRACK;
 }
 
-void take_v0(const Source *source, const TfTracks *batch, int32_t v0, int64_t first_track_id,
-             Candidate *candidate)
+static void take_v0(const Source *source, const TfTracks *batch, Listed entry, int64_t first_track_id,
+                    Candidate *candidate)
 {
+    const int32_t v0 = entry.place;
     const TfV0 *pair = &batch->v0s[v0];
     int32_t positive = (int32_t)(pair->positive_track_id - first_track_id),
             negative = (int32_t)(pair->negative_track_id - first_track_id);
@@ -97,30 +101,63 @@ void take_v0(const Source *source, const TfTracks *batch, int32_t v0, int64_t fi
                              .track_count = 2,
                              .tracks = {positive, negative},
                              .v0 = v0,
+                             .event = entry.event,
                              .kind = OF_V0};
     set_motion(pair->px_gev, pair->py_gev, pair->pz_gev, mass_gev, candidate);
 }
 
-bool join_candidates(const Candidate *one, const Candidate *other, Candidate *both)
+Candidate no_particle(int32_t event)
+{
+    return (Candidate){.momentum = {NAN, NAN, NAN, NAN},
+                       .quality = NAN,
+                       .probability = NAN,
+                       .event = event,
+                       .kind = OF_EVENT};
+}
+
+ALSO_FOR("avx2")
+void make_candidates(const Source *source, const Occasion *around, Listed *entries, size_t count,
+                     Candidate *all, size_t first)
+{
+    const Source own = *source; /* which the loop then need not read again */
+    const TfTracks batch = *around->batch;
+    for (size_t i = 0; i < count; i++) {
+        if (own.kind == OF_TRACK)
+            take_track(&own, &batch, entries[i], &all[first + i]);
+        else if (own.kind == OF_V0)
+            take_v0(&own, &batch, entries[i], around->first_track_id, &all[first + i]);
+        else
+            all[first + i] = no_particle(entries[i].event);
+        entries[i].place = (int32_t)(first + i);
+    }
+}
+
+bool share_a_track(const Candidate *one, const Candidate *other)
 {
     for (int32_t i = 0; i < one->track_count; i++)
         for (int32_t j = 0; j < other->track_count; j++)
             if (one->tracks[i] == other->tracks[j])
-                return false;
-    both->momentum = sum_of(one->momentum, 1, other->momentum);
-    both->transverse_energy_gev = one->transverse_energy_gev + other->transverse_energy_gev;
-    both->quality = one->quality * other->quality;
-    both->probability = one->probability * other->probability;
-    both->target_chi2 = one->target_chi2 + other->target_chi2;
-    both->charge = one->charge + other->charge;
-    both->track_count = one->track_count + other->track_count;
-    both->tracks_without_dip = one->tracks_without_dip + other->tracks_without_dip;
-    memcpy(both->tracks, one->tracks, sizeof both->tracks);
+                return true;
+    return false;
+}
+
+void add_candidates(const Candidate *one, const Candidate *other, Candidate *sum)
+{
+    sum->momentum = sum_of(one->momentum, 1, other->momentum);
+    sum->transverse_energy_gev = one->transverse_energy_gev + other->transverse_energy_gev;
+    sum->quality = one->quality * other->quality;
+    sum->probability = one->probability * other->probability;
+    sum->target_chi2 = one->target_chi2 + other->target_chi2;
+    sum->charge = one->charge + other->charge;
+    sum->track_count = one->track_count + other->track_count;
+    sum->tracks_without_dip = one->tracks_without_dip + other->tracks_without_dip;
+    sum->lone_tracks = one->lone_tracks | other->lone_tracks << one->track_count;
+    sum->v0 = 0;
+    sum->event = one->event;
+    sum->kind = OF_COMBINATION;
+    memcpy(sum->tracks, one->tracks, sizeof sum->tracks);
     for (int32_t i = 0; i < other->track_count; i++)
-        both->tracks[one->track_count + i] = other->tracks[i];
-    both->lone_tracks = one->lone_tracks | other->lone_tracks << one->track_count;
-    both->kind = OF_COMBINATION;
-    return true;
+        sum->tracks[one->track_count + i] = other->tracks[i];
 }
 
 static Momentum missing(const Candidate *candidate, const Occasion *around)
@@ -175,7 +212,8 @@ static TfVertex vertex_of(const Candidate *candidate, const Occasion *around)
     if (candidate->kind == OF_COMBINATION)
         return beam_crossing(candidate, around->batch);
     if (candidate->kind != OF_TRACK)
-        return candidate->kind == OF_V0 ? around->batch->v0s[candidate->v0].vertex : around->event->vertex;
+        return candidate->kind == OF_V0 ? around->batch->v0s[candidate->v0].vertex
+                                        : around->events[candidate->event].vertex;
     const TfParticle *particle = &around->batch->particles[*candidate->tracks];
     return (TfVertex){particle->x_cm, particle->y_cm, particle->z_cm, .chi2 = NAN};
 }
@@ -184,6 +222,7 @@ static TfVertex vertex_of(const Candidate *candidate, const Occasion *around)
 #define OF_ANY (OF_PARTICLE | OF_EVENT)
 #define TRACK around->batch->tracks[*own->tracks]
 #define PARTICLE around->batch->particles[*own->tracks]
+#define EVENT around->events[own->event]
 #define V0 around->batch->v0s[own->v0]
 #define V0_DETAIL around->batch->v0_details[own->v0]
 
@@ -219,19 +258,44 @@ static TfVertex vertex_of(const Candidate *candidate, const Occasion *around)
     X(missing_pz_gev, OF_PARTICLE, true, missing(own, around).pz_gev) \
     X(p_cms_gev, OF_PARTICLE, true, sqrt(squared(in_cms(own, around)))) \
     X(cos_theta_cms, OF_PARTICLE, true, cos_theta(in_cms(own, around))) \
-    X(event_tracks, OF_ANY, false, around->event->n_tracks) \
-    X(event_vertex_tracks, OF_ANY, false, around->event->n_vertex_tracks)
+    X(event_tracks, OF_ANY, false, EVENT.n_tracks) \
+    X(event_vertex_tracks, OF_ANY, false, EVENT.n_vertex_tracks)
 /* clang-format on */
 
+/* Inlined, a sum is worked out only as far as the value reads it. */
 #define FUNCTION(name, kinds, needs_beam, value)                                                             \
-    static double take_##name(const Candidate *own, const Occasion *around)                                  \
+    static bool has_##name(const Candidate *own, double least, double most, const Occasion *around)          \
     {                                                                                                        \
         (void)own, (void)around;                                                                             \
-        return value;                                                                                        \
+        double measured = value;                                                                             \
+        return (measured >= least) & (measured <= most);                                                     \
+    }                                                                                                        \
+    __attribute__((flatten)) static size_t sift_by_##name(const Candidate *all, Listed *entries,             \
+                                                          size_t count, double least, double most,           \
+                                                          const Occasion *around)                            \
+    {                                                                                                        \
+        size_t kept = 0;                                                                                     \
+        for (size_t i = 0; i < count; i++) {                                                                 \
+            Listed entry = entries[kept] = entries[i];                                                       \
+            kept += has_##name(&all[entry.place], least, most, around);                                      \
+        }                                                                                                    \
+        return kept;                                                                                         \
+    }                                                                                                        \
+    __attribute__((flatten)) static size_t sift_sums_by_##name(                                              \
+        const Candidate *all, Pair *pairs, size_t count, double least, double most, const Occasion *around)  \
+    {                                                                                                        \
+        size_t kept = 0;                                                                                     \
+        for (size_t i = 0; i < count; i++) {                                                                 \
+            Pair pair = pairs[kept] = pairs[i];                                                              \
+            Candidate sum;                                                                                   \
+            add_candidates(&all[pair.one], &all[pair.other], &sum);                                          \
+            kept += has_##name(&sum, least, most, around);                                                   \
+        }                                                                                                    \
+        return kept;                                                                                         \
     }
 QUANTITIES(FUNCTION)
 
-#define ROW(name, kinds, needs_beam, value) {#name, kinds, needs_beam, take_##name},
+#define ROW(name, kinds, needs_beam, value) {#name, kinds, needs_beam, sift_by_##name, sift_sums_by_##name},
 const Quantity quantities[] = {QUANTITIES(ROW){0}};
 
 /* Processors differ in the bits of a NaN. */
@@ -240,8 +304,7 @@ static float plain(double value)
     return isnan(value) ? NAN : (float)value;
 }
 
-void describe_candidate(const Candidate *candidate, const Occasion *around, int64_t first_track_id,
-                        TfDecision *decision)
+void describe_candidate(const Candidate *candidate, const Occasion *around, TfDecision *decision)
 {
     TfVertex vertex = vertex_of(candidate, around);
     decision->charge = candidate->charge;
@@ -255,7 +318,7 @@ void describe_candidate(const Candidate *candidate, const Occasion *around, int6
     decision->y_cm = plain(vertex.y_cm);
     decision->z_cm = plain(vertex.z_cm);
     for (int32_t i = 0; i < candidate->track_count; i++) {
-        decision->track_ids[i] = first_track_id + candidate->tracks[i];
+        decision->track_ids[i] = around->first_track_id + candidate->tracks[i];
         decision->has_track_id[i] = true;
     }
 }

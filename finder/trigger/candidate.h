@@ -19,13 +19,31 @@ typedef struct {
     int32_t tracks[TF_MAX_CANDIDATE_TRACKS]; /* their places in the batch */
     uint32_t lone_tracks;                    /* a bit for each of those that is no daughter of a V0 */
     int32_t v0;                              /* its place in the batch, if OF_V0 */
+    int32_t event;                           /* its place in Occasion.events */
     CandidateKind kind;
 } Candidate;
 
-/* What lies around the candidates of one event. */
+/* Names a candidate by its place among all, with what the lists of them are sorted out by. */
+typedef struct {
+    int32_t place;
+    int16_t event, charge;
+} Listed;
+
+static inline Listed entry_of(const Candidate *all, size_t place)
+{
+    return (Listed){(int32_t)place, (int16_t)all[place].event, (int16_t)all[place].charge};
+}
+
+/* Two such places. */
+typedef struct {
+    int32_t one, other;
+} Pair;
+
+/* What lies around the candidates of some events. */
 typedef struct {
     const TfTracks *batch;
-    const TfEvent *event;
+    int64_t first_track_id; /* of the batch */
+    const TfEvent *events;
     Momentum collision; /* of the beam's antiproton and a proton at rest */
 } Occasion;
 
@@ -33,7 +51,11 @@ typedef struct {
     const char *name;
     unsigned kinds; /* of the candidates that have it */
     bool needs_beam;
-    double (*of)(const Candidate *candidate, const Occasion *around); /* NaN if it was not measured */
+    /* Each keeps, and counts, those for which it was measured and lies from `least` to `most`. */
+    size_t (*sift)(const Candidate *all, Listed *entries, size_t count, double least, double most,
+                   const Occasion *around);
+    size_t (*sift_sums)(const Candidate *all, Pair *pairs, size_t count, double least, double most,
+                        const Occasion *around);
 } Quantity;
 
 /* Ends with a NULL name. */
@@ -52,16 +74,18 @@ extern const Source sources[SOURCE_COUNT];
 
 Momentum collision_at(double beam_gev);
 
-/* These fill a candidate in place, as copying one takes longer than making it. */
-void take_track(const Source *source, const TfTracks *batch, int32_t track, Candidate *candidate);
-void take_v0(const Source *source, const TfTracks *batch, int32_t v0, int64_t first_track_id,
-             Candidate *candidate);
+/* Makes them of the batch's tracks, V0s or events that the entries name, from all[first] on. The entries then
+ * name the candidates. */
+void make_candidates(const Source *source, const Occasion *around, Listed *entries, size_t count,
+                     Candidate *all, size_t first);
+Candidate no_particle(int32_t event);
 
-/* False if they share a track. There must be room for the tracks of both. */
-bool join_candidates(const Candidate *one, const Candidate *other, Candidate *both);
+bool share_a_track(const Candidate *one, const Candidate *other);
+
+/* There must be room for the tracks of both. */
+void add_candidates(const Candidate *one, const Candidate *other, Candidate *sum);
 
 /* Fills the decision's members that tell of its candidate. */
-void describe_candidate(const Candidate *candidate, const Occasion *around, int64_t first_track_id,
-                        TfDecision *decision);
+void describe_candidate(const Candidate *candidate, const Occasion *around, TfDecision *decision);
 
 #endif

@@ -1,202 +1,181 @@
 #include "finder/trigger/decide.h"
 
 #include "finder/base/hash.h"
+#include "finder/trigger/round.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FETCH_AHEAD_TRACKS = 32 };
-
-/* One selection's candidates in the current event. */
-typedef struct {
-    bool is_known, is_cut_short;
-    int32_t count;
-    Candidate *candidates; /* room for TF_MAX_CANDIDATES */
-} Chosen;
-
-typedef struct {
-    const TfTrigger *trigger;
-    const EventList *list;
-    Occasion around;
-    const Member *members;
-    size_t first_v0, v0_end;
-    uint64_t identity; /* of the event, for the prescales */
-    Chosen chosen[MAX_SELECTIONS];
-} Trial;
-
-static const Candidate no_particle = {
-    .momentum = {NAN, NAN, NAN, NAN}, .quality = NAN, .probability = NAN, .kind = OF_EVENT};
-
-/* For one more. */
-static bool has_room(Chosen *chosen)
+static bool gather(Round *round, int32_t index, EventSet events)
 {
-    chosen->is_cut_short |= chosen->count == TF_MAX_CANDIDATES;
-    return chosen->count < TF_MAX_CANDIDATES;
+    Decider *decider = round->decider;
+    const Source *source = &sources[index];
+    const Array *origins = source->kind == OF_TRACK ? &decider->tracks
+                           : source->kind == OF_V0  ? &decider->v0s
+                                                    : &decider->events;
+    Listed *entries = array_extend(&decider->lists[index], origins->count, sizeof *entries, round->error);
+    if (!entries)
+        return false;
+    size_t count = copy_entries(origins->items, origins->count, 0, events, entries);
+    decider->lists[index].count -= origins->count - count;
+    size_t first = decider->candidates.count;
+    if (!array_extend(&decider->candidates, count, sizeof(Candidate), round->error))
+        return false;
+    make_candidates(source, &round->around, entries, count, decider->candidates.items, first);
+    return true;
 }
 
-static void offer(const Trial *trial, const Selection *selection, const Candidate *candidate, Chosen *chosen)
+static bool take_all(Round *round, int32_t index, EventSet events)
 {
-    for (const Limit *limit = selection->limits; limit < selection->limits + selection->limit_count;
-         limit++) {
-        double value = limit->quantity->of(candidate, &trial->around);
-        if (!(value >= limit->least && value <= limit->most))
-            return;
-    }
-    if (has_room(chosen))
-        chosen->candidates[chosen->count++] = *candidate;
-}
-
-/* A source has no cuts. */
-static void gather(const Trial *trial, const Source *source, Chosen *chosen)
-{
-    const TfTracks *batch = trial->around.batch;
-    if (source->kind == OF_EVENT)
-        chosen->candidates[chosen->count++] = no_particle;
-    for (size_t v0 = trial->first_v0; source->kind == OF_V0 && v0 < trial->v0_end && has_room(chosen); v0++)
-        take_v0(source, batch, (int32_t)v0, trial->list->first_track_id,
-                &chosen->candidates[chosen->count++]);
-    for (int32_t i = 0; source->kind == OF_TRACK && i < trial->around.event->n_tracks; i++) {
-        const TfTrack *track = trial->members[i].track;
-        if (track->charge && has_room(chosen))
-            take_track(source, batch, (int32_t)(track - batch->tracks), &chosen->candidates[chosen->count++]);
-    }
-}
-
-static bool has_sign(const Candidate *candidate, int32_t sign)
-{
-    return !sign | (candidate->charge * sign > 0);
-}
-
-/* Whether each set that two ingredients of one selection can both take would come twice. */
-static bool is_second_order(const Candidate *candidates, Ingredient earlier, int32_t earlier_pick,
-                            Ingredient later, int32_t later_pick)
-{
-    return earlier.selection == later.selection && earlier.sign * later.sign >= 0 &&
-           later_pick < earlier_pick && has_sign(&candidates[later_pick], earlier.sign) &&
-           has_sign(&candidates[earlier_pick], later.sign);
-}
-
-/* The candidates that have an ingredient's sign. */
-typedef struct {
-    int32_t count;
-    int16_t places[TF_MAX_CANDIDATES];
-} Choices;
-
-/* Signs come at random, so this sorts them out without a branch. */
-static void list_choices(const Chosen *part, int32_t sign, Choices *choices)
-{
-    int32_t count = 0;
-    for (int32_t place = 0; place < part->count; place++) {
-        choices->places[count] = (int16_t)place;
-        count += has_sign(&part->candidates[place], sign);
-    }
-    choices->count = count;
-}
-
-/* Goes through the ways to take one candidate of each ingredient, depth first. */
-static void combine(const Trial *trial, const Selection *selection, Chosen *chosen)
-{
-    const Ingredient *ingredients = selection->ingredients;
-    Choices choices[TF_MAX_CANDIDATE_TRACKS];
-    choices->count = 0;
+    const Selection *selection = &round->trigger->selections[index];
+    Array *list = &round->decider->lists[index];
     for (int32_t i = 0; i < selection->ingredient_count; i++) {
-        list_choices(&trial->chosen[ingredients[i].selection], ingredients[i].sign, &choices[i]);
-        if (!choices[i].count)
-            return;
+        const Array *part = &round->decider->lists[selection->ingredients[i].selection];
+        Listed *entries = array_extend(list, part->count, sizeof *entries, round->error);
+        if (!entries)
+            return false;
+        size_t count =
+            copy_entries(part->items, part->count, selection->ingredients[i].sign, events, entries);
+        for (const Limit *limit = selection->limits; limit < selection->limits + selection->limit_count;
+             limit++)
+            count = limit->quantity->sift(round->decider->candidates.items, entries, count, limit->least,
+                                          limit->most, &round->around);
+        list->count -= part->count - count;
     }
-    Candidate room[TF_MAX_CANDIDATE_TRACKS];
-    const Candidate *sums[TF_MAX_CANDIDATE_TRACKS];
-    int32_t tried[TF_MAX_CANDIDATE_TRACKS] = {0}, picks[TF_MAX_CANDIDATE_TRACKS];
-    for (int32_t depth = 0, steps = 0; depth >= 0;) {
-        if (tried[depth] == choices[depth].count) {
-            tried[depth--] = 0;
-            continue;
-        }
-        if (++steps > TF_MAX_COMBINING_STEPS) {
-            chosen->is_cut_short = true;
-            return;
-        }
-        const Candidate *candidates = trial->chosen[ingredients[depth].selection].candidates;
-        picks[depth] = choices[depth].places[tried[depth]++];
-        const Candidate *picked = &candidates[picks[depth]];
-        bool fits = true;
-        for (int32_t i = 0; i < depth; i++)
-            fits &= !is_second_order(candidates, ingredients[i], picks[i], ingredients[depth], picks[depth]);
-        if (!fits || (depth && !join_candidates(sums[depth - 1], picked, &room[depth])))
-            continue;
-        sums[depth] = depth ? &room[depth] : picked;
-        if (depth + 1 < selection->ingredient_count)
-            depth++;
-        else
-            offer(trial, selection, sums[depth], chosen);
-    }
+    return true;
 }
 
-static bool passes_prescale(const Trial *trial, const Selection *selection)
+/* A counting sort, which keeps the order within an event. */
+static bool sort_by_event(Round *round, Array *list)
 {
-    if (selection->prescale <= 1)
+    Listed *entries = list->items,
+           *copy = array_reset(&round->decider->choices[0], list->count, sizeof *copy, round->error);
+    if (!copy)
+        return false;
+    int32_t starts[ROUND_EVENTS + 1] = {0};
+    for (size_t i = 0; i < list->count; i++)
+        starts[(copy[i] = entries[i]).event + 1]++;
+    for (int32_t event = 1; event < ROUND_EVENTS; event++)
+        starts[event] += starts[event - 1];
+    for (size_t i = 0; i < list->count; i++)
+        entries[starts[copy[i].event]++] = copy[i];
+    return true;
+}
+
+static EventSet events_with_at_least(const Array *list, int64_t count)
+{
+    const Listed *entries = list->items;
+    EventSet events = 0;
+    for (size_t last = (size_t)count - 1; last < list->count; last++)
+        events |=
+            event_if(entries[last + 1 - (size_t)count].event == entries[last].event, entries[last].event);
+    return events;
+}
+
+/* Cuts short the events that are over full, and empties those with too few or too many for the selection. */
+static void apply_counts(const Selection *selection, Array *list, Chosen *chosen)
+{
+    Listed *entries = list->items;
+    EventSet over_full = events_with_at_least(list, TF_MAX_CANDIDATES + 1);
+    if (over_full) {
+        size_t kept = 0;
+        for (size_t i = 0; i < list->count; i++)
+            if (!is_full(entries, kept, entries[i].event))
+                entries[kept++] = entries[i];
+        list->count = kept;
+        chosen->cut_short |= over_full;
+    }
+    EventSet too_many = events_with_at_least(list, selection->at_most + 1);
+    chosen->filled = events_with_at_least(list, selection->at_least) & ~too_many;
+    if (too_many || selection->at_least > 1)
+        list->count = copy_entries(entries, list->count, 0, chosen->filled, entries);
+}
+
+/* A line that counts an event's tracks need not look at those that have too few. */
+static EventSet with_enough_tracks(const Round *round, const Selection *selection)
+{
+    bool counts_tracks = selection->at_least > 1 && selection->ingredient_count == 1 &&
+                         selection->ingredients->selection < SOURCE_COUNT && selection->kinds == OF_TRACK;
+    return counts_tracks ? events_with_at_least(&round->decider->tracks, selection->at_least) : ~(EventSet)0;
+}
+
+static EventSet after_prescale(const Round *round, const Selection *selection, EventSet events)
+{
+    if (selection->prescale <= 1 || !events)
+        return events;
+    EventSet drawn = 0;
+    size_t name_bytes = strlen(selection->name);
+    for (int32_t place = 0; place < round->event_count; place++) {
+        const TfEvent *event = &round->around.events[place];
+        /* A stream's event ids count from the start of a part of the run, and its times do not. */
+        uint64_t identity = round->kind == TF_STREAM
+                                ? stir(stir(0, (uint64_t)event->t0_ns), event->t0_frac_as)
+                                : stir(0, (uint64_t)event->event_id);
+        uint64_t draw = stir(stir(stir_bytes(identity, selection->name, name_bytes), 0), 0);
+        drawn |= event_if(draw % (uint64_t)selection->prescale == 0, place);
+    }
+    return events & drawn;
+}
+
+/* Works a selection out for the events in which it is first asked for, so that a combination that lacks its
+ * first ingredient costs no more. It recurses only to earlier selections. */
+static bool choose(Round *round, int32_t index, EventSet asked) // NOLINT(misc-no-recursion)
+{
+    const Selection *selection = &round->trigger->selections[index];
+    Chosen *chosen = &round->chosen[index];
+    EventSet tried = after_prescale(round, selection, asked & ~chosen->known), cut_short = 0;
+    tried &= with_enough_tracks(round, selection);
+    chosen->known |= asked;
+    for (int32_t i = 0; tried && i < selection->ingredient_count; i++) {
+        const Chosen *part = &round->chosen[selection->ingredients[i].selection];
+        if (!choose(round, selection->ingredients[i].selection, tried))
+            return false;
+        cut_short |= part->cut_short;
+        if (selection->combines)
+            tried &= part->filled | part->cut_short;
+    }
+    if (!tried)
         return true;
-    uint64_t draw = stir(stir(stir_bytes(trial->identity, selection->name, strlen(selection->name)), 0), 0);
-    return draw % (uint64_t)selection->prescale == 0;
-}
-
-/* Works a selection out when it is first asked for, so that a combination that lacks its first ingredient
- * costs no more. It recurses only to earlier selections. */
-static const Chosen *choose(Trial *trial, int32_t index) // NOLINT(misc-no-recursion)
-{
-    const Selection *selection = &trial->trigger->selections[index];
-    Chosen *chosen = &trial->chosen[index];
-    if (chosen->is_known)
-        return chosen;
-    *chosen = (Chosen){.is_known = true, .candidates = chosen->candidates};
-    if (index < SOURCE_COUNT)
-        gather(trial, &sources[index], chosen);
-    if (index < SOURCE_COUNT || !passes_prescale(trial, selection))
-        return chosen;
-    for (int32_t i = 0; i < selection->ingredient_count; i++) {
-        const Chosen *part = &trial->chosen[selection->ingredients[i].selection];
-        if (!part->is_known)
-            choose(trial, selection->ingredients[i].selection);
-        if (selection->combines && !part->count && !part->is_cut_short) {
-            chosen->is_cut_short = false;
-            return chosen;
-        }
-        chosen->is_cut_short |= part->is_cut_short;
-        for (int32_t j = 0; !selection->combines && j < part->count; j++)
-            if (has_sign(&part->candidates[j], selection->ingredients[i].sign))
-                offer(trial, selection, &part->candidates[j], chosen);
-    }
-    if (selection->combines)
-        combine(trial, selection, chosen);
-    if (chosen->count < selection->at_least || chosen->count > selection->at_most)
-        chosen->count = 0;
-    return chosen;
+    chosen->cut_short |= cut_short & tried;
+    Array *list = &round->decider->lists[index];
+    bool may_mingle = list->count || (!selection->combines && selection->ingredient_count > 1);
+    if (!(index < SOURCE_COUNT  ? gather
+          : selection->combines ? combine
+                                : take_all)(round, index, tried) ||
+        (may_mingle && list->count > 1 && !sort_by_event(round, list)))
+        return false;
+    apply_counts(selection, list, chosen);
+    return true;
 }
 
 /* Never by its mass, which would make a peak of anything. */
-static const Candidate *likeliest(const Chosen *chosen)
+static Candidate likeliest(const Round *round, int32_t index, int32_t event, int32_t *count)
 {
-    const Candidate *best = chosen->count ? chosen->candidates : &no_particle;
-    for (const Candidate *other = chosen->candidates; other < chosen->candidates + chosen->count; other++)
-        best = other->quality * other->probability > best->quality * best->probability ? other : best;
-    return best;
+    const Candidate *all = round->decider->candidates.items, *best = NULL;
+    const Array *list = &round->decider->lists[index];
+    for (size_t i = 0; i < list->count; i++) {
+        Listed entry = ((const Listed *)list->items)[i];
+        if (entry.event != event)
+            continue;
+        const Candidate *other = &all[entry.place];
+        ++*count;
+        if (!best || other->quality * other->probability > best->quality * best->probability)
+            best = other;
+    }
+    return best ? *best : no_particle(event);
 }
 
-static bool try_lines(Trial *trial, Array *decisions, TfError *error)
+static bool write_decisions(const Round *round, int32_t place)
 {
-    const TfTrigger *trigger = trial->trigger;
-    const TfEvent *event = trial->around.event;
-    for (int32_t index = 0; index < trigger->count; index++)
-        trial->chosen[index].is_known = false;
+    const TfTrigger *trigger = round->trigger;
+    const TfEvent *event = &round->around.events[place];
     for (int32_t index = SOURCE_COUNT, line = -1; index < trigger->count; index++) {
-        if (!trigger->selections[index].is_line)
+        const Chosen *chosen = &round->chosen[index];
+        line += trigger->selections[index].is_line;
+        if (!trigger->selections[index].is_line || !is_in(chosen->filled | chosen->cut_short, place))
             continue;
-        line++;
-        const Chosen *chosen = choose(trial, index);
-        if (!chosen->count && !chosen->is_cut_short)
-            continue;
-        TfDecision *decision = array_extend(decisions, 1, sizeof *decision, error);
+        TfDecision *decision = array_extend(&round->decider->decisions, 1, sizeof *decision, round->error);
         if (!decision)
             return false;
         memset(decision, 0, sizeof *decision); /* so that its padding has no stray bytes */
@@ -206,50 +185,96 @@ static bool try_lines(Trial *trial, Array *decisions, TfError *error)
         decision->has_t0 = event->has_t0;
         memcpy(decision->line, trigger->selections[index].name, sizeof decision->line);
         decision->line_index = line;
-        decision->n_candidates = chosen->count;
-        decision->cut_short = chosen->is_cut_short;
-        describe_candidate(likeliest(chosen), &trial->around, trial->list->first_track_id, decision);
+        decision->cut_short = is_in(chosen->cut_short, place);
+        Candidate best = likeliest(round, index, place, &decision->n_candidates);
+        describe_candidate(&best, &round->around, decision);
     }
     return true;
 }
 
-/* A GPU's results are in no cache. An event's tracks lie near each other, and those of the next after them.
- */
-static void fetch_ahead(const TfTracks *batch, const Member *members, int32_t count, size_t *fetched)
+static bool try_lines(Round *round)
 {
-    size_t end = count ? (size_t)(members[count - 1].track - batch->tracks) + FETCH_AHEAD_TRACKS : 0;
-    for (; *fetched < end && *fetched < batch->count; ++*fetched) {
-        __builtin_prefetch(&batch->tracks[*fetched].charge);
-        __builtin_prefetch(&batch->particles[*fetched]);
-        __builtin_prefetch(&batch->particles[*fetched].p_gev_as[TF_PROTON]);
+    const TfTrigger *trigger = round->trigger;
+    memset(round->chosen, 0, (size_t)trigger->count * sizeof *round->chosen);
+    round->decider->candidates.count = 0;
+    for (int32_t index = 0; index < trigger->count; index++)
+        round->decider->lists[index].count = 0;
+    EventSet fired = 0;
+    for (int32_t index = SOURCE_COUNT; index < trigger->count; index++) {
+        if (!trigger->selections[index].is_line)
+            continue;
+        if (!choose(round, index, ~(EventSet)0 >> (ROUND_EVENTS - round->event_count)))
+            return false;
+        fired |= round->chosen[index].filled | round->chosen[index].cut_short;
     }
+    for (; fired; fired &= fired - 1)
+        if (!write_decisions(round, __builtin_ctzll(fired)))
+            return false;
+    return true;
+}
+
+/* Lists the charged tracks of the round's events, and moves `members` past them. */
+static bool list_tracks(Round *round, const Member **members)
+{
+    const TfTracks *batch = round->around.batch;
+    size_t total = 0, count = 0;
+    for (int32_t event = 0; event < round->event_count; event++)
+        total += (size_t)round->around.events[event].n_tracks;
+    Listed *tracks = array_reset(&round->decider->tracks, total, sizeof *tracks, round->error);
+    if (!tracks)
+        return false;
+    for (int32_t event = 0; event < round->event_count; event++)
+        for (int32_t i = 0; i < round->around.events[event].n_tracks; i++) {
+            int32_t place = (int32_t)((*members)++->track - batch->tracks);
+            tracks[count++] = (Listed){place, (int16_t)event, 0};
+            __builtin_prefetch(&batch->tracks[place].charge); /* a GPU's results are in no cache */
+            __builtin_prefetch(&batch->particles[place]);
+            __builtin_prefetch(&batch->particles[place].target_chi2);
+        }
+    count = 0;
+    for (size_t i = 0; i < total; i++) {
+        tracks[count] = tracks[i];
+        tracks[count].charge = batch->tracks[tracks[i].place].charge;
+        count += tracks[count].charge != 0;
+    }
+    round->decider->tracks.count = count;
+    return true;
+}
+
+static bool list_events_and_v0s(Round *round, size_t *next_v0)
+{
+    const TfTracks *batch = round->around.batch;
+    Decider *decider = round->decider;
+    Listed *events = array_reset(&decider->events, (size_t)round->event_count, sizeof *events, round->error);
+    if (!events || !array_reset(&decider->v0s, 0, sizeof(Listed), round->error))
+        return false;
+    for (int32_t event = 0; event < round->event_count; event++) {
+        events[event] = (Listed){event, (int16_t)event, 0};
+        while (*next_v0 < batch->v0_count &&
+               batch->v0s[*next_v0].event_id == round->around.events[event].event_id) {
+            Listed *v0 = array_extend(&decider->v0s, 1, sizeof *v0, round->error);
+            if (!v0)
+                return false;
+            *v0 = (Listed){(int32_t)(*next_v0)++, (int16_t)event, 0};
+        }
+    }
+    return true;
 }
 
 bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const EventList *list, TfError *error)
 {
     const TfTracks *batch = &list->batch;
-    Trial trial = {trigger, list, {batch, .collision = no_particle.momentum}, .members = list->members};
-    if (trigger->beam_gev > 0)
-        trial.around.collision = collision_at(trigger->beam_gev);
-    Candidate *room =
-        array_reset(&decider->room, (size_t)trigger->count * TF_MAX_CANDIDATES, sizeof *room, error);
-    if (!room)
-        return false;
-    for (int32_t index = 0; index < trigger->count; index++, room += TF_MAX_CANDIDATES)
-        trial.chosen[index].candidates = room;
+    Round round = {trigger, kind, decider, error, .around = {batch, list->first_track_id}};
+    round.around.collision =
+        trigger->beam_gev > 0 ? collision_at(trigger->beam_gev) : no_particle(0).momentum;
     decider->decisions.count = 0;
-    for (size_t i = 0, fetched = 0; i < batch->event_count; i++) {
-        const TfEvent *event = trial.around.event = &batch->events[i];
-        fetch_ahead(batch, trial.members, event->n_tracks, &fetched);
-        for (trial.first_v0 = trial.v0_end;
-             trial.v0_end < batch->v0_count && batch->v0s[trial.v0_end].event_id == event->event_id;)
-            trial.v0_end++;
-        /* A stream's event ids count from the start of a part of the run, and its times do not. */
-        trial.identity = kind == TF_STREAM ? stir(stir(0, (uint64_t)event->t0_ns), event->t0_frac_as)
-                                           : stir(0, (uint64_t)event->event_id);
-        if (!try_lines(&trial, &decider->decisions, error))
+    const Member *members = list->members;
+    for (size_t first = 0, next_v0 = 0; first < batch->event_count; first += ROUND_EVENTS) {
+        size_t left = batch->event_count - first;
+        round.around.events = batch->events + first;
+        round.event_count = left < ROUND_EVENTS ? (int32_t)left : ROUND_EVENTS;
+        if (!list_tracks(&round, &members) || !list_events_and_v0s(&round, &next_v0) || !try_lines(&round))
             return false;
-        trial.members += event->n_tracks;
     }
     return true;
 }
@@ -273,5 +298,12 @@ void decider_renumber(Decider *decider, int64_t first_track_id, int64_t first_ev
 void decider_free(Decider *decider)
 {
     free(decider->decisions.items);
-    free(decider->room.items);
+    free(decider->tracks.items);
+    free(decider->v0s.items);
+    free(decider->events.items);
+    free(decider->candidates.items);
+    for (int32_t index = 0; index < MAX_SELECTIONS; index++)
+        free(decider->lists[index].items);
+    for (int32_t depth = 0; depth < TF_MAX_CANDIDATE_TRACKS; depth++)
+        free(decider->choices[depth].items);
 }

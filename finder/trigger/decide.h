@@ -9,7 +9,10 @@
 /* Starts zeroed, and serves one batch after another. */
 typedef struct {
     Array decisions; /* TfDecision */
-    Array room;      /* Candidate */
+    /* Room for a round: see round.h. */
+    Array tracks, v0s, events;                                     /* Listed, with places in the batch */
+    Array candidates;                                              /* Candidate, of all selections */
+    Array lists[MAX_SELECTIONS], choices[TF_MAX_CANDIDATE_TRACKS]; /* Listed */
 } Decider;
 
 /* Replaces decider->decisions with those on the events. */

@@ -314,6 +314,8 @@ static void add_sources(TfTrigger *trigger)
         Selection *selection = &trigger->selections[trigger->count++];
         (void)snprintf(selection->name, sizeof selection->name, "%s", source->name);
         selection->kinds = source->kind;
+        selection->at_least = 1;
+        selection->at_most = MAX_COUNT;
         selection->most_tracks = source->kind == OF_V0 ? 2 : source->kind == OF_TRACK;
     }
 }
