@@ -64,43 +64,49 @@ INLINE double past_start_cm(const Ring *ring, const TfTrackStart *start, const d
 }
 
 /* No particle leaves hits before it is born. */
-INLINE bool precedes_hits(const Vertices *vertices, const Crossing *crossing, double doubt_cm)
+INLINE bool precedes_hits(const Vertices *vertices, const size_t pair[DAUGHTERS], const double point_cm[AXES],
+                          double doubt_cm)
 {
     const Member *members = vertices->members.items;
     const Ring *rings = vertices->rings.items;
-    size_t one = crossing->members[POSITIVE], other = crossing->members[NEGATIVE];
-    return larger(past_start_cm(&rings[one], members[one].start, crossing->point_cm),
-                  past_start_cm(&rings[other], members[other].start, crossing->point_cm)) <
-           PAST_START_CM + doubt_cm;
+    size_t one = pair[POSITIVE], other = pair[NEGATIVE];
+    return larger(past_start_cm(&rings[one], members[one].start, point_cm),
+                  past_start_cm(&rings[other], members[other].start, point_cm)) < PAST_START_CM + doubt_cm;
+}
+
+static inline double most_miss_of(const EventCuts *cuts, const TfTarget *target)
+{
+    return parents_point(cuts) ? MOST_MISS_CM + target->diameter_cm / 2 : INFINITY;
 }
 
 /* The sum of two opposite charges' momenta is at right angles to the line between their circles' centres. So
  * the parent's line is the circles' radical axis. It goes through both crossings: pointing cannot tell them
  * apart. */
-INLINE bool may_be_a_pair(const EventCuts *cuts, const TfTarget *target, const Ring *a, const Ring *b)
+INLINE bool may_point(double most_miss_cm, const Ring *a, const Ring *b)
 {
     double x = b->x_cm - a->x_cm, y = b->y_cm - a->y_cm, excess_cm2 = a->power_cm2 - b->power_cm2;
-    double most_cm = 2 * MOST_MISS_CM + target->diameter_cm;
-    return a->charge == -b->charge &&
-           (excess_cm2 * excess_cm2 < most_cm * most_cm * (x * x + y * y) || !parents_point(cuts));
+    return excess_cm2 * excess_cm2 < 4 * most_miss_cm * most_miss_cm * (x * x + y * y);
+}
+
+/* The chi2 that a pair's vertex must stay under, to beat the target. */
+INLINE double chi2_to_beat(const EventCuts *cuts, const TfSettings *settings, const Ring *a, const Ring *b)
+{
+    const double slack = settings->particles ? QUALITY_SLACK : 1;
+    double chi2 =
+        chi2_from_target(&settings->target, a->chi2 + b->chi2, a->half_slope_per_cm + b->half_slope_per_cm,
+                         a->weight_per_cm2 + b->weight_per_cm2) -
+        cuts->v0_min_displaced_chi2 / slack;
+    return smaller(cuts->v0_max_chi2 * slack, chi2);
 }
 
 /* Copies `pair` to the two crossings of its circles, or to the place where they nearly touch, and returns how
  * many are worth a fit. */
-INLINE size_t cross(const Vertices *vertices, const TfSettings *settings, const Crossing *pair,
+INLINE size_t cross(const Vertices *vertices, const TfTarget *target, const Crossing *pair,
                     Crossing crossings[2])
 {
     const EventCuts *cuts = vertices->cuts;
-    const TfTarget *target = &settings->target;
-    const double slack = settings->particles ? QUALITY_SLACK : 1;
     const Ring *rings = vertices->rings.items, *a = &rings[pair->members[POSITIVE]],
                *b = &rings[pair->members[NEGATIVE]];
-    double most_chi2 =
-        chi2_from_target(target, a->chi2 + b->chi2, a->half_slope_per_cm + b->half_slope_per_cm,
-                         a->weight_per_cm2 + b->weight_per_cm2) -
-        cuts->v0_min_displaced_chi2 / slack;
-    if (!(most_chi2 > 0))
-        return 0;
     double x = b->x_cm - a->x_cm, y = b->y_cm - a->y_cm, apart_cm = sqrt(x * x + y * y);
     double outer_cm = fabs(a->radius_cm) + fabs(b->radius_cm),
            inner_cm = fabs(a->radius_cm) - fabs(b->radius_cm);
@@ -111,22 +117,23 @@ INLINE size_t cross(const Vertices *vertices, const TfSettings *settings, const 
     double way_x = copysign(per_cm, a->radius_cm) * -y, way_y = copysign(per_cm, a->radius_cm) * x;
     double miss_cm = middle_x * way_y - middle_y * way_x, ahead_cm = middle_x * way_x + middle_y * way_y;
     double gap_cm = larger(apart_cm - outer_cm, fabs(inner_cm) - apart_cm);
-    if (!(gap_cm < cuts->v0_max_gap_cm))
-        return 0;
     double aside_cm = sqrt(larger(a->radius_cm * a->radius_cm - along_cm * along_cm, 0));
     size_t count = 0;
-    for (int32_t side = -1; side <= (gap_cm < 0 ? 1 : -1); side += 2) {
+    UNROLL
+    for (int32_t side = -1; side <= 1; side += 2) {
         double flight_cm = ahead_cm + side * aside_cm;
-        if (flight_cm * flight_cm + miss_cm * miss_cm >=
-                (double)cuts->v0_max_radius_cm * cuts->v0_max_radius_cm ||
-            (parents_point(cuts) && flight_cm < -CROSSING_DOUBT_CM))
-            continue;
-        Crossing *next = &crossings[count];
-        *next = *pair;
-        next->point_cm[X] = target->x_cm + middle_x + side * aside_cm * way_x;
-        next->point_cm[Y] = target->y_cm + middle_y + side * aside_cm * way_y;
-        next->most_chi2 = smaller(most_chi2, cuts->v0_max_chi2 * slack);
-        count += precedes_hits(vertices, next, CROSSING_DOUBT_CM);
+        const double point_cm[AXES] = {target->x_cm + middle_x + side * aside_cm * way_x,
+                                       target->y_cm + middle_y + side * aside_cm * way_y};
+        crossings[count] = (Crossing){{pair->members[POSITIVE], pair->members[NEGATIVE]},
+                                      pair->event_id,
+                                      {point_cm[X], point_cm[Y]},
+                                      pair->most_chi2,
+                                      pair->is_shared};
+        count += (gap_cm < cuts->v0_max_gap_cm) & ((side < 0) | (gap_cm < 0)) &
+                 (flight_cm * flight_cm + miss_cm * miss_cm <
+                  (double)cuts->v0_max_radius_cm * cuts->v0_max_radius_cm) &
+                 (!parents_point(cuts) | (flight_cm >= -CROSSING_DOUBT_CM)) &
+                 precedes_hits(vertices, pair->members, point_cm, CROSSING_DOUBT_CM);
     }
     return count;
 }

@@ -127,9 +127,13 @@ static bool list_members(EventBuilder *builder, const TfTracks *batch, size_t fi
     return true;
 }
 
-static void fetch_member(const Member *member)
+/* Unless it is inlined, gcc takes it for one without effect. */
+INLINE void fetch_member(const Member *member)
 {
     __builtin_prefetch(&member->track->kind);
+    if (member->start)
+        __builtin_prefetch(member->start);
+    UNROLL
     for (size_t offset = 0; offset < sizeof(TfFit) + CACHE_LINE_BYTES / 2; offset += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)member->fit + earlier((int32_t)offset, sizeof(TfFit) - 1));
 }

@@ -16,16 +16,30 @@
 enum {
     PAIRING_NS = 1000,
     SHARED_PAIRING_NS = 16, /* between the t0 of daughters in two interactions */
-    MOST_CROSSINGS = 256,
+    MOST_COUPLES = 256,
+    MOST_CROSSINGS = 224,
     VECTORS_AT_ONCE = 4,
     ROUGH_STEPS = 2
 };
 
+/* Two members that may be a V0's daughters. `one` is of the event. */
+typedef struct {
+    uint32_t one, other;
+    const WaitingEvent *event;
+} Couple;
+
 /* The crossings of one pair follow each other. */
 typedef struct {
     size_t count;
-    Crossing items[MOST_CROSSINGS + 1];
+    Crossing items[MOST_CROSSINGS + 2 * MOST_COUPLES];
 } Crossings;
+
+/* Whether a pair goes on is as good as random, so each test runs over a list of them, without a branch. */
+typedef struct {
+    size_t count;
+    Couple couples[MOST_COUPLES];
+    Crossings crossings;
+} Pairing;
 
 /* Lanes past the end repeat the last. */
 static inline void load_crossings(const Vertices *vertices, const Crossings *crossings, size_t first,
@@ -81,13 +95,15 @@ static inline void fit_roughly(const Vertices *vertices, Crossings *crossings)
         for (size_t i = 0; i < count; i++) {
             const VertexFit *fit = &fits[i / WIDTH];
             size_t lane = i % WIDTH;
-            Crossing *fitted = &crossings->items[kept];
-            *fitted = crossings->items[first + i];
-            for (int32_t axis = 0; axis < AXES; axis++)
-                fitted->point_cm[axis] = fit->point_cm[axis][lane];
-            kept += fit->tracks[lane] == DAUGHTERS &&
-                    fit->chi2[lane] < ROUGH_CHI2_FACTOR * fitted->most_chi2 &&
-                    precedes_hits(vertices, fitted, 0);
+            const double point_cm[AXES] = {fit->point_cm[X][lane], fit->point_cm[Y][lane],
+                                           fit->point_cm[Z][lane]};
+            const Crossing *crossing = &crossings->items[first + i];
+            bool stays = (fit->tracks[lane] == DAUGHTERS) &
+                         (fit->chi2[lane] < ROUGH_CHI2_FACTOR * crossing->most_chi2) &
+                         precedes_hits(vertices, crossing->members, point_cm, 0);
+            crossings->items[kept] = *crossing;
+            memcpy(crossings->items[kept].point_cm, point_cm, sizeof point_cm);
+            kept += stays;
         }
     }
     crossings->count = kept;
@@ -181,11 +197,18 @@ static inline bool add_v0(Vertices *vertices, const Candidates *candidates, int3
     return its_detail;
 }
 
+INLINE void fetch_particle(const TfParticle *particle)
+{
+    __builtin_prefetch(&particle->quality);
+    __builtin_prefetch(&particle->probabilities[TF_PROTON]);
+}
+
 /* Adds the V0s among the crossings, and leaves none. */
 static inline bool settle_crossings(Vertices *vertices, const TfSettings *settings, Crossings *crossings,
                                     TfError *error)
 {
     const EventCuts *cuts = vertices->cuts;
+    const Member *members = vertices->members.items;
     double least_evidence = parents_point(cuts) && !settings->particles ? LEAST_EVIDENCE : -INFINITY;
     float least_quality = parents_point(cuts) && settings->particles ? LEAST_QUALITY : 0;
     fit_roughly(vertices, crossings);
@@ -194,6 +217,9 @@ static inline bool settle_crossings(Vertices *vertices, const TfSettings *settin
         Leg pair[DAUGHTERS];
         Doubles from_cm[AXES];
         load_crossings(vertices, crossings, first, some.crossings, pair, from_cm);
+        for (int32_t lane = 0; settings->particles && lane < WIDTH; lane++) /* for their quality */
+            for (int32_t i = 0; i < DAUGHTERS; i++)
+                fetch_particle(members[some.crossings[lane]->members[i]].particle);
         memcpy(some.fit.point_cm, from_cm, sizeof from_cm);
         step_decay_vertices(pair, &some.fit, 1, false);
         describe_decay(settings, pair, from_cm, &some.fit, &some.decay);
@@ -212,59 +238,87 @@ static inline bool settle_crossings(Vertices *vertices, const TfSettings *settin
     return true;
 }
 
-static inline bool try_pair(Vertices *vertices, const TfSettings *settings, Crossing pair, TfError *error)
+INLINE bool is_soon_after(const Member *one, const Member *other)
 {
-    Crossings *crossings = vertices->crossings.items;
-    crossings->count += cross(vertices, settings, &pair, &crossings->items[crossings->count]);
-    return crossings->count < MOST_CROSSINGS || settle_crossings(vertices, settings, crossings, error);
+    return other->track->t0_ns - one->track->t0_ns < PAIRING_NS;
 }
 
-INLINE Crossing pair_of(const Ring *rings, size_t one, size_t other, int64_t event_id, bool is_shared)
-{
-    size_t positive = rings[one].charge > 0 ? one : other;
-    return (Crossing){{positive, one + other - positive}, event_id, .is_shared = is_shared};
-}
-
-static inline bool pair_within(Vertices *vertices, const TfSettings *settings, const WaitingEvent *event,
-                               TfError *error)
-{
-    const Member *members = vertices->members.items;
-    const Ring *rings = vertices->rings.items;
-    for (size_t one = event->first, end = one + event->count; one < end; one++)
-        for (size_t other = one + 1; rings[one].charge && other < end; other++) {
-            if (!may_be_a_pair(vertices->cuts, &settings->target, &rings[one], &rings[other]))
-                continue;
-            /* A separate event may last long, and tracks come nearly in time order. */
-            if (members[other].track->t0_ns - members[one].track->t0_ns >= PAIRING_NS)
-                break;
-            if (!try_pair(vertices, settings, pair_of(rings, one, other, event->event_id, false), error))
-                return false;
-        }
-    return true;
-}
-
-static inline bool is_better_timed(const Member *one, const Member *other)
+INLINE bool is_better_timed(const Member *one, const Member *other)
 {
     float own_ns = one->track->sigma_t0_ns, other_ns = other->track->sigma_t0_ns;
-    return own_ns < other_ns || (own_ns == other_ns && one->track_id < other->track_id);
+    return (own_ns < other_ns) | ((own_ns == other_ns) & (one->track_id < other->track_id));
 }
 
 /* A daughter's t0 is that of a pion from the beam line, so it may have gone to the wrong interaction. The V0
  * goes with the better timed one. */
-static inline bool pair_between(Vertices *vertices, const TfSettings *settings, const WaitingEvent *event,
-                                const WaitingEvent *neighbour, TfError *error)
+INLINE bool may_be_shared(const Member *own, const Member *other)
+{
+    return is_better_timed(own, other) &
+           (llabs(ps_between(own->track, other->track)) < (int64_t)SHARED_PAIRING_NS * PS_PER_NS);
+}
+
+/* Turns the couples into crossings, and leaves none. */
+static inline bool cross_couples(Vertices *vertices, const TfSettings *settings, Pairing *pairing,
+                                 TfError *error)
 {
     const Member *members = vertices->members.items;
     const Ring *rings = vertices->rings.items;
-    for (size_t one = event->first; one < event->first + event->count; one++)
-        for (size_t other = neighbour->first;
-             rings[one].charge && other < neighbour->first + neighbour->count; other++)
-            if (may_be_a_pair(vertices->cuts, &settings->target, &rings[one], &rings[other]) &&
-                is_better_timed(&members[one], &members[other]) &&
-                llabs(ps_between(members[one].track, members[other].track)) <
-                    (int64_t)SHARED_PAIRING_NS * PS_PER_NS &&
-                !try_pair(vertices, settings, pair_of(rings, one, other, event->event_id, true), error))
+    const double most_miss_cm = most_miss_of(vertices->cuts, &settings->target);
+    Couple *couples = pairing->couples;
+    size_t pointing = 0, displaced = 0, crossed = pairing->crossings.count;
+    for (size_t i = 0, count = pairing->count; i < count; i++) {
+        Couple couple = couples[i];
+        couples[pointing] = couple;
+        pointing += may_point(most_miss_cm, &rings[couple.one], &rings[couple.other]);
+    }
+    for (size_t i = 0; i < pointing; i++) {
+        Couple couple = couples[i];
+        couples[displaced] = couple;
+        displaced += chi2_to_beat(vertices->cuts, settings, &rings[couple.one], &rings[couple.other]) > 0;
+    }
+    for (const Couple *couple = couples; couple < couples + displaced; couple++) {
+        size_t one = couple->one, other = couple->other, positive = rings[one].charge > 0 ? one : other;
+        bool is_shared = other - couple->event->first >= couple->event->count;
+        if (!(is_shared ? may_be_shared : is_soon_after)(&members[one], &members[other]))
+            continue;
+        Crossing pair = {{positive, one + other - positive},
+                         couple->event->event_id,
+                         .most_chi2 = chi2_to_beat(vertices->cuts, settings, &rings[one], &rings[other]),
+                         .is_shared = is_shared};
+        crossed += cross(vertices, &settings->target, &pair, &pairing->crossings.items[crossed]);
+    }
+    pairing->count = 0;
+    pairing->crossings.count = crossed;
+    return crossed < MOST_CROSSINGS || settle_crossings(vertices, settings, &pairing->crossings, error);
+}
+
+/* Pairs the event's tracks with those of the opposite charge in `near`, which may be itself. */
+static inline bool pair_tracks(Vertices *vertices, const TfSettings *settings, const WaitingEvent *event,
+                               const WaitingEvent *near, TfError *error)
+{
+    const Member *members = vertices->members.items;
+    const Ring *rings = vertices->rings.items;
+    Pairing *pairing = vertices->pairing.items;
+    const size_t own_end = event->first + event->count, near_end = near->first + near->count;
+    size_t count = pairing->count,
+           end = near == event && !is_soon_after(&members[event->first], &members[own_end - 1]) ? event->first
+                                                                                                : near_end;
+    for (size_t one = event->first; one < own_end; one++) {
+        const int32_t charge = rings[one].charge;
+        /* A separate event may last long, and tracks come nearly in time order. */
+        while (end < near_end && (end <= one || is_soon_after(&members[one], &members[end])))
+            end++;
+        for (size_t other = near == event ? one + 1 : near->first; other < end; other++) {
+            pairing->couples[count] = (Couple){(uint32_t)one, (uint32_t)other, event};
+            if ((count += charge * rings[other].charge < 0) < MOST_COUPLES)
+                continue;
+            pairing->count = count;
+            count = 0;
+            if (!cross_couples(vertices, settings, pairing, error))
                 return false;
+        }
+    }
+    pairing->count = count;
     return true;
 }
 
@@ -276,7 +330,7 @@ static inline bool pair_with_neighbours(Vertices *vertices, const TfSettings *se
     while (near > first && are_neighbours(near[-1].time_ps, event->time_ps))
         near--;
     for (; near < end && are_neighbours(event->time_ps, near->time_ps); near++)
-        if (near != event && !pair_between(vertices, settings, event, near, error))
+        if (near != event && !pair_tracks(vertices, settings, event, near, error))
             return false;
     return true;
 }
@@ -284,17 +338,18 @@ static inline bool pair_with_neighbours(Vertices *vertices, const TfSettings *se
 /* Needs the members' rings. */
 static inline bool find_v0s(Vertices *vertices, const TfSettings *settings, TfError *error)
 {
-    Crossings *crossings = array_reset(&vertices->crossings, 1, sizeof *crossings, error);
-    if (!crossings)
+    Pairing *pairing = array_reset(&vertices->pairing, 1, sizeof *pairing, error);
+    if (!pairing)
         return false;
-    crossings->count = 0;
+    pairing->count = pairing->crossings.count = 0;
     const WaitingEvent *waiting = vertices->waiting.items;
     for (const WaitingEvent *event = waiting; event < waiting + vertices->waiting.count; event++)
         if (event->row != NO_ROW &&
-            !(pair_within(vertices, settings, event, error) &&
+            !(pair_tracks(vertices, settings, event, event, error) &&
               (!pairs_neighbours(settings) || pair_with_neighbours(vertices, settings, event, error))))
             return false;
-    return settle_crossings(vertices, settings, crossings, error);
+    return cross_couples(vertices, settings, pairing, error) &&
+           settle_crossings(vertices, settings, &pairing->crossings, error);
 }
 
 #endif

@@ -108,5 +108,5 @@ void vertices_free(Vertices *vertices)
     free(vertices->members.items);
     free(vertices->legs.items);
     free(vertices->rings.items);
-    free(vertices->crossings.items);
+    free(vertices->pairing.items);
 }

@@ -65,9 +65,9 @@ typedef struct {
 /* Starts zeroed but for the cuts. */
 typedef struct {
     const EventCuts *cuts;
-    Array events, v0s, v0_details;         /* TfEvent, TfV0, TfV0Detail */
-    Array waiting, members;                /* WaitingEvent, Member */
-    Array by_size, legs, rings, crossings; /* room for vertex_lanes.c */
+    Array events, v0s, v0_details;       /* TfEvent, TfV0, TfV0Detail */
+    Array waiting, members;              /* WaitingEvent, Member */
+    Array by_size, legs, rings, pairing; /* room for vertex_lanes.c */
 } Vertices;
 
 void vertices_clear(Vertices *vertices);

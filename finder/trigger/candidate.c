@@ -276,7 +276,8 @@ static TfVertex vertex_of(const Candidate *candidate, const Occasion *around)
     {                                                                                                        \
         size_t kept = 0;                                                                                     \
         for (size_t i = 0; i < count; i++) {                                                                 \
-            Listed entry = entries[kept] = entries[i];                                                       \
+            Listed entry = entries[i];                                                                       \
+            entries[kept] = entry;                                                                           \
             kept += has_##name(&all[entry.place], least, most, around);                                      \
         }                                                                                                    \
         return kept;                                                                                         \
@@ -286,7 +287,8 @@ static TfVertex vertex_of(const Candidate *candidate, const Occasion *around)
     {                                                                                                        \
         size_t kept = 0;                                                                                     \
         for (size_t i = 0; i < count; i++) {                                                                 \
-            Pair pair = pairs[kept] = pairs[i];                                                              \
+            Pair pair = pairs[i];                                                                            \
+            pairs[kept] = pair;                                                                              \
             Candidate sum;                                                                                   \
             add_candidates(&all[pair.one], &all[pair.other], &sum);                                          \
             kept += has_##name(&sum, least, most, around);                                                   \

@@ -233,9 +233,9 @@ static bool list_tracks(Round *round, const Member **members)
         }
     count = 0;
     for (size_t i = 0; i < total; i++) {
-        tracks[count] = tracks[i];
-        tracks[count].charge = batch->tracks[tracks[i].place].charge;
-        count += tracks[count].charge != 0;
+        int16_t charge = (int16_t)batch->tracks[tracks[i].place].charge;
+        tracks[count] = (Listed){tracks[i].place, tracks[i].event, charge};
+        count += charge != 0;
     }
     round->decider->tracks.count = count;
     return true;

@@ -47,7 +47,8 @@ static inline size_t copy_entries(const Listed *from, size_t count, int32_t sign
 {
     size_t copied = 0;
     for (size_t i = 0; i < count; i++) {
-        Listed entry = to[copied] = from[i];
+        Listed entry = from[i];
+        to[copied] = entry;
         copied += has_sign(entry.charge, sign) & is_in(events, entry.event);
     }
     return copied;
