@@ -227,14 +227,18 @@ static bool copy_core(Job *job, const Engine *engine, const Cut *cut, TfError *e
 {
     if (!engine->settings.kept_hits)
         return true;
-    size_t begin = (size_t)cut->range.core_begin, end = (size_t)cut->range.core_end;
-    TfKeptHit *copy = kept_hits_start(&job->kept, end - begin, error);
-    for (size_t i = begin; copy && i < end; i++) {
-        const HitSpan *span = &cut->spans[i >= cut->spans->count];
-        size_t place = span == cut->spans ? i : i - cut->spans->count;
-        copy[i - begin] = (TfKeptHit){span->hits[place], id_at(span, place), span->edep_kev[place]};
+    kept_hits_start(&job->kept);
+    size_t before = (size_t)cut->range.core_begin, left = (size_t)cut->range.core_end - before;
+    for (const HitSpan *span = cut->spans; span < cut->spans + 2; span++) {
+        TfHits rest = {span->count, span->hits, span->ids, .edep_kev = span->edep_kev};
+        size_t skipped = take_piece(&rest, before).count;
+        TfHits piece = take_piece(&rest, left);
+        if (!kept_hits_add(&job->kept, &piece, span->first_id + (int64_t)skipped, error))
+            return false;
+        before -= skipped;
+        left -= piece.count;
     }
-    return copy;
+    return true;
 }
 
 /* Takes out the hits of sparks and hot tubes, once. */
@@ -390,6 +394,12 @@ bool job_note_kept_events(Job *whole, const Job *piece, const Engine *engine, Tf
     const Array *decisions = &piece->decider.decisions;
     return !engine->settings.kept_hits ||
            kept_hits_note(&whole->kept, decisions->items, decisions->count, error);
+}
+
+bool job_pick_kept_hits(Job *job, const Engine *engine, TfError *error)
+{
+    return !engine->settings.kept_hits ||
+           kept_hits_pick(&job->kept, &engine->settings, engine->channels, error);
 }
 
 bool job_run(Job *job, const Engine *engine, TfError *error)

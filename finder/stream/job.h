@@ -81,6 +81,9 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
 /* Tells a job of the events that it, or a piece of it, has decided to keep. */
 bool job_note_kept_events(Job *whole, const Job *piece, const Engine *engine, TfError *error);
 
+/* Once it has been told of all. */
+bool job_pick_kept_hits(Job *job, const Engine *engine, TfError *error);
+
 /* Leaves an empty job. */
 void job_free(Job *job, const Engine *engine);
 

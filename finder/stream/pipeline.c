@@ -118,7 +118,9 @@ static void *work(void *argument)
     for (bool failed = false; await_work(slot->pipeline, slot, &failed);) {
         failed = failed || !job_pack(&slot->job, engine, &slot->cut, &error);
         advance(slot, SLOT_PACKED, failed ? &error : NULL);
-        failed = failed || !job_run(&slot->job, engine, &error);
+        failed = failed || !job_run(&slot->job, engine, &error) ||
+                 (!slot->job.homeless && !(job_note_kept_events(&slot->job, &slot->job, engine, &error) &&
+                                           job_pick_kept_hits(&slot->job, engine, &error)));
         if (!failed)
             number_in_turn(slot);
         advance(slot, SLOT_DONE, failed ? &error : NULL);
@@ -306,16 +308,13 @@ static bool run_in_pieces(Pipeline *pipeline, Job *whole, TfError *error)
     }
     job_free(&piece, engine);
     pipeline->tally.chunks_short_of_memory++;
-    return ok;
+    return ok && job_pick_kept_hits(whole, engine, error);
 }
 
 static bool hand_over_kept_hits(const Pipeline *pipeline, Job *job, TfError *error)
 {
-    const Engine *engine = pipeline->engine;
-    TfTracks batch = {0};
-    return !engine->settings.kept_hits ||
-           (kept_hits_attach(&job->kept, &engine->settings, engine->channels, &batch, error) &&
-            (!batch.kept_hit_count || pipeline->receiver.sink(pipeline->receiver.context, &batch, error)));
+    const TfTracks batch = {.kept_hits = job->kept.kept.items, .kept_hit_count = job->kept.kept.count};
+    return !batch.kept_hit_count || pipeline->receiver.sink(pipeline->receiver.context, &batch, error);
 }
 
 static bool hand_over(Pipeline *pipeline, Job *job, TfError *error)
@@ -324,9 +323,7 @@ static bool hand_over(Pipeline *pipeline, Job *job, TfError *error)
     for (size_t i = 0; receiver->on_skip && i < job->crowds.count; i++)
         if (!receiver->on_skip(receiver->context, &job->crowds.skips[i], error))
             return false;
-    return (job->homeless ? run_in_pieces(pipeline, job, error)
-                          : job_note_kept_events(job, job, pipeline->engine, error) &&
-                                hand_over_tracks(pipeline, job, error)) &&
+    return (job->homeless ? run_in_pieces(pipeline, job, error) : hand_over_tracks(pipeline, job, error)) &&
            hand_over_kept_hits(pipeline, job, error);
 }
 
