@@ -126,3 +126,15 @@ END
     by_the_manual 0 7 8 >bad
     refused "there are no times" bad
 }
+
+@test "a fast pipe carries the bytes of a file, also through a reader that holds on to its pages" {
+    "$TRIPLETFINDER" simulate -q -o run --events 500 --mhz 2 --edep
+    copy() { "$TRIPLETFINDER" convert -q -j 3 --to tfh --columns hit_id= "$@"; }
+    copy --repeat 300 run.hits.csv long.tfh
+    [ "$(stat -c %s long.tfh)" -gt $((80 << 20)) ]
+    copy --repeat 300 run.hits.csv - | copy - - | cmp - long.tfh
+    copy --repeat 300 run.hits.csv - | python3 -c '
+import os
+while os.splice(0, 1, 1 << 20):
+    pass' | { sleep 0.1 && cat; } | cmp - long.tfh
+}

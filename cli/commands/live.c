@@ -204,14 +204,19 @@ static bool flush(Live *live, TfError *error)
     return true;
 }
 
+static bool push(Live *live, const TfHits *hits, TfError *error)
+{
+    health_add_hits(&live->findings.health, live->gate.kind, hits);
+    return tf_push(live->finder, hits, error);
+}
+
 static bool pass_on(Live *live, GateMood mood, TfError *error)
 {
     for (;;) {
         TfHits hits;
         bool is_reset = false;
-        if (!gate_release(&live->gate, mood, &hits, &is_reset, error) || !tf_push(live->finder, &hits, error))
+        if (!gate_release(&live->gate, mood, &hits, &is_reset, error) || !push(live, &hits, error))
             return false;
-        health_add_hits(&live->findings.health, live->gate.kind, &hits);
         if (!is_reset)
             return true;
         note("warning: the hits have gone far back from %s %" PRId64 ", so the run starts afresh with them",
@@ -243,7 +248,11 @@ static bool take_batch(Live *live, const TfHits *batch, TfError *error)
     Gate *gate = &live->gate;
     HitSourceCounts counts = hit_source_counts(live->source);
     const Gate before = *gate;
-    if (!gate_add(gate, batch, counts.hits - (int64_t)batch->count, error) ||
+    TfHits rest = *batch, waved[2];
+    if (counts.is_tidy && !(gate_wave_through(gate, &rest, counts.hits - (int64_t)rest.count, waved, error) &&
+                            push(live, &waved[0], error) && push(live, &waved[1], error)))
+        return false;
+    if (!gate_add(gate, &rest, counts.hits - (int64_t)rest.count, error) ||
         !pass_on(live, GATE_FLOWING, error))
         return false;
     if (gate->kind == TF_STREAM && before.has_clock)

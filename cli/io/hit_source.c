@@ -272,6 +272,7 @@ static bool deliver_live(HitSource *source)
                   hit_files_append(source->files, source->options.batch_hits, &slot->buffer, &count,
                                    &source->error);
         hit_files_count_drops(source->files, source->counts.dropped);
+        source->counts.is_tidy = ok && hit_files_reader(source->files)->latest_are_tidy;
         uint64_t before_ns = read_ns;
         read_ns = clock_ns();
         source->counts.unhurried_ns = is_hurried ? 0 : read_ns - before_ns;

@@ -81,6 +81,7 @@ typedef struct {
     double progress;             /* from 0 to 1; negative for a pipe */
     int64_t horizon;             /* at a pause: no hit to come has a lower time_ns or, by event, event_id */
     /* Of a live source: */
+    bool is_tidy; /* the latest batch is known to be in order, and without repeats */
     int64_t dropped[DROP_CAUSES];
     uint64_t unhurried_ns; /* since the batch before; 0 if this one was begun with a large backlog */
 } HitSourceCounts;

@@ -69,6 +69,7 @@ static bool open_tfh(HitReader *reader, TfError *error)
                         input_name(reader->input));
     }
     reader->used[HIT_EDEP] = has_edep && *reader->columns[HIT_EDEP].name;
+    input_share_reads(reader->input, reader->options.threads);
     reader->first_row_offset = input_position(reader->input);
     reader->extent = reader->options.dropped_rows ? -1 : input_bytes_ahead(reader->input);
     if (reader->extent >= 0) { /* so that a part, which may never come there, knows of a wrong end too */
@@ -188,12 +189,15 @@ WITH_AVX2 static bool decode_by_avx2(const HitReader *reader, const Block *block
 static void decode_energies(const Block *block, size_t count, Slice *slice)
 {
     float *edep_kev = slice->edep_kev + slice->hit_count;
+    uint32_t spoiled = 0;
+#pragma omp simd reduction(| : spoiled)
     for (size_t i = 0; i < count; i++) {
         float value = 0;
         memcpy(&value, &(uint32_t){le32toh(block->edep_bits[i])}, sizeof value);
-        edep_kev[i] = measurement_fault(value) ? NAN : value;
-        slice->has_spoiled_edep |= measurement_fault(value) && !isnan(value);
+        edep_kev[i] = (value >= 0) & (value <= FLT_MAX) ? value : NAN;
+        spoiled |= (value < 0) | (value > FLT_MAX);
     }
+    slice->has_spoiled_edep |= spoiled != 0;
 }
 
 static bool decode_block(const HitReader *reader, const Block *block, int64_t index, bool has_avx2,

@@ -1,4 +1,5 @@
 #include "cli/io/hit_tfh.h"
+#include "finder/base/clones.h"
 #include "finder/base/error.h"
 #include "finder/base/parallel.h"
 
@@ -11,7 +12,7 @@ bool start_tfh(const HitWriter *writer, TfError *error)
            fail(error, ".tfh holds only a stream; write these hits as .npy");
 }
 
-static void seal_block(int layout, size_t hit_count, bool is_last, Block *block)
+ALSO_FOR("avx2") static void seal_block(int layout, size_t hit_count, bool is_last, Block *block)
 {
     memcpy(block->signature, SIGNATURE, sizeof block->signature);
     block->layout = (uint8_t)layout;
@@ -65,25 +66,39 @@ static inline const char *misfit(const HitWriter *writer, size_t index)
 
 /* Adds the batch's hits from `first` on to the `filled` of a block, for as long as they fit. Returns how
  * many. */
+ALSO_FOR("avx2")
 static size_t fill_block(const HitWriter *writer, size_t first, size_t filled, Block *restrict block)
 {
     const int layout = ((const HitTfh *)writer->state)->layout;
     const TfHit *hits = writer->batch.hits + first;
+    const float *edep_kev = writer->batch.edep_kev;
     if (!filled) { /* rows may lag as well as lead */
         block->origin_ns = htole64((uint64_t)hits->time_ns - TIME_SPAN_NS / 2);
         block->hits_before = htole64((uint64_t)writer->hit_count + first);
     }
-    size_t count = 0, room = block_capacity(layout) - filled;
-    for (; count < room && first + count < writer->batch.count; count++) {
-        uint64_t time_ns = (uint64_t)hits[count].time_ns - le64toh(block->origin_ns);
-        if (time_ns >= TIME_SPAN_NS || misfit(writer, first + count))
-            break;
-        block->words[filled + count] =
-            htole64(time_ns << 32 | hits[count].time_frac_as / STEP_AS << 16 | (uint32_t)hits[count].tube_id);
+    const uint64_t origin_ns = le64toh(block->origin_ns);
+    size_t room = block_capacity(layout) - filled, left = writer->batch.count - first;
+    size_t count = room < left ? room : left;
+    uint64_t doubts = writer->batch.hit_ids != NULL;
+#pragma omp simd reduction(| : doubts)
+    for (size_t i = 0; i < count; i++) {
+        uint64_t time_ns = (uint64_t)hits[i].time_ns - origin_ns;
+        uint32_t steps = hits[i].time_frac_as / STEP_AS, tube_id = (uint32_t)hits[i].tube_id;
+        doubts |= time_ns >> 32 | tube_id >> 16 | (hits[i].time_frac_as - steps * STEP_AS);
+        block->words[filled + i] = htole64(time_ns << 32 | steps << 16 | tube_id);
     }
-    for (size_t i = 0; layout == EDEP_LAYOUT && i < count; i++) {
+    if (doubts) {
+        size_t fitting = 0;
+        while (fitting < count && (uint64_t)hits[fitting].time_ns - origin_ns < TIME_SPAN_NS &&
+               !misfit(writer, first + fitting))
+            fitting++;
+        memset(&block->words[filled + fitting], 0, (count - fitting) * sizeof *block->words);
+        count = fitting;
+    }
+#pragma omp simd
+    for (size_t i = 0; i < (layout == EDEP_LAYOUT ? count : 0); i++) {
         uint32_t bits = 0;
-        memcpy(&bits, &writer->batch.edep_kev[first + i], sizeof bits);
+        memcpy(&bits, &edep_kev[first + i], sizeof bits);
         block->edep_bits[filled + i] = htole32(bits);
     }
     return count;

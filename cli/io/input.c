@@ -1,8 +1,10 @@
 #include "cli/io/input.h"
 
 #include "cli/io/input_layer.h"
+#include "cli/io/pipe.h"
 #include "finder/base/clock.h"
 #include "finder/base/error.h"
+#include "finder/base/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +18,11 @@
 enum {
     MAX_LAYERS = 4, /* the file, two compressions and UTF-16 */
     MAX_CHARACTER_BYTES = 4,
-    PIPE_BYTES = 1 << 20,
+    /* A pipe that brings so much so soon gets room for some ms of a fast beam, as no thread is woken at once.
+     */
+    BUSY_PIPE_BYTES = 1 << 24,
+    BUSY_PIPE_MS = 100,
+    WIDE_PIPE_BYTES = 1 << 25,
     GATHER_MS = 20, /* long enough for a fast pipe to fill a large batch, too short for a person to see */
     INTERRUPT_CHECK_MS = 100
 };
@@ -26,7 +32,10 @@ enum {
 struct Input {
     char *name;
     int descriptor;
-    bool is_regular, is_cut_off;
+    bool is_regular, is_fifo, is_busy, is_cut_off;
+    int64_t lap_offset, lap_ms; /* when its rate was last taken */
+    int sharing_threads;        /* of a busy pipe's reads, or 0 */
+    Branches branches;
     int64_t start_offset, offset, file_bytes;
     int64_t selected_begin, selected_end; /* the end is 0 unless there is a selection */
     atomic_bool interrupted;
@@ -62,8 +71,45 @@ static bool wait_for_pipe(Input *input, int64_t deadline_ms, bool *ready, TfErro
     return true;
 }
 
+static void watch_rate(Input *input)
+{
+    if (!input->is_fifo || input->is_busy || input->offset - input->lap_offset < BUSY_PIPE_BYTES)
+        return;
+    input->is_busy = now_ms() - input->lap_ms < BUSY_PIPE_MS;
+    input->lap_offset = input->offset;
+    input->lap_ms = now_ms();
+    if (input->is_busy)
+        pipe_widen(input->descriptor, WIDE_PIPE_BYTES);
+    if (input->is_busy && input->sharing_threads > 1 && !input->top)
+        branches_open(&input->branches);
+}
+
+/* Takes what comes until the deadline, if the branches hold it. */
+static bool read_by_branches(Input *input, ByteRange *to, int64_t deadline_ms, TfError *error)
+{
+    size_t count = 0;
+    bool ok = true;
+    for (size_t more = 1; more && count < to->left; count += more) {
+        bool ready = false;
+        ok = wait_for_pipe(input, deadline_ms, &ready, error);
+        more = ready ? branches_take(&input->branches, input->descriptor, to->left - count) : 0;
+    }
+    if (!branches_empty(&input->branches, to->next, input->sharing_threads))
+        return fail_to_read(input, error);
+    input->offset += (int64_t)count;
+    advance(to, count);
+    return ok;
+}
+
 static bool read_file(Input *input, ByteRange *to, int64_t deadline_ms, TfError *error)
 {
+    watch_rate(input);
+    size_t room = to->left;
+    if (input->branches.count && deadline_ms != NO_DEADLINE &&
+        !read_by_branches(input, to, deadline_ms, error))
+        return false;
+    if (to->left < room)
+        return true;
     for (;;) {
         bool ready = true;
         if (!input->is_regular && !wait_for_pipe(input, deadline_ms, &ready, error))
@@ -176,10 +222,8 @@ static bool open_file(Input *input, const char *path, TfError *error)
     input->file_bytes = status.st_size;
     if (input->is_regular)
         input->start_offset = input->offset = lseek(input->descriptor, 0, SEEK_CUR);
-#ifdef F_SETPIPE_SZ
-    if (S_ISFIFO(status.st_mode)) /* only a matter of speed, so a refusal is fine */
-        (void)fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-#endif
+    if ((input->is_fifo = S_ISFIFO(status.st_mode)))
+        pipe_widen(input->descriptor, USUAL_MOST_PIPE_BYTES);
     return true;
 }
 
@@ -197,6 +241,7 @@ void input_close(Input *input)
     if (!input)
         return;
     unstack_decoders(input);
+    branches_close(&input->branches);
     if (input->descriptor >= 0)
         (void)close(input->descriptor);
     free(input->name);
@@ -206,6 +251,11 @@ void input_close(Input *input)
 const char *input_name(const Input *input)
 {
     return input->name;
+}
+
+void input_share_reads(Input *input, int threads)
+{
+    input->sharing_threads = slice_count(MAX_SLICES, 1, threads);
 }
 
 bool input_can_rewind(const Input *input)

@@ -1,5 +1,6 @@
 #include "cli/io/output.h"
 
+#include "cli/io/pipe.h"
 #include "finder/base/error.h"
 
 #include <errno.h>
@@ -306,6 +307,18 @@ bool output_write(Output *output, const void *bytes, size_t count, TfError *erro
 {
     return record(output, !output->failure && (!count || fwrite(bytes, 1, count, output->file) == count),
                   error);
+}
+
+bool output_give(Output *output, const char *bytes, size_t count, TfError *error)
+{
+    size_t given = output_flush(output, error) ? pipe_give(fileno(output->file), bytes, count) : 0;
+    return output_write(output, bytes + given, count - given, error);
+}
+
+bool output_is_pipe(const Output *output)
+{
+    struct stat status;
+    return fstat(fileno(output->file), &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
 bool output_vprintf(Output *output, TfError *error, const char *format, va_list arguments)

@@ -61,6 +61,10 @@ bool output_address(const Output *output, OutputAddress *address);
  * only closes it, and must come before the owner's commit. */
 Output *output_reopen(const OutputAddress *address, int64_t offset);
 
+/* As output_write for a pipe, which gets the pages themselves: see pipe_give(). */
+bool output_is_pipe(const Output *output);
+bool output_give(Output *output, const char *bytes, size_t count, TfError *error);
+
 /* Linux lets one thread at a time write to a file, but many fill a mapping of it, which pays in memory. So
  * a staged output on tmpfs can be shared: this gives the offset of its end, or else -1. From then on bytes go
  * in by output_place, from any thread, until output_stop_sharing cuts the file to its size. */

@@ -1,12 +1,15 @@
 /* The threads that format rows and write them. */
 #include "cli/io/output.h"
 
+#include "cli/io/pipe.h"
 #include "finder/base/error.h"
 #include "finder/base/parallel.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_WRITERS = 6,
@@ -20,10 +23,11 @@ enum {
 
 /* Formatted rows: one piece for each thread, with gaps where rows took less than their bound. */
 typedef struct {
-    char *bytes;
+    char *memory, *bytes; /* the latter start at a huge page, if they are many */
     size_t capacity;
-    bool is_busy;   /* from being queued until it is written */
-    int64_t offset; /* in the file, or NOT_SHARED */
+    size_t gift_bytes; /* of whole pages that a pipe is to get, or 0 */
+    bool is_busy;      /* from being queued until it is written */
+    int64_t offset;    /* in the file, or NOT_SHARED */
     int piece_count;
     Text pieces[MAX_SLICES];
 } Job;
@@ -31,7 +35,7 @@ typedef struct {
 struct RowFile {
     Output *output;
     int threads;
-    bool is_npy;
+    bool is_npy, is_pipe;
     NpyType type;
     int64_t promised_rows, row_count, row_bytes;
     int64_t end_offset; /* after the jobs so far, or NOT_SHARED */
@@ -52,10 +56,13 @@ static bool write_job(Output *output, const Job *job, TfError *error)
     int64_t offset = job->offset;
     for (const Text *piece = job->pieces; piece < job->pieces + job->piece_count;
          offset += (int64_t)text_length(*piece++))
-        if (!(job->offset == NOT_SHARED
+        if (!(job->gift_bytes ? output_give(output, piece->begin, text_length(*piece), error)
+              : job->offset == NOT_SHARED
                   ? output_write(output, piece->begin, text_length(*piece), error)
                   : output_place(output, offset, piece->begin, text_length(*piece), error)))
             return false;
+    if (job->gift_bytes && !pipe_disown(job->bytes, job->gift_bytes))
+        return fail(error, "cannot write to %s: %s", output_name(output), strerror(errno));
     return job->offset != NOT_SHARED || output_flush(output, error); /* a live pipe gets its rows now */
 }
 
@@ -103,6 +110,7 @@ RowFile *row_file_open(const char *path, const char *const *input_paths, int thr
     threads = slice_count(MAX_SLICES, 1, threads);
     *file = (RowFile){.output = output,
                       .threads = threads,
+                      .is_pipe = output_is_pipe(output),
                       .end_offset = NOT_SHARED,
                       .most_writers = slice_count((size_t)threads, CORES_PER_WRITER, MAX_WRITERS),
                       .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -141,6 +149,24 @@ bool row_file_start_npy(RowFile *file, const NpyType *type, int64_t row_count, T
     return output_write(file->output, header, npy_format_header(type, row_count, header), error);
 }
 
+static size_t in_huge_pages(size_t bytes)
+{
+    return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+}
+
+static bool enlarge(Job *job, size_t bytes, TfError *error)
+{
+    bool is_large = bytes >= HUGE_PAGE_BYTES;
+    size_t capacity = is_large ? in_huge_pages(bytes) : bytes;
+    char *larger = reallocate(job->memory, capacity + (is_large ? HUGE_PAGE_BYTES : 0), 1, error);
+    if (!larger)
+        return false;
+    job->memory = larger;
+    job->bytes = larger + (is_large ? -(uintptr_t)larger % HUGE_PAGE_BYTES : 0);
+    job->capacity = capacity;
+    return true;
+}
+
 static Job *claim_job(RowFile *file, size_t bytes, TfError *error)
 {
     pthread_mutex_lock(&file->lock);
@@ -154,16 +180,9 @@ static Job *claim_job(RowFile *file, size_t bytes, TfError *error)
     while (job && job->is_busy)
         job++;
     pthread_mutex_unlock(&file->lock);
-    if (!job) {
+    if (!job)
         *error = file->error;
-    } else if (bytes > job->capacity) {
-        char *larger = reallocate(job->bytes, bytes, 1, error);
-        if (!larger)
-            return NULL;
-        job->bytes = larger;
-        job->capacity = bytes;
-    }
-    return job;
+    return job && (bytes <= job->capacity || enlarge(job, bytes, error)) ? job : NULL;
 }
 
 static bool queue_rows(RowFile *file, size_t first, size_t count, const RowFormat *format, TfError *error)
@@ -186,6 +205,9 @@ static bool queue_rows(RowFile *file, size_t first, size_t count, const RowForma
     int64_t job_bytes = 0;
     for (int i = 0; i < slices; i++)
         job_bytes += (int64_t)text_length(job->pieces[i]);
+    /* Fresh pages cost more than a copy where the rows are few, or fill them only in part. */
+    bool is_gift = file->is_pipe && bytes >= HUGE_PAGE_BYTES && (size_t)job_bytes == bytes;
+    job->gift_bytes = is_gift ? in_huge_pages(bytes) : 0;
     file->row_bytes += job_bytes;
     file->end_offset += job->offset == NOT_SHARED ? 0 : job_bytes;
     pthread_mutex_lock(&file->lock);
@@ -264,6 +286,6 @@ void row_file_discard(RowFile *file)
     finish_jobs(file);
     output_discard(file->output);
     for (int i = 0; i < MAX_JOBS; i++)
-        free(file->jobs[i].bytes);
+        free(file->jobs[i].memory);
     free(file);
 }

@@ -184,6 +184,44 @@ static bool judge(Gate *gate, GateMood mood, TfError *error)
     return ok;
 }
 
+/* A leap is sound if all its witnesses come after it, so the clock will reach the hit before the last of
+ * them. Returns how many are final by then. */
+static size_t count_final_hits(const Gate *gate, const TfHits *batch)
+{
+    const HitBuffer judged = {.hits = (TfHit *)batch->hits, .count = batch->count - WITNESS_ROWS};
+    return hit_order_settled(&judged, gate->window);
+}
+
+bool gate_wave_through(Gate *gate, TfHits *batch, int64_t first_id, TfHits released[2], TfError *error)
+{
+    HitBuffer *held = &gate->hits;
+    released[0] = released[1] = (TfHits){0};
+    if (gate->kind != TF_STREAM || !gate->has_clock || gate->leaps.count || batch->count <= WITNESS_ROWS ||
+        is_late(gate, batch->hits->time_ns))
+        return true;
+    if (!resume(gate, error))
+        return false;
+    size_t count = count_final_hits(gate, batch);
+    if (!count || (held->count && !is_earlier(held->hits[held->count - 1], *batch->hits)))
+        return true;
+    if (!hit_buffer_view(held, 0, held->count, gate->released_before, gate->threads, &released[0], error))
+        return false;
+    gate->released = held->count;
+    gate->released_before += (int64_t)held->count;
+    released[1] = take_piece(batch, count);
+    if (!released[1].hit_ids && first_id != gate->released_before) {
+        gate->ids.sides = 0;
+        gate->ids.count = count;
+        gate->ids.first_id = first_id;
+        if (!hit_buffer_list_ids(&gate->ids, gate->threads, error))
+            return false;
+        released[1].hit_ids = gate->ids.hit_ids;
+    }
+    gate->released_before += (int64_t)count;
+    advance_clock(gate, released[1].hits[count - 1].time_ns);
+    return true;
+}
+
 static bool median_time(const TfHit *hits, size_t count, int64_t *median_ns, TfError *error)
 {
     int64_t *times_ns = reallocate(NULL, count, sizeof *times_ns, error);
@@ -260,4 +298,5 @@ void gate_free(Gate *gate)
 {
     hit_buffer_release(&gate->hits);
     hit_buffer_release(&gate->leaps);
+    hit_buffer_release(&gate->ids);
 }

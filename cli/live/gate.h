@@ -27,6 +27,7 @@ typedef struct {
 
     HitBuffer hits;  /* those released, then those held for their order, then those not yet judged */
     HitBuffer leaps; /* between calls, the last of these */
+    HitBuffer ids;   /* room for those of the hits that go straight through */
     size_t released, judged;
     int64_t released_before; /* since the clock was set */
     int64_t rows_far_behind;
@@ -40,6 +41,10 @@ typedef enum {
 
 /* Ids that the batch lacks count up from first_id. gate_release comes next. */
 bool gate_add(Gate *gate, const TfHits *batch, int64_t first_id, TfError *error);
+
+/* For a batch that is in order and has no repeats, before gate_add. Takes off its front the hits that need
+ * not be looked at or copied. They come out in released[1], after those that were held. Both may be empty. */
+bool gate_wave_through(Gate *gate, TfHits *batch, int64_t first_id, TfHits released[2], TfError *error);
 
 /* The hits are valid until the next call. With *is_reset they are the last of the old clock: the finder must
  * start a new input after them, and this be called again. */

@@ -6,6 +6,7 @@ enum { ROWS = 3000, WINDOW_NS = 100, REACH_NS = 250, SOUND_TUBE = 1 << 20 };
 
 /* A sound hit's tube is SOUND_TUBE plus its row. */
 static TfHit rows[ROWS];
+static size_t waved_hits;
 
 typedef struct {
     Gate gate;
@@ -22,19 +23,24 @@ static Trial start_trial(void)
                    .is_right = true};
 }
 
+static void take(Trial *trial, const TfHits *hits)
+{
+    for (size_t i = 0; i < hits->count; i++, trial->passed++, trial->passed_since_reset++) {
+        TfHit hit = hits->hits[i];
+        int64_t id = hits->hit_ids ? hits->hit_ids[i] : trial->passed_since_reset;
+        trial->is_right &= id == hit.tube_id - SOUND_TUBE && hit.time_ns >= trial->latest_ns &&
+                           hit.time_ns >= trial->promised;
+        trial->latest_ns = hit.time_ns;
+    }
+}
+
 static void release(Trial *trial, GateMood mood)
 {
     TfError error;
     for (bool is_reset = true; is_reset;) {
         TfHits hits;
         require(gate_release(&trial->gate, mood, &hits, &is_reset, &error), &error);
-        for (size_t i = 0; i < hits.count; i++, trial->passed++, trial->passed_since_reset++) {
-            TfHit hit = hits.hits[i];
-            int64_t id = hits.hit_ids ? hits.hit_ids[i] : trial->passed_since_reset;
-            trial->is_right &= id == hit.tube_id - SOUND_TUBE && hit.time_ns >= trial->latest_ns &&
-                               hit.time_ns >= trial->promised;
-            trial->latest_ns = hit.time_ns;
-        }
+        take(trial, &hits);
         trial->promised = trial->gate.has_clock ? trial->gate.horizon : INT64_MIN;
         if (is_reset) {
             trial->resets++;
@@ -49,9 +55,14 @@ static void feed(Trial *trial, size_t begin, size_t end, size_t most_at_once)
     TfError error;
     for (size_t count = 0; begin < end; begin += count) {
         count = 1 + random_below(end - begin < most_at_once ? end - begin : most_at_once);
-        require(
-            gate_add(&trial->gate, &(TfHits){.count = count, .hits = rows + begin}, (int64_t)begin, &error),
-            &error);
+        TfHits batch = {.count = count, .hits = rows + begin}, waved[2];
+        if (hits_are_tidy(batch.hits, 0, count)) {
+            require(gate_wave_through(&trial->gate, &batch, (int64_t)begin, waved, &error), &error);
+            take(trial, &waved[0]);
+            take(trial, &waved[1]);
+            waved_hits += waved[1].count;
+        }
+        require(gate_add(&trial->gate, &batch, (int64_t)(begin + count - batch.count), &error), &error);
         release(trial, GATE_FLOWING);
     }
 }
@@ -62,7 +73,7 @@ static void set_row(size_t row, int64_t time_ns, bool is_sound)
 }
 
 /* One row in `gap_every` follows a pause. Faults stand apart, and runs of wild times are up to 20 long. */
-static void faults_are_dropped(size_t gap_every, bool has_faults)
+static void faults_are_dropped(size_t gap_every, bool has_faults, size_t disorder_ns)
 {
     int64_t clock_ns = (int64_t)random_below(1000000) - 500000, late = 0, wild = 0;
     for (size_t row = 0; row < ROWS; row++) {
@@ -75,10 +86,10 @@ static void faults_are_dropped(size_t gap_every, bool has_faults)
         for (size_t left = is_due ? 1 + random_below(20) : 0; left; left--, wild++)
             set_row(row++, clock_ns + (int64_t)(1000000000 + random_below(1000000000000)), false);
         clock_ns += (int64_t)random_below(random_below(gap_every) ? 10 : 1000000);
-        set_row(row, clock_ns - (int64_t)random_below(WINDOW_NS + 1), true);
+        set_row(row, clock_ns - (int64_t)random_below(disorder_ns + 1), true);
     }
     Trial trial = start_trial();
-    feed(&trial, 0, ROWS, random_below(2) ? 5 : 1000);
+    feed(&trial, 0, ROWS, !disorder_ns ? 200 : random_below(2) ? 5 : 1000);
     release(&trial, GATE_ENDING);
     CHECK(trial.is_right && trial.passed == ROWS - late - wild && !trial.resets);
     CHECK(trial.gate.late_hits == late && trial.gate.wild_hits == wild);
@@ -120,10 +131,14 @@ static void the_clock_goes_back(int64_t by_ns, bool is_followed)
 int main(void)
 {
     for (int i = 0; i < 10; i++) {
-        faults_are_dropped(1, false);
-        faults_are_dropped(300, true);
-        faults_are_dropped(1, true);
+        for (size_t disorder_ns = 0; disorder_ns <= WINDOW_NS; disorder_ns += WINDOW_NS) {
+            faults_are_dropped(1, false, disorder_ns);
+            faults_are_dropped(300, false, disorder_ns);
+            faults_are_dropped(300, true, disorder_ns);
+            faults_are_dropped(1, true, disorder_ns);
+        }
     }
+    CHECK(waved_hits > ROWS);
     a_silence_lets_out_all_but_a_lone_leap();
     the_clock_goes_back(2 * (int64_t)RESET_NS, true);
     the_clock_goes_back(RESET_NS / 2, false);
