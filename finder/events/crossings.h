@@ -3,7 +3,7 @@
 #ifndef EVENTS_CROSSINGS_H
 #define EVENTS_CROSSINGS_H
 
-#include "finder/events/daughters.h"
+#include "finder/events/v0.h"
 #include "finder/events/vertices.h"
 
 #define MOST_MISS_CM 1.5      /* of the target by the parent's line, across the beam */
@@ -13,13 +13,20 @@
 /* By this the cuts on chi2 are looser with particles, whose V0s' quality tells more. */
 #define QUALITY_SLACK 3.0
 
+/* How far a pair's mass before its fit may lie from a K0S, and above a Lambda, if its dips are sure. */
+#define K0S_MASS_GEV 0.497611
+#define LAMBDA_MASS_GEV 1.115683
+#define K0S_WINDOW_GEV 0.08
+#define LAMBDA_WINDOW_GEV 0.03
+
 /* What pairing needs of a track. */
 typedef struct {
     double x_cm, y_cm, radius_cm; /* of its circle; the radius has the curvature's sign */
     /* Its chi2 from the target is a parabola in the shift from the centre along z. */
     double chi2, half_slope_per_cm, weight_per_cm2;
     double power_cm2; /* of the target, to its circle */
-    int32_t charge;   /* 0 without a z */
+    float pz_gev, pz_variance_gev2, energy_gev[SPECIES];
+    int32_t charge; /* 0 without a z */
 } Ring;
 
 typedef struct {
@@ -97,6 +104,24 @@ INLINE double chi2_to_beat(const EventCuts *cuts, const TfSettings *settings, co
                          a->weight_per_cm2 + b->weight_per_cm2) -
         cuts->v0_min_displaced_chi2 / slack;
     return smaller(cuts->v0_max_chi2 * slack, chi2);
+}
+
+/* Whether the fit may bring the pair into a peak. By the above, its pT is that of the line between the
+ * centres.
+ */
+INLINE bool may_peak(const TfSettings *settings, const Ring *a, const Ring *b)
+{
+    double x = b->x_cm - a->x_cm, y = b->y_cm - a->y_cm,
+           gev_per_cm = TF_GEV_PER_TESLA_CM * settings->field_tesla;
+    double pz_gev = a->pz_gev + b->pz_gev,
+           p_gev2 = gev_per_cm * gev_per_cm * (x * x + y * y) + pz_gev * pz_gev;
+    double doubt_gev = sqrtf(a->pz_variance_gev2 + b->pz_variance_gev2);
+    double pions_gev = a->energy_gev[PION] + b->energy_gev[PION],
+           with_proton_gev = smaller(a->energy_gev[PROTON] + b->energy_gev[PION],
+                                     a->energy_gev[PION] + b->energy_gev[PROTON]);
+    double most_lambda_gev = LAMBDA_MASS_GEV + LAMBDA_WINDOW_GEV + doubt_gev / 2;
+    return (fabs(sqrt(pions_gev * pions_gev - p_gev2) - K0S_MASS_GEV) < K0S_WINDOW_GEV + doubt_gev) |
+           (with_proton_gev * with_proton_gev - p_gev2 < most_lambda_gev * most_lambda_gev);
 }
 
 /* Copies `pair` to the two crossings of its circles, or to the place where they nearly touch, and returns how

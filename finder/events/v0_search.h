@@ -41,6 +41,12 @@ typedef struct {
     Crossings crossings;
 } Pairing;
 
+/* Which only a K0S or Lambda in its peak has. */
+static inline bool needs_quality(const EventCuts *cuts, const TfSettings *settings)
+{
+    return parents_point(cuts) && settings->particles;
+}
+
 /* Lanes past the end repeat the last. */
 static inline void load_crossings(const Vertices *vertices, const Crossings *crossings, size_t first,
                                   const Crossing *own[WIDTH], Leg pair[DAUGHTERS], Doubles point_cm[AXES])
@@ -210,7 +216,7 @@ static inline bool settle_crossings(Vertices *vertices, const TfSettings *settin
     const EventCuts *cuts = vertices->cuts;
     const Member *members = vertices->members.items;
     double least_evidence = parents_point(cuts) && !settings->particles ? LEAST_EVIDENCE : -INFINITY;
-    float least_quality = parents_point(cuts) && settings->particles ? LEAST_QUALITY : 0;
+    float least_quality = needs_quality(cuts, settings) ? LEAST_QUALITY : 0;
     fit_roughly(vertices, crossings);
     for (size_t first = 0; first < crossings->count; first += WIDTH) {
         Candidates some;
@@ -265,7 +271,7 @@ static inline bool cross_couples(Vertices *vertices, const TfSettings *settings,
     const Ring *rings = vertices->rings.items;
     const double most_miss_cm = most_miss_of(vertices->cuts, &settings->target);
     Couple *couples = pairing->couples;
-    size_t pointing = 0, displaced = 0, crossed = pairing->crossings.count;
+    size_t pointing = 0, displaced = 0, peaking = 0, crossed = pairing->crossings.count;
     for (size_t i = 0, count = pairing->count; i < count; i++) {
         Couple couple = couples[i];
         couples[pointing] = couple;
@@ -276,7 +282,13 @@ static inline bool cross_couples(Vertices *vertices, const TfSettings *settings,
         couples[displaced] = couple;
         displaced += chi2_to_beat(vertices->cuts, settings, &rings[couple.one], &rings[couple.other]) > 0;
     }
-    for (const Couple *couple = couples; couple < couples + displaced; couple++) {
+    for (size_t i = 0; i < displaced; i++) {
+        Couple couple = couples[i];
+        couples[peaking] = couple;
+        peaking += !needs_quality(vertices->cuts, settings) ||
+                   may_peak(settings, &rings[couple.one], &rings[couple.other]);
+    }
+    for (const Couple *couple = couples; couple < couples + peaking; couple++) {
         size_t one = couple->one, other = couple->other, positive = rings[one].charge > 0 ? one : other;
         bool is_shared = other - couple->event->first >= couple->event->count;
         if (!(is_shared ? may_be_shared : is_soon_after)(&members[one], &members[other]))

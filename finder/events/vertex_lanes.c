@@ -14,9 +14,10 @@
 
 enum { SIZE_CLASSES = 32 };
 
-static void note_rings(const TfTarget *target, const Leg *leg, const Member *members,
+static void note_rings(const TfSettings *settings, const Leg *leg, const Member *members,
                        const size_t indices[WIDTH], Ring *rings)
 {
+    const TfTarget *target = &settings->target;
     const Trajectory *trajectory = &leg->trajectory;
     Weights weights = weigh(leg, target->diameter_cm * target->diameter_cm / 16, 0);
     Doubles left_cm = trajectory->values[D0] + trajectory->radius_cm,
@@ -26,6 +27,11 @@ static void note_rings(const TfTarget *target, const Leg *leg, const Member *mem
     Doubles off_x_cm = x_cm - target->x_cm, off_y_cm = y_cm - target->y_cm;
     Doubles power_cm2 =
         off_x_cm * off_x_cm + off_y_cm * off_y_cm - trajectory->radius_cm * trajectory->radius_cm;
+    Doubles pt_gev = size_of(TF_GEV_PER_TESLA_CM * settings->field_tesla * trajectory->radius_cm);
+    Doubles pz_gev = pt_gev * trajectory->values[TAN_LAMBDA], p_gev2 = pt_gev * pt_gev + pz_gev * pz_gev,
+            pz_variance_gev2 = pt_gev * pt_gev * trajectory->covariance[TAN_LAMBDA][TAN_LAMBDA];
+    Doubles pion_gev = root_of(p_gev2 + PION_MASS_GEV * PION_MASS_GEV),
+            proton_gev = root_of(p_gev2 + PROTON_MASS_GEV * PROTON_MASS_GEV);
     EACH_DOUBLE (lane)
         rings[indices[lane]] =
             (Ring){x_cm[lane],
@@ -35,6 +41,9 @@ static void note_rings(const TfTarget *target, const Leg *leg, const Member *mem
                    half_slope[lane],
                    weights.per_cm2[ALONG_Z][lane],
                    power_cm2[lane],
+                   (float)pz_gev[lane],
+                   (float)pz_variance_gev2[lane],
+                   {(float)pion_gev[lane], (float)proton_gev[lane]},
                    members[indices[lane]].track->charge & (int32_t)trajectory->has_z[lane]};
 }
 
@@ -73,7 +82,7 @@ static bool fit_events(Vertices *vertices, const TfSettings *settings,
         size_t indices[WIDTH];
         EACH_DOUBLE (lane)
             indices[lane] = member_index(events[lane], i);
-        note_rings(target, &legs[i], members, indices, vertices->rings.items);
+        note_rings(settings, &legs[i], members, indices, vertices->rings.items);
     }
     if (!settings->events || count < 2)
         return true;

@@ -7,6 +7,8 @@
 
 #include "finder/trigger/decide.h"
 
+#include <string.h>
+
 enum { ROUND_EVENTS = 64 };
 
 /* A bit for each event of the round. */
@@ -39,12 +41,16 @@ typedef struct {
 
 static inline bool has_sign(int32_t charge, int32_t sign)
 {
-    return !sign | (charge * sign > 0);
+    return charge * sign >= (sign != 0);
 }
 
 /* Copies the entries that have the sign and lie in the events, and counts them. `to` may be `from`. */
 static inline size_t copy_entries(const Listed *from, size_t count, int32_t sign, EventSet events, Listed *to)
 {
+    if (count && !sign && !~events) {
+        memmove(to, from, count * sizeof *to);
+        return count;
+    }
     size_t copied = 0;
     for (size_t i = 0; i < count; i++) {
         Listed entry = from[i];
