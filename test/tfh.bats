@@ -132,6 +132,7 @@ END
     copy() { "$TRIPLETFINDER" convert -q -j 3 --to tfh --columns hit_id= "$@"; }
     copy --repeat 300 run.hits.csv long.tfh
     [ "$(stat -c %s long.tfh)" -gt $((80 << 20)) ]
+    "$TRIPLETFINDER" convert -q --repeat 300 --to npy run.hits.csv - | copy - - | cmp - long.tfh
     copy --repeat 300 run.hits.csv - | copy - - | cmp - long.tfh
     copy --repeat 300 run.hits.csv - | python3 -c '
 import os

@@ -8,10 +8,11 @@
 #include "finder/base/error.h"
 
 #include <inttypes.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH_HITS = 1 << 20, MAX_THREADS = 1024, MAX_BYTES_PER_HIT = 40 };
+enum { BATCH_HITS = 1 << 20, MAX_THREADS = 1024, MAX_BYTES_PER_HIT = 40, CORES_PER_FEEDER = 4 };
 
 static const char help[] =
     "Usage: tripletfinder convert [OPTIONS] IN OUT\n"
@@ -25,7 +26,7 @@ static const char help[] =
     "      --repeat N       lay N copies of the hits end to end, at the same rate\n"
     "      --to csv|npy|tfh the format of hits in OUT, whatever its name\n"
     "      --columns MAP    other names of hit columns, as tube_id=straw,time_ns=t\n"
-    "  -j, --threads N      default: one for each core\n"
+    "  -j, --threads N      default: one for each core; one for four if it repeats .tfh into -\n"
     "  -q, --quiet          no progress and no summary\n"
     "  -h, --help           print this text\n"
     "\n"
@@ -127,7 +128,13 @@ static bool write_copies(const Request *request, const HitCopies *copies, const 
     HitWriter *writer = open_writer(request, layout, error);
     HitBuffer buffer = {0};
     bool ok = writer != NULL;
-    for (int64_t first = 0; ok && first < copies->hit_count; first += BATCH_HITS) {
+    int64_t first = -1;
+    while (ok && writer->format == &hit_format_tfh && first < writer->hit_count) {
+        first = writer->hit_count;
+        progress_show(&progress, first, (double)first / (double)copies->hit_count);
+        ok = hit_copies_write_tfh(copies, writer, error);
+    }
+    for (first = ok ? writer->hit_count : 0; ok && first < copies->hit_count; first += BATCH_HITS) {
         size_t count =
             copies->hit_count - first < BATCH_HITS ? (size_t)(copies->hit_count - first) : BATCH_HITS;
         TfHits batch;
@@ -242,6 +249,10 @@ static int parse_request(int argc, char **argv, Request *request)
         return report_usage("convert", "give two files, IN and OUT");
     request->in = argv[optind];
     request->out = argv[optind + 1];
+    /* Its reader needs the other cores, on which idle threads would spin. */
+    if (!threads && request->copy_count > 1 && format_out(request) == &hit_format_tfh &&
+        is_standard_output(request->out))
+        request->reader.threads = (omp_get_num_procs() + CORES_PER_FEEDER - 1) / CORES_PER_FEEDER;
     return EXIT_DONE;
 }
 

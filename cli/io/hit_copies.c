@@ -57,7 +57,8 @@ bool hit_copies_plan(const HitBuffer *original, int64_t copy_count, HitCopies *c
     return true;
 }
 
-static void lay_out_slice(const HitCopies *copies, int64_t first, size_t begin, size_t end, HitBuffer *buffer)
+void hit_copies_lay_out_slice(const HitCopies *copies, int64_t first, size_t begin, size_t end,
+                              HitBuffer *buffer)
 {
     const HitBuffer *original = copies->original;
     while (begin < end) {
@@ -65,11 +66,9 @@ static void lay_out_slice(const HitCopies *copies, int64_t first, size_t begin, 
                 shift_ns = copy * copies->period_ns;
         size_t from = ((size_t)first + begin) % original->count;
         size_t count = original->count - from < end - begin ? original->count - from : end - begin;
-        for (size_t i = 0; i < count; i++) {
-            TfHit hit = original->hits[from + i];
-            hit.time_ns += shift_ns;
-            buffer->hits[begin + i] = hit;
-        }
+        TfHit *hits = memcpy(buffer->hits + begin, original->hits + from, count * sizeof *hits);
+        for (size_t i = 0; i < count; i++)
+            hits[i].time_ns += shift_ns;
         EACH_SIDE (side, original->sides)
             memcpy(side_item(buffer, side, begin), side_item(original, side, from),
                    count * side_facts(side)->item_bytes);
@@ -93,7 +92,7 @@ bool hit_copies_lay_out(const HitCopies *copies, int64_t first, size_t count, in
     int slices = slice_count(count, LEAST_SLICE_HITS, threads);
 #pragma omp parallel for num_threads(slices)
     for (int i = 0; i < slices; i++)
-        lay_out_slice(copies, first, slice_start(count, i, slices), slice_start(count, i + 1, slices),
-                      buffer);
+        hit_copies_lay_out_slice(copies, first, slice_start(count, i, slices),
+                                 slice_start(count, i + 1, slices), buffer);
     return hit_buffer_view(buffer, 0, count, first, threads, batch, error);
 }

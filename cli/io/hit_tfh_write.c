@@ -1,3 +1,4 @@
+#include "cli/io/hit_source.h"
 #include "cli/io/hit_tfh.h"
 #include "finder/base/clones.h"
 #include "finder/base/error.h"
@@ -142,6 +143,51 @@ bool write_tfh(const HitWriter *writer, TfError *error)
             return false;
     }
     return write_closed_blocks(writer, error);
+}
+
+typedef struct {
+    const HitCopies *copies;
+    const HitWriter *writer;
+} Copying;
+
+static char *make_blocks(const void *context, size_t begin, size_t end, char *to)
+{
+    const Copying *copying = context;
+    const int layout = ((const HitTfh *)copying->writer->state)->layout;
+    TfHit hits[BLOCK_HITS];
+    float edep_kev[BLOCK_HITS];
+    HitBuffer buffer = {.hits = hits, .edep_kev = edep_kev};
+    HitWriter writer = *copying->writer;
+    writer.batch = (TfHits){block_capacity(layout), hits, .edep_kev = edep_kev};
+    for (size_t i = begin; i < end; i++, to += sizeof(Block)) {
+        writer.hit_count = copying->writer->hit_count + (int64_t)(i * writer.batch.count);
+        hit_copies_lay_out_slice(copying->copies, writer.hit_count, 0, writer.batch.count, &buffer);
+        seal_block(layout, fill_block(&writer, 0, 0, (Block *)to), false, (Block *)to);
+    }
+    return to;
+}
+
+static bool all_copies_fit(const HitCopies *copies)
+{
+    const HitBuffer *original = copies->original;
+    const HitWriter trial = {.batch = hit_buffer_part(original, 0, original->count)};
+    bool fit = original->count && !trial.batch.hit_ids && !original->first_id &&
+               copies->period_ns < TIME_SPAN_NS / 2 / (int64_t)(BLOCK_HITS / original->count + 2);
+    for (size_t i = 0; fit && i < original->count; i++)
+        fit = !misfit(&trial, i);
+    return fit;
+}
+
+bool hit_copies_write_tfh(const HitCopies *copies, HitWriter *writer, TfError *error)
+{
+    enum { BLOCKS_AT_ONCE = 2048 };
+    int64_t step = BLOCKS_AT_ONCE * (int64_t)block_capacity(((const HitTfh *)writer->state)->layout);
+    if (copies->hit_count - writer->hit_count <= step || (!writer->hit_count && !all_copies_fit(copies)))
+        return true;
+    RowFormat format = {&(Copying){copies, writer}, bytes_of_blocks, make_blocks};
+    bool ok = row_file_write(writer->file, BLOCKS_AT_ONCE, &format, error);
+    writer->hit_count += step;
+    return ok;
 }
 
 bool finish_tfh(const HitWriter *writer, TfError *error)
