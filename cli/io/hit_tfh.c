@@ -194,7 +194,7 @@ static void decode_energies(const Block *block, size_t count, Slice *slice)
     for (size_t i = 0; i < count; i++) {
         float value = 0;
         memcpy(&value, &(uint32_t){le32toh(block->edep_bits[i])}, sizeof value);
-        edep_kev[i] = (value >= 0) & (value <= FLT_MAX) ? value : NAN;
+        edep_kev[i] = ((value >= 0) & (value <= FLT_MAX)) ? value : NAN;
         spoiled |= (value < 0) | (value > FLT_MAX);
     }
     slice->has_spoiled_edep |= spoiled != 0;

@@ -160,7 +160,7 @@ bool combine(Round *round, int32_t index, EventSet events)
     for (int32_t depth = depths - 1; events && depth >= 0; depth--)
         if (!list_choices(&combining, depth, &events))
             return false;
-    if (!events)
+    if (!events || depths < 2)
         return true;
     Array *candidates = &round->decider->candidates, *list = &round->decider->lists[index];
     for (int32_t depth = 1; depth + 1 < depths; depth++) {

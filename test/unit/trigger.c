@@ -189,6 +189,38 @@ static void test_limits(void)
     CHECK(decision_of("from: pi, cuts: pt_gev > 9").cut_short && !*decision_of("combine: [pi, K0S]").line);
 }
 
+/* The lines ask for `pi` and `K` in some events first, and in the others later. */
+static void test_events_together(void)
+{
+    enum { EVENTS = 100 };
+    static const char lines[] = "selections: {some: {from: pi, prescale: 2}, both: {from: [K-, some]}}\n"
+                                "lines: {a: {combine: [some+, K-]}, b: {combine: [both, both, pi+]},\n"
+                                "        c: {from: pi, at_least: 3, at_most: 4}, d: {combine: [K, K]}}";
+    start_event();
+    for (int32_t event = EVENTS - 1; event >= 0; event--) {
+        made.events[0].n_tracks = 0;
+        for (int32_t i = 0; i < event % 6; i++)
+            add_track((event / 6 + i * i) % 3 ? 1 : -1, 1, (float)i, (float)event)->quality =
+                0.1F * (float)(1 + i % 3);
+        made.events[EVENTS - event] =
+            (TfEvent){.event_id = EVENTS - event, .n_tracks = made.events[0].n_tracks};
+    }
+    made.list.batch.events++;
+    made.list.batch.event_count = EVENTS;
+    static TfDecision together[4 * EVENTS];
+    size_t count = count_decisions(lines, TF_EVENT_TIMES), next = 0;
+    memcpy(together, decider.decisions.items, count * sizeof *together);
+    made.list.batch.event_count = 1;
+    for (int32_t event = 0; event < EVENTS; event++) {
+        size_t own = count_decisions(lines, TF_EVENT_TIMES);
+        CHECK(next + own <= count &&
+              !memcmp(&together[next], decider.decisions.items, own * sizeof *together));
+        next += own;
+        made.list.members += made.list.batch.events++->n_tracks;
+    }
+    CHECK(next == count && count > EVENTS / 2);
+}
+
 /* Regular times must not fall in step with it, and two lines must draw apart. */
 static void test_prescales(void)
 {
@@ -262,6 +294,7 @@ int main(void)
     test_combinations_of_combinations();
     test_v0s();
     test_limits();
+    test_events_together();
     test_prescales();
     test_mistakes();
     decider_free(&decider);
