@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <omp.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -92,6 +93,21 @@ int report_bad_option(const char *command, int code, char **argv)
     if (optopt && strncmp(word, "--", 2) != 0)
         return report_usage(command, "unknown option '-%c'", optopt);
     return report_usage(command, "unknown option '%s'", word);
+}
+
+/* OMP_WAIT_POLICY cannot be set once a program runs, but libgomp hardly spins while it has more threads than
+ * cores. This team stays, asleep. */
+void calm_idle_threads(int64_t hits)
+{
+    enum { MANY_HITS = 1 << 23 };
+    static bool are_calm;
+    if (are_calm || hits < MANY_HITS)
+        return;
+    are_calm = true;
+#pragma omp parallel num_threads(omp_get_num_procs() + 1)
+    {
+#pragma omp barrier
+    }
 }
 
 int finish_standard_output(void)

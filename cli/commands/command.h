@@ -44,6 +44,10 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 /* The usage error for its '?' or ':'. */
 int report_bad_option(const char *command, int code, char **argv);
 
+/* For the main thread, as it takes hits from a pipe. Once they are many, idle threads stop spinning on the
+ * cores that the chunks and the pipe's writer need. */
+void calm_idle_threads(int64_t hits);
+
 /* Flushes standard output: EXIT_DONE, or EXIT_FAILED with a message if any write to it failed. */
 int finish_standard_output(void);
 

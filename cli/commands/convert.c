@@ -26,7 +26,7 @@ static const char help[] =
     "      --repeat N       lay N copies of the hits end to end, at the same rate\n"
     "      --to csv|npy|tfh the format of hits in OUT, whatever its name\n"
     "      --columns MAP    other names of hit columns, as tube_id=straw,time_ns=t\n"
-    "  -j, --threads N      default: one for each core; one for four if it repeats .tfh into -\n"
+    "  -j, --threads N      default: one for each core, or a quarter as many to repeat as .tfh into -\n"
     "  -q, --quiet          no progress and no summary\n"
     "  -h, --help           print this text\n"
     "\n"

@@ -267,6 +267,8 @@ static bool find_tracks(Run *run, TfError *error)
             return false;
         if (step == HIT_SOURCE_BATCH)
             health_add_hits(&run->findings.health, hit_source_kind(run->source), &batch);
+        if (!hit_source_can_rewind(run->source))
+            calm_idle_threads(hit_source_counts(run->source).hits);
         if (step == HIT_SOURCE_PAUSE &&
             !tf_catch_up(run->finder, hit_source_counts(run->source).horizon, error))
             return false;

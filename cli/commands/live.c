@@ -1,5 +1,6 @@
 #include "cli/commands/live.h"
 
+#include "cli/commands/command.h"
 #include "cli/live/gate.h"
 #include "cli/live/status.h"
 #include "finder/base/clock.h"
@@ -247,6 +248,7 @@ static bool take_batch(Live *live, const TfHits *batch, TfError *error)
         return false;
     Gate *gate = &live->gate;
     HitSourceCounts counts = hit_source_counts(live->source);
+    calm_idle_threads(counts.hits);
     const Gate before = *gate;
     TfHits rest = *batch, waved[2];
     if (counts.is_tidy && !(gate_wave_through(gate, &rest, counts.hits - (int64_t)rest.count, waved, error) &&
