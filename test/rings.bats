@@ -48,6 +48,15 @@ slow_gas() {
     done
 }
 
+@test "ten layers whose views take turns give nine tracks in ten" {
+    CHAMBER=(-g tubes.csv -B 1)
+    ring_table "$(repeated UV 5)" 30 1.5 0.06 -100 100 1 >tubes.csv
+    simulate_sample -q "${CHAMBER[@]}" --gun pi+,pi- --per-event 4 --pt 0.3:1.5 --tan-lambda -0.5:1 --noise-khz 50 \
+        --events 300 --seed 5 --by-event time
+    rate found "${CHAMBER[@]}"
+    within_bounds "$(cat found.json)" 'eff_primary > 90' 'ghosts < 3'
+}
+
 @test "thin straws, a target far along the beam, and signals that take time along the wire" {
     ring_table $SUPERLAYERS 20 0.6 0.06 300 450 0.95 >tubes.csv
     CHAMBER=(-g tubes.csv --target '0,0,350' --wire-speed 20)
