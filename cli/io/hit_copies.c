@@ -57,8 +57,7 @@ bool hit_copies_plan(const HitBuffer *original, int64_t copy_count, HitCopies *c
     return true;
 }
 
-void hit_copies_lay_out_slice(const HitCopies *copies, int64_t first, size_t begin, size_t end,
-                              HitBuffer *buffer)
+static void lay_out_slice(const HitCopies *copies, int64_t first, size_t begin, size_t end, HitBuffer *buffer)
 {
     const HitBuffer *original = copies->original;
     while (begin < end) {
@@ -92,7 +91,7 @@ bool hit_copies_lay_out(const HitCopies *copies, int64_t first, size_t count, in
     int slices = slice_count(count, LEAST_SLICE_HITS, threads);
 #pragma omp parallel for num_threads(slices)
     for (int i = 0; i < slices; i++)
-        hit_copies_lay_out_slice(copies, first, slice_start(count, i, slices),
-                                 slice_start(count, i + 1, slices), buffer);
+        lay_out_slice(copies, first, slice_start(count, i, slices), slice_start(count, i + 1, slices),
+                      buffer);
     return hit_buffer_view(buffer, 0, count, first, threads, batch, error);
 }

@@ -132,10 +132,6 @@ bool hit_copies_plan(const HitBuffer *original, int64_t copy_count, HitCopies *c
 bool hit_copies_lay_out(const HitCopies *copies, int64_t first, size_t count, int threads, HitBuffer *buffer,
                         TfHits *batch, TfError *error);
 
-/* As that on one thread, into hits `begin` to `end` of a buffer that has the room. */
-void hit_copies_lay_out_slice(const HitCopies *copies, int64_t first, size_t begin, size_t end,
-                              HitBuffer *buffer);
-
 /* Lays copies out straight into the blocks of a .tfh, which spares two trips through memory. Each call moves
  * writer->hit_count on by some whole blocks, until it leaves the rest, which may be all, to hit_writer_write.
  */

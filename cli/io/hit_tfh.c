@@ -20,6 +20,7 @@ enum {
 static void release_tfh(void *tfh)
 {
     free(((HitTfh *)tfh)->blocks.items);
+    free(((HitTfh *)tfh)->repeated_words);
 }
 
 static bool fail_as_corrupt(const HitReader *reader, int64_t index, const char *cause, TfError *error)
@@ -162,6 +163,7 @@ WITH_AVX2 static bool decode_by_avx2(const HitReader *reader, const Block *block
     bool are_known = true;
     Words overflows = {0};
     for (; i + LINE_HITS + NEAR_HITS <= count; i += LINE_HITS) {
+        __builtin_prefetch((const char *)(block + 1) + (i - lead) / LINE_HITS * LINE_BYTES % sizeof *block);
         /* In the order 0, 2, 1, 3, which the unpacking undoes. */
         Words words =
             (Words)_mm256_permute4x64_epi64(_mm256_loadu_si256((const __m256i *)&block->words[i]), 0xD8);

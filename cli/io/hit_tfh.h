@@ -38,16 +38,25 @@ typedef struct {
 _Static_assert(sizeof(Block) == 8192, "a block has no padding");
 _Static_assert(DENSE_TUBE_IDS > UINT16_MAX, "a word's tube needs no range check");
 
-/* The sum of the 32-bit numbers before the checksum, times 1, 3, 5 and so on. */
+/* The sum of the 32-bit numbers before the checksum, times 1, 3, 5 and so on. Sums of the running sums take
+ * the place of those products. */
 static inline uint64_t checksum_of(const Block *block)
 {
-    uint64_t sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (uint32_t i = 0; i < offsetof(Block, checksum) / sizeof(uint32_t); i++) {
-        uint32_t number = 0;
-        memcpy(&number, (const char *)block + i * sizeof number, sizeof number);
-        sum += (uint64_t)le32toh(number) * (2 * i + 1);
+    typedef uint64_t Words __attribute__((vector_size(32)));
+    enum { WORDS = sizeof(Words) / sizeof(uint64_t), ROWS = sizeof(Block) / sizeof(Words) };
+    Words sums = {0}, sums_of_sums = {0}, highs = {0};
+    for (size_t row = 0; row < ROWS; row++) {
+        Words words;
+        memcpy(&words, (const char *)block + row * sizeof words, sizeof words);
+        words = (Words){le64toh(words[0]), le64toh(words[1]), le64toh(words[2]), le64toh(words[3])};
+        highs += words >> 32;
+        sums += (words >> 32) + (words & UINT32_MAX);
+        sums_of_sums += sums;
     }
+    const uint64_t own = le64toh(block->checksum), own_factor = 4 * (ROWS * WORDS - 1) + 1;
+    uint64_t sum = -((own & UINT32_MAX) * own_factor + (own >> 32) * (own_factor + 2));
+    for (size_t i = 0; i < WORDS; i++)
+        sum += (4 * (ROWS * WORDS + i) + 1) * sums[i] - 4 * WORDS * sums_of_sums[i] + 2 * highs[i];
     return sum;
 }
 
@@ -87,6 +96,7 @@ typedef struct {
     /* Writing: */
     Block open;
     size_t open_hits;
+    uint64_t *repeated_words; /* for hit_copies_write_tfh */
 
     Array blocks; /* from a pipe, or ready to be written */
 } HitTfh;

@@ -65,6 +65,22 @@ static inline const char *misfit(const HitWriter *writer, size_t index)
                                         : NULL;
 }
 
+static inline uint64_t word_of(TfHit hit, uint64_t origin_ns)
+{
+    return ((uint64_t)hit.time_ns - origin_ns) << 32 | hit.time_frac_as / STEP_AS << 16 |
+           (uint32_t)hit.tube_id;
+}
+
+static inline void put_energies(const float *edep_kev, size_t count, uint32_t *to)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &edep_kev[i], sizeof bits);
+        to[i] = htole32(bits);
+    }
+}
+
 /* Adds the batch's hits from `first` on to the `filled` of a block, for as long as they fit. Returns how
  * many. */
 ALSO_FOR("avx2")
@@ -72,7 +88,6 @@ static size_t fill_block(const HitWriter *writer, size_t first, size_t filled, B
 {
     const int layout = ((const HitTfh *)writer->state)->layout;
     const TfHit *hits = writer->batch.hits + first;
-    const float *edep_kev = writer->batch.edep_kev;
     if (!filled) { /* rows may lag as well as lead */
         block->origin_ns = htole64((uint64_t)hits->time_ns - TIME_SPAN_NS / 2);
         block->hits_before = htole64((uint64_t)writer->hit_count + first);
@@ -86,7 +101,7 @@ static size_t fill_block(const HitWriter *writer, size_t first, size_t filled, B
         uint64_t time_ns = (uint64_t)hits[i].time_ns - origin_ns;
         uint32_t steps = hits[i].time_frac_as / STEP_AS, tube_id = (uint32_t)hits[i].tube_id;
         doubts |= time_ns >> 32 | tube_id >> 16 | (hits[i].time_frac_as - steps * STEP_AS);
-        block->words[filled + i] = htole64(time_ns << 32 | steps << 16 | tube_id);
+        block->words[filled + i] = htole64(word_of(hits[i], origin_ns));
     }
     if (doubts) {
         size_t fitting = 0;
@@ -96,12 +111,8 @@ static size_t fill_block(const HitWriter *writer, size_t first, size_t filled, B
         memset(&block->words[filled + fitting], 0, (count - fitting) * sizeof *block->words);
         count = fitting;
     }
-#pragma omp simd
-    for (size_t i = 0; i < (layout == EDEP_LAYOUT ? count : 0); i++) {
-        uint32_t bits = 0;
-        memcpy(&bits, &edep_kev[first + i], sizeof bits);
-        block->edep_bits[filled + i] = htole32(bits);
-    }
+    if (layout == EDEP_LAYOUT)
+        put_energies(writer->batch.edep_kev + first, count, block->edep_bits + filled);
     return count;
 }
 
@@ -147,22 +158,39 @@ bool write_tfh(const HitWriter *writer, TfError *error)
 
 typedef struct {
     const HitCopies *copies;
-    const HitWriter *writer;
+    const uint64_t *words; /* of the original, with times from 0 that wrap around */
+    int layout;
+    int64_t first_hit;
 } Copying;
 
-static char *make_blocks(const void *context, size_t begin, size_t end, char *to)
+static inline void copy_into_block(const Copying *copying, int64_t first_hit, Block *restrict block)
+{
+    const HitBuffer *original = copying->copies->original;
+    const size_t hits = block_capacity(copying->layout);
+    const uint64_t period_ns = (uint64_t)copying->copies->period_ns;
+    size_t from = (size_t)first_hit % original->count;
+    uint64_t shift_ns = (size_t)first_hit / original->count * period_ns;
+    const uint64_t origin_ns = (uint64_t)original->hits[from].time_ns + shift_ns - TIME_SPAN_NS / 2;
+    block->origin_ns = htole64(origin_ns);
+    block->hits_before = htole64((uint64_t)first_hit);
+    for (size_t filled = 0, count = 0; filled < hits; filled += count, from = 0, shift_ns += period_ns) {
+        count = original->count - from < hits - filled ? original->count - from : hits - filled;
+        const uint64_t *words = copying->words + from;
+#pragma omp simd
+        for (size_t i = 0; i < count; i++)
+            block->words[filled + i] = htole64(words[i] + ((shift_ns - origin_ns) << 32));
+        if (copying->layout == EDEP_LAYOUT)
+            put_energies(original->edep_kev + from, count, block->edep_bits + filled);
+    }
+}
+
+ALSO_FOR("avx2") static char *make_blocks(const void *context, size_t begin, size_t end, char *to)
 {
     const Copying *copying = context;
-    const int layout = ((const HitTfh *)copying->writer->state)->layout;
-    TfHit hits[BLOCK_HITS];
-    float edep_kev[BLOCK_HITS];
-    HitBuffer buffer = {.hits = hits, .edep_kev = edep_kev};
-    HitWriter writer = *copying->writer;
-    writer.batch = (TfHits){block_capacity(layout), hits, .edep_kev = edep_kev};
+    const size_t hits = block_capacity(copying->layout);
     for (size_t i = begin; i < end; i++, to += sizeof(Block)) {
-        writer.hit_count = copying->writer->hit_count + (int64_t)(i * writer.batch.count);
-        hit_copies_lay_out_slice(copying->copies, writer.hit_count, 0, writer.batch.count, &buffer);
-        seal_block(layout, fill_block(&writer, 0, 0, (Block *)to), false, (Block *)to);
+        copy_into_block(copying, copying->first_hit + (int64_t)(i * hits), (Block *)to);
+        seal_block(copying->layout, hits, false, (Block *)to);
     }
     return to;
 }
@@ -181,10 +209,19 @@ static bool all_copies_fit(const HitCopies *copies)
 bool hit_copies_write_tfh(const HitCopies *copies, HitWriter *writer, TfError *error)
 {
     enum { BLOCKS_AT_ONCE = 2048 };
-    int64_t step = BLOCKS_AT_ONCE * (int64_t)block_capacity(((const HitTfh *)writer->state)->layout);
+    HitTfh *tfh = writer->state;
+    const HitBuffer *original = copies->original;
+    int64_t step = BLOCKS_AT_ONCE * (int64_t)block_capacity(tfh->layout);
     if (copies->hit_count - writer->hit_count <= step || (!writer->hit_count && !all_copies_fit(copies)))
         return true;
-    RowFormat format = {&(Copying){copies, writer}, bytes_of_blocks, make_blocks};
+    if (!tfh->repeated_words) {
+        if (!(tfh->repeated_words = reallocate(NULL, original->count, sizeof(uint64_t), error)))
+            return false;
+        for (size_t i = 0; i < original->count; i++)
+            tfh->repeated_words[i] = word_of(original->hits[i], 0);
+    }
+    RowFormat format = {&(Copying){copies, tfh->repeated_words, tfh->layout, writer->hit_count},
+                        bytes_of_blocks, make_blocks};
     bool ok = row_file_write(writer->file, BLOCKS_AT_ONCE, &format, error);
     writer->hit_count += step;
     return ok;
