@@ -67,6 +67,19 @@ setup() {
     refused 1 'different settings' merge $(tables merged csv) part?.*.csv
 }
 
+@test "threads that share a run's last chunk change no byte" {
+    "$TRIPLETFINDER" convert -q --repeat 30 s.hits.csv long.npy
+    for threads in 1 8; do
+        find_tracks "${PANDA[@]}" --search prompt -j $threads $(tables j$threads csv) \
+            --events-out j$threads.events.csv --v0-out j$threads.v0s.csv long.npy
+    done
+    [ "$(wc -l <j1.events.csv)" -gt 1536 ] # three shares
+    [ "$(grep -c lambda j1.decisions.csv)" -gt 20 ]
+    for table in tracks events v0s decisions kept; do
+        cmp j{1,8}.$table.csv
+    done
+}
+
 @test "the kept hits are those in the windows, each once and as it came, and give the decisions again" {
     awk -F, -v OFS=, 'FNR == 1 { next } NR == FNR { t0[NR] = int($2); next }
         { for (i in t0) if (int($3) >= t0[i] - 600 && int($3) <= t0[i] + 600) { print $1, $2, $3 + 0, sprintf("%.3f", $4); break } }' \

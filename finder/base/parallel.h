@@ -2,6 +2,8 @@
 #ifndef BASE_PARALLEL_H
 #define BASE_PARALLEL_H
 
+#include "tripletfinder.h"
+
 #include <omp.h>
 #include <stddef.h>
 
@@ -18,6 +20,19 @@ static inline int slice_count(size_t items, size_t least_items, int threads)
 static inline size_t slice_start(size_t items, int slice, int slices)
 {
     return items * (size_t)slice / (size_t)slices;
+}
+
+/* Of one slice's work. */
+typedef struct {
+    bool ok;
+    TfError error;
+} SliceOutcome;
+
+static inline bool went_well(const SliceOutcome *outcome, TfError *error)
+{
+    if (!outcome->ok)
+        *error = outcome->error;
+    return outcome->ok;
 }
 
 #endif

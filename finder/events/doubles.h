@@ -13,6 +13,7 @@ enum { WIDTH = 2 };
 #endif
 
 typedef double Doubles __attribute__((vector_size(8 * WIDTH)));
+typedef float Floats __attribute__((vector_size(4 * WIDTH)));
 typedef int64_t Mask __attribute__((vector_size(8 * WIDTH))); /* each lane -1 or 0 */
 typedef uint64_t Bits __attribute__((vector_size(8 * WIDTH)));
 
@@ -26,6 +27,17 @@ typedef uint64_t Bits __attribute__((vector_size(8 * WIDTH)));
 INLINE Doubles all_of(double value)
 {
     return value - (Doubles){0};
+}
+
+INLINE Doubles widened(Floats values)
+{
+#if LANES == 16 /* gcc would convert each half by itself */
+    return _mm512_cvtps_pd(values);
+#elif LANES == 8
+    return _mm256_cvtps_pd(values);
+#else
+    return __builtin_convertvector(values, Doubles);
+#endif
 }
 
 INLINE Doubles only_if(Mask mask, Doubles value)

@@ -152,8 +152,8 @@ static Stretch with_neighbours(const EventBuilder *builder, Stretch some)
     return wide;
 }
 
-static bool describe_some(EventBuilder *builder, const TfSettings *settings, int64_t origin_ns, Stretch some,
-                          size_t first_own, TfError *error)
+static bool describe_some(const EventBuilder *builder, const TfSettings *settings, int64_t origin_ns,
+                          Stretch some, Vertices *vertices, TfError *error)
 {
     const Interaction *interactions = builder->grouping.interactions.items;
     const size_t *ends = builder->member_ends.items;
@@ -162,31 +162,54 @@ static bool describe_some(EventBuilder *builder, const TfSettings *settings, int
     for (size_t i = wide.begin, fetched = i ? ends[i - 1] : 0; i < wide.end; i++) {
         for (; fetched < ends[i] + FETCH_AHEAD_TRACKS && fetched < builder->members.count; fetched++)
             fetch_member(&members[fetched]);
-        TfEvent event = {.event_id = (int64_t)(i - first_own), .n_tracks = interactions[i].track_count};
+        TfEvent event = {.event_id = (int64_t)(i - builder->event_stretch.begin),
+                         .n_tracks = interactions[i].track_count};
         time_event(&event, &interactions[i], origin_ns);
         const Member *own = members + ends[i] - event.n_tracks;
         if (i >= some.begin && i < some.end
-                ? !vertices_add(&builder->vertices, settings, event, interactions[i].time_ps, own, error)
-                : !vertices_add_neighbour(&builder->vertices, interactions[i].time_ps, own, event.n_tracks,
-                                          error))
+                ? !vertices_add(vertices, settings, event, interactions[i].time_ps, own, error)
+                : !vertices_add_neighbour(vertices, interactions[i].time_ps, own, event.n_tracks, error))
             return false;
     }
-    return vertices_finish(&builder->vertices, settings, error);
+    return vertices_finish(vertices, settings, error);
+}
+
+static bool describe_share(const EventBuilder *builder, const TfSettings *settings, int64_t origin_ns,
+                           Stretch share, Vertices *vertices, TfError *error)
+{
+    vertices->cuts = builder->grouping.cuts;
+    vertices_clear(vertices);
+    for (Stretch some = {0, share.begin}; some.end < share.end;) {
+        some = (Stretch){some.end,
+                         share.end - some.end < EVENTS_AT_ONCE ? share.end : some.end + EVENTS_AT_ONCE};
+        if (!describe_some(builder, settings, origin_ns, some, vertices, error))
+            return false;
+    }
+    return true;
 }
 
 static bool describe_interactions(EventBuilder *builder, const TfSettings *settings, int64_t origin_ns,
                                   const TfTracks *batch, TfError *error)
 {
-    Stretch all = interactions_in(builder, builder->watched);
-    for (Stretch some = {0, all.begin}; some.end < all.end;) {
-        some = (Stretch){some.end, all.end - some.end < EVENTS_AT_ONCE ? all.end : some.end + EVENTS_AT_ONCE};
-        if (!describe_some(builder, settings, origin_ns, some, builder->event_stretch.begin, error))
-            return false;
+    const Stretch all = interactions_in(builder, builder->watched);
+    const size_t count = all.end - all.begin;
+    const int32_t shares = share_count(count, builder->threads);
+    SliceOutcome outcomes[MOST_SHARES];
+#pragma omp parallel for num_threads(shares)
+    for (int32_t i = 0; i < shares; i++) {
+        Stretch share = {all.begin + slice_start(count, i, shares),
+                         all.begin + slice_start(count, i + 1, shares)};
+        outcomes[i].ok =
+            describe_share(builder, settings, origin_ns, share, &builder->vertices[i], &outcomes[i].error);
     }
+    for (int32_t i = 0; i < shares; i++)
+        if (!went_well(&outcomes[i], error) ||
+            (i && !vertices_append(builder->vertices, &builder->vertices[i], error)))
+            return false;
     size_t earlier_members = all.begin ? ((const size_t *)builder->member_ends.items)[all.begin - 1] : 0;
     builder->described = (EventList){*batch, (const Member *)builder->members.items + earlier_members,
                                      -(int64_t)builder->track_stretch.begin};
-    vertices_attach(&builder->vertices, &builder->described.batch);
+    vertices_attach(builder->vertices, &builder->described.batch);
     return true;
 }
 
@@ -251,7 +274,7 @@ static bool build_interactions(EventBuilder *builder, const TfSettings *settings
                                       describe_interactions(builder, settings, origin_ns, batch, error)))
         return false;
     keep_own(builder, tracks, track_stretch, batch);
-    vertices_attach(&builder->vertices, batch);
+    vertices_attach(builder->vertices, batch);
     builder->own.events = (int64_t)(event_stretch.end - event_stretch.begin);
     builder->own_labels = (const int32_t *)builder->grouping.labels.items + track_stretch.begin;
     return true;
@@ -263,8 +286,8 @@ bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const 
     builder->own = (Numbering){0};
     builder->own_labels = NULL;
     builder->described = (EventList){0};
-    builder->grouping.cuts = builder->vertices.cuts = &physics->events;
-    vertices_clear(&builder->vertices);
+    builder->grouping.cuts = &physics->events;
+    vertices_clear(builder->vertices);
     builder->has_borders = true;
     builder->first_border = (Border){0};
     builder->last_border = end_of_batch(batch);
@@ -302,13 +325,14 @@ void event_builder_number(EventBuilder *builder, Numbering before)
             tracks[i].has_event_id = true;
         }
     }
-    vertices_renumber(&builder->vertices, before.tracks, first_event);
+    vertices_renumber(builder->vertices, before.tracks, first_event);
 }
 
 void event_builder_free(EventBuilder *builder)
 {
     grouping_free(&builder->grouping);
-    vertices_free(&builder->vertices);
+    for (int32_t share = 0; share < MOST_SHARES; share++)
+        vertices_free(&builder->vertices[share]);
     free(builder->members.items);
     free(builder->member_ends.items);
 }

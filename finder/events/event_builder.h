@@ -63,7 +63,8 @@ typedef struct {
     int32_t first_ticks;   /* of its first hit */
     Grouping grouping;
     Array members, member_ends;
-    Vertices vertices;
+    int32_t threads;                      /* that may share the vertices */
+    Vertices vertices[MOST_SHARES];       /* the first ends up with all results */
     EventList described;                  /* with ids that count from the chunk's first own track and event */
     Stretch track_stretch, event_stretch; /* its own */
     TfTrack *own_tracks;

@@ -38,7 +38,7 @@ INLINE void add_daughter(const TfV0 *v0, const Member *member, float target_chi2
 }
 
 /* Without the instruction, each of the network's sums is a call. */
-ALSO_FOR("fma")
+ALSO_FOR("avx512f,fma")
 float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positive, const Member *negative,
                  bool is_shared)
 {

@@ -13,6 +13,10 @@
 #define LEAST_QUALITY 0.02f        /* with particles, in place of LEAST_EVIDENCE */
 #define ROUGH_CHI2_FACTOR 1.5      /* by which a fit's last step may still lower its chi2 */
 
+/* A pair whose fitted mass lies so far from both peaks is not worth asking for its quality. */
+#define FAR_FROM_K0S_GEV 0.06
+#define FAR_FROM_LAMBDA_GEV 0.03
+
 enum {
     PAIRING_NS = 1000,
     SHARED_PAIRING_NS = 16, /* between the t0 of daughters in two interactions */
@@ -209,6 +213,13 @@ INLINE void fetch_particle(const TfParticle *particle)
     __builtin_prefetch(&particle->probabilities[TF_PROTON]);
 }
 
+INLINE Mask is_near_a_peak(const Decay *decay)
+{
+    return (Mask)(size_of(decay->mass_gev[K0S] - K0S_MASS_GEV) < FAR_FROM_K0S_GEV) |
+           (Mask)(size_of(decay->mass_gev[LAMBDA] - LAMBDA_MASS_GEV) < FAR_FROM_LAMBDA_GEV) |
+           (Mask)(size_of(decay->mass_gev[ANTILAMBDA] - LAMBDA_MASS_GEV) < FAR_FROM_LAMBDA_GEV);
+}
+
 /* Adds the V0s among the crossings, and leaves none. */
 static inline bool settle_crossings(Vertices *vertices, const TfSettings *settings, Crossings *crossings,
                                     TfError *error)
@@ -235,6 +246,8 @@ static inline bool settle_crossings(Vertices *vertices, const TfSettings *settin
                       (Mask)(some.decay.cos_pointing > (double)cuts->v0_min_cos_pointing) &
                       (Mask)(some.decay.photon_mass_gev > LEAST_PHOTON_MASS_GEV) &
                       (Mask)(some.evidence > least_evidence);
+        if (needs_quality(cuts, settings))
+            passes &= is_near_a_peak(&some.decay);
         for (int32_t lane = 0; lane < WIDTH && first + (size_t)lane < crossings->count; lane++)
             if (passes[lane] && some.fit.chi2[lane] < some.crossings[lane]->most_chi2 &&
                 !add_v0(vertices, &some, lane, least_quality, error))

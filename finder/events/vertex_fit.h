@@ -42,13 +42,16 @@ INLINE void trajectory_from(const TfFit *const fits[WIDTH], Trajectory *trajecto
     Mask measured[HELIX_PARAMETERS];
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
-        Doubles value = {0}, entries[HELIX_PARAMETERS] = {{0}};
+        Floats floats = {0};
         EACH_DOUBLE (lane)
-            value[lane] = fits[lane]->values[places[row]];
+            floats[lane] = fits[lane]->values[places[row]];
+        Doubles value = widened(floats), entries[HELIX_PARAMETERS];
         UNROLL
-        for (int32_t column = 0; column <= row; column++)
+        for (int32_t column = 0; column <= row; column++) {
             EACH_DOUBLE (lane)
-                entries[column][lane] = fits[lane]->covariance[places[row]][places[column]];
+                floats[lane] = fits[lane]->covariance[places[row]][places[column]];
+            entries[column] = widened(floats);
+        }
         measured[row] = (Mask)(size_of(value) + size_of(entries[row]) < INFINITY);
         trajectory->values[row] = only_if(measured[row], value);
         UNROLL

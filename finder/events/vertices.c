@@ -76,6 +76,13 @@ void vertices_clear(Vertices *vertices)
     vertices->waiting.count = vertices->members.count = 0;
 }
 
+bool vertices_append(Vertices *vertices, const Vertices *later, TfError *error)
+{
+    return array_append(&vertices->events, &later->events, sizeof(TfEvent), error) &&
+           array_append(&vertices->v0s, &later->v0s, sizeof(TfV0), error) &&
+           array_append(&vertices->v0_details, &later->v0_details, sizeof(TfV0Detail), error);
+}
+
 void vertices_attach(const Vertices *vertices, TfTracks *batch)
 {
     batch->event_count = vertices->events.count;

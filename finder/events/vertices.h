@@ -2,6 +2,7 @@
 #ifndef EVENTS_VERTICES_H
 #define EVENTS_VERTICES_H
 
+#include "finder/base/parallel.h"
 #include "finder/events/interactions.h"
 
 static inline int64_t ps_between(const TfTrack *first, const TfTrack *second)
@@ -46,6 +47,17 @@ static inline bool pairs_neighbours(const TfSettings *settings)
  */
 enum { EVENTS_AT_ONCE = 256 };
 
+/* Threads that would idle may share a chunk's events. */
+enum { MOST_SHARES = 8, LEAST_SHARE_EVENTS = 2 * EVENTS_AT_ONCE };
+
+static inline int32_t share_count(size_t events, int32_t threads)
+{
+    return slice_count(events, LEAST_SHARE_EVENTS,
+                       threads < 1             ? 1
+                       : threads < MOST_SHARES ? threads
+                                               : MOST_SHARES);
+}
+
 /* A V0 may have one daughter in another interaction, if that is so near in time. */
 enum { NEIGHBOUR_NS = 24 };
 
@@ -80,6 +92,9 @@ bool vertices_add(Vertices *vertices, const TfSettings *settings, TfEvent event,
 bool vertices_add_neighbour(Vertices *vertices, int64_t time_ps, const Member *members, int32_t count,
                             TfError *error);
 bool vertices_finish(Vertices *vertices, const TfSettings *settings, TfError *error);
+
+/* Adds the results of later events. */
+bool vertices_append(Vertices *vertices, const Vertices *later, TfError *error);
 
 /* Lends them to the batch. */
 void vertices_attach(const Vertices *vertices, TfTracks *batch);

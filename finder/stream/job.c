@@ -214,12 +214,12 @@ static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *er
     return true;
 }
 
-static void pack_energies(const Job *job, const Engine *engine, const HitSpan spans[2])
+static void copy_energies(const Job *job, const Engine *engine, const HitSpan spans[2])
 {
     float *to = packed_energies(job, engine);
     for (const HitSpan *span = spans; to && span < spans + 2; to += span++->count)
         if (span->edep_kev)
-            memcpy(to, span->edep_kev, span->count * sizeof *to);
+            pack_energies(span->edep_kev, span->count, to);
 }
 
 /* Which of them are kept shows only when they are long gone. */
@@ -313,7 +313,7 @@ bool job_pack(Job *job, const Engine *engine, const Cut *given, TfError *error)
     job->crowds.count = 0;
     job->own_range = cut->range;
     job->settled_ns = settled_ns(given);
-    pack_energies(job, engine, cut->spans);
+    copy_energies(job, engine, cut->spans);
     bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, engine, cut, error) &&
                   copy_core(job, engine, given, error);
     if (packed) {
@@ -359,7 +359,7 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
     const float *energies = packed_energies(whole, engine);
     const HitSpan spans[2] = {
         {.count = (size_t)(end - begin), .edep_kev = energies ? energies + begin : NULL}};
-    pack_energies(piece, engine, spans);
+    copy_energies(piece, engine, spans);
     return true;
 }
 
@@ -369,8 +369,9 @@ static bool run_trigger(Job *job, const Engine *engine, TfError *error)
     if (!engine->settings.trigger || engine->settings.kind != TF_STREAM)
         return true;
     uint64_t start_ns = clock_ns();
-    bool decided = decide(&job->decider, engine->settings.trigger, TF_STREAM, &job->events.described, error);
-    decider_attach(&job->decider, &job->tracks);
+    bool decided = decide_in_shares(job->deciders, job->threads, engine->settings.trigger,
+                                    &job->events.described, error);
+    decider_attach(job->deciders, &job->tracks);
     job->trigger_s = 1e-9 * (double)(clock_ns() - start_ns);
     return decided;
 }
@@ -378,6 +379,7 @@ static bool run_trigger(Job *job, const Engine *engine, TfError *error)
 static bool build_events(Job *job, const Engine *engine, TfTrack *tracks, TfError *error)
 {
     uint64_t start_ns = clock_ns();
+    job->events.threads = job->threads;
     if (!event_builder_run(&job->events, &engine->settings, &engine->plan.physics, job->header.origin_ns,
                            tracks, &job->tracks, error))
         return false;
@@ -391,7 +393,7 @@ static bool build_events(Job *job, const Engine *engine, TfTrack *tracks, TfErro
 
 bool job_note_kept_events(Job *whole, const Job *piece, const Engine *engine, TfError *error)
 {
-    const Array *decisions = &piece->decider.decisions;
+    const Array *decisions = &piece->deciders->decisions;
     return !engine->settings.kept_hits ||
            kept_hits_note(&whole->kept, decisions->items, decisions->count, error);
 }
@@ -467,7 +469,8 @@ void job_free(Job *job, const Engine *engine)
     if (job->workplace)
         engine->strategy->close_workplace(job->workplace);
     event_builder_free(&job->events);
-    decider_free(&job->decider);
+    for (int32_t share = 0; share < MOST_SHARES; share++)
+        decider_free(&job->deciders[share]);
     kept_hits_free(&job->kept);
     gaps_free(&job->own_gaps);
     free(job->ids);

@@ -10,6 +10,8 @@
 #include "finder/trigger/decide.h"
 #include "finder/trigger/kept_hits.h"
 
+#include <stdatomic.h>
+
 /* What all chunks share. */
 typedef struct {
     Plan plan;
@@ -52,12 +54,13 @@ typedef struct {
     size_t id_capacity;
     KeptHits kept;
     Gaps own_gaps;
-    const Gaps *gaps; /* those, or of a piece its whole's */
+    const Gaps *gaps;   /* those, or of a piece its whole's */
+    atomic_int threads; /* for its events and decisions; the pipeline may raise it while the strategy runs */
 
     /* The result, until the next chunk is packed. */
     TfTracks tracks;
     EventBuilder events;
-    Decider decider;
+    Decider deciders[MOST_SHARES]; /* the first has the decisions */
     Crowds crowds;
     Tally tally;
     uint32_t reruns[LIST_COUNT];

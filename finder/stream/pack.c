@@ -1,5 +1,7 @@
 #include "finder/stream/pack.h"
 
+#include <string.h>
+
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -80,6 +82,24 @@ __attribute__((target("avx2"))) static size_t pack_vectors(Packer *packer, const
 }
 
 #endif
+
+void pack_energies(const float *edep_kev, size_t count, float *packed)
+{
+    size_t done = 0;
+#ifdef __x86_64__ /* as for the hits; memcpy does neither at this size */
+    enum { LINE_FLOATS = 16, FETCH_AHEAD_FLOATS = 1024 };
+    for (; done < count && (uintptr_t)(packed + done) % (LINE_FLOATS * sizeof *packed); done++)
+        packed[done] = edep_kev[done];
+    for (; done + FETCH_AHEAD_FLOATS < count; done += LINE_FLOATS) {
+        __builtin_prefetch(edep_kev + done + FETCH_AHEAD_FLOATS);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < LINE_FLOATS; i += 4)
+            _mm_stream_ps(packed + done + i, _mm_loadu_ps(edep_kev + done + i));
+    }
+    _mm_sfence();
+#endif
+    memcpy(packed + done, edep_kev + done, (count - done) * sizeof *packed);
+}
 
 size_t pack_hits(Packer *packer, const TfHit *hits, size_t count, Hit *packed)
 {

@@ -15,4 +15,6 @@ typedef struct {
  * fraction of 1 ns or more. */
 size_t pack_hits(Packer *packer, const TfHit *hits, size_t count, Hit *packed);
 
+void pack_energies(const float *edep_kev, size_t count, float *packed);
+
 #endif

@@ -91,7 +91,7 @@ static void number_job(Pipeline *pipeline, Job *job, bool ends_turn)
     pipeline->numbered += ends_turn;
     pthread_cond_broadcast(&pipeline->changed);
     pthread_mutex_unlock(&pipeline->lock);
-    decider_renumber(&job->decider, before.tracks, before.events);
+    decider_renumber(job->deciders, before.tracks, before.events);
     event_builder_number(&job->events, before);
 }
 
@@ -390,6 +390,7 @@ bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
     slot->serial = pipeline->submitted++;
     pipeline->queue[slot->serial % TF_MAX_CHUNKS_IN_FLIGHT] = slot;
     slot->cut = *cut;
+    slot->job.threads = 1;
     slot->assigned_ns = clock_ns();
     slot->state = SLOT_ASSIGNED;
     pthread_cond_signal(&slot->called);
@@ -405,9 +406,13 @@ bool pipeline_release_hits(Pipeline *pipeline, TfError *error)
     return unlock(pipeline, error);
 }
 
+/* As no more chunks follow, the last ones get the cores that those would have had. */
 static void lock_once_idle(Pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->lock);
+    for (uint64_t serial = pipeline->delivered; serial < pipeline->submitted; serial++)
+        pipeline->queue[serial % TF_MAX_CHUNKS_IN_FLIGHT]->job.threads =
+            pipeline->engine->plan.threads / (int32_t)(pipeline->submitted - serial);
     while (pipeline->delivered < pipeline->submitted)
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
 }

@@ -65,6 +65,23 @@ static float probability_of(const TfParticle *particle, TfSpecies species)
     return particle->species == TF_NO_SPECIES ? 1 : particle->probabilities[species];
 }
 
+size_t sift_tracks(const Source *source, Demand demand, const TfTracks *batch, Listed *entries, size_t count)
+{
+    const TfParticle *particles = batch->particles;
+    const TfSpecies species = source->positive;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        Listed entry = entries[i];
+        const TfParticle *particle = &particles[entry.place];
+        entries[kept] = entry;
+        kept += !((particle->quality < demand.least_quality) |
+                  ((particle->species != TF_NO_SPECIES) &
+                   (particle->probabilities[species] < demand.least_probability)) |
+                  (particle->target_chi2 > demand.most_target_chi2));
+    }
+    return kept;
+}
+
 static void take_track(const Source *source, const TfTracks *batch, Listed entry, Candidate *candidate)
 {
     const TfParticle *particle = &batch->particles[entry.place];

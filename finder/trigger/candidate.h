@@ -72,6 +72,14 @@ typedef struct {
 enum { SOURCE_COUNT = 9 };
 extern const Source sources[SOURCE_COUNT];
 
+/* A combination is no better in these than any of its tracks. */
+typedef struct {
+    double least_quality, least_probability, most_target_chi2;
+} Demand;
+
+/* Keeps, and counts, the batch's tracks that may meet it as the source's species. */
+size_t sift_tracks(const Source *source, Demand demand, const TfTracks *batch, Listed *entries, size_t count);
+
 Momentum collision_at(double beam_gev);
 
 /* Makes them of the batch's tracks, V0s or events that the entries name, from all[first] on. The entries then

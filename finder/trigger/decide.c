@@ -1,6 +1,7 @@
 #include "finder/trigger/decide.h"
 
 #include "finder/base/hash.h"
+#include "finder/events/backlog.h"
 #include "finder/trigger/round.h"
 
 #include <math.h>
@@ -18,6 +19,9 @@ static bool gather(Round *round, int32_t index, EventSet events)
     if (!entries)
         return false;
     size_t count = copy_entries(origins->items, origins->count, 0, events, entries);
+    if (source->kind == OF_TRACK)
+        count = sift_tracks(source, round->trigger->selections[index].demand, round->around.batch, entries,
+                            count);
     decider->lists[index].count -= origins->count - count;
     size_t first = decider->candidates.count;
     if (!array_extend(&decider->candidates, count, sizeof(Candidate), round->error))
@@ -276,6 +280,40 @@ bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const Ev
         if (!list_tracks(&round, &members) || !list_events_and_v0s(&round, &next_v0) || !try_lines(&round))
             return false;
     }
+    return true;
+}
+
+/* Splits the first `count` events off the list. */
+static EventList take_events(EventList *rest, size_t count)
+{
+    EventList taken = *rest;
+    TfTracks *batch = &rest->batch;
+    for (size_t i = 0; i < count; i++)
+        rest->members += batch->events[i].n_tracks;
+    size_t v0s = 0;
+    while (v0s < batch->v0_count && batch->v0s[v0s].event_id <= batch->events[count - 1].event_id)
+        v0s++;
+    *batch = batch_between(batch, (Border){.event_count = count, .v0_count = v0s}, end_of_batch(batch));
+    taken.batch.event_count = count;
+    return taken;
+}
+
+bool decide_in_shares(Decider deciders[MOST_SHARES], int32_t threads, const TfTrigger *trigger,
+                      const EventList *list, TfError *error)
+{
+    const int32_t shares = share_count(list->batch.event_count, threads);
+    EventList lists[MOST_SHARES], *rest = &lists[shares - 1];
+    *rest = *list;
+    for (int32_t i = 0; i < shares - 1; i++)
+        lists[i] = take_events(rest, list->batch.event_count / (size_t)shares);
+    SliceOutcome outcomes[MOST_SHARES];
+#pragma omp parallel for num_threads(shares)
+    for (int32_t i = 0; i < shares; i++)
+        outcomes[i].ok = decide(&deciders[i], trigger, TF_STREAM, &lists[i], &outcomes[i].error);
+    for (int32_t i = 0; i < shares; i++)
+        if (!went_well(&outcomes[i], error) ||
+            (i && !array_append(&deciders->decisions, &deciders[i].decisions, sizeof(TfDecision), error)))
+            return false;
     return true;
 }
 

@@ -19,6 +19,10 @@ typedef struct {
 bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const EventList *list,
             TfError *error);
 
+/* The same for a stream, on up to so many threads, with a decider for each. The first gets all decisions. */
+bool decide_in_shares(Decider deciders[MOST_SHARES], int32_t threads, const TfTrigger *trigger,
+                      const EventList *list, TfError *error);
+
 /* Lends them to the batch. */
 void decider_attach(const Decider *decider, TfTracks *batch);
 void decider_renumber(Decider *decider, int64_t first_track_id, int64_t first_event_id);

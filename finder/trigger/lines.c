@@ -9,7 +9,6 @@
 #include <string.h>
 #include <yaml.h>
 
-enum { MAX_COUNT = 1000000000 };
 #define MAX_BEAM_GEV 1000
 
 typedef enum { FROM, COMBINE, CUTS, AT_LEAST, AT_MOST, PRESCALE } Key;
@@ -338,6 +337,8 @@ static bool read_text(Reader *reader, double beam_gev)
     add_sources(reader->trigger);
     yaml_parser_set_input_string(&reader->parser, (const unsigned char *)reader->text, length);
     bool ok = read_document(reader);
+    if (ok)
+        find_demands(reader->trigger);
     yaml_event_delete(&reader->event);
     yaml_parser_delete(&reader->parser);
     return ok;

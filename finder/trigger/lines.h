@@ -4,7 +4,7 @@
 
 #include "finder/trigger/candidate.h"
 
-enum { MAX_SELECTIONS = SOURCE_COUNT + TF_MAX_SELECTIONS, MAX_LIMITS = 16 };
+enum { MAX_SELECTIONS = SOURCE_COUNT + TF_MAX_SELECTIONS, MAX_LIMITS = 16, MAX_COUNT = 1000000000 };
 
 /* Holds where least <= value <= most, and so never for a NaN. */
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     int64_t at_least, at_most, prescale;
     unsigned kinds;      /* of its candidates */
     int32_t most_tracks; /* of one of them */
+    Demand demand;       /* what all selections that use it ask of a candidate */
 } Selection;
 
 /* Points to nothing of its own, so it can be copied. */
@@ -35,6 +36,9 @@ struct TfTrigger {
     int32_t count;
     Selection selections[MAX_SELECTIONS]; /* the sources come first */
 };
+
+/* Once all selections are read. */
+void find_demands(TfTrigger *trigger);
 
 /* Reads a comparison, as "2.9 < mass_gev <= 3.3". Fails with the cause alone. */
 bool limit_parse(const char *text, Limit *limit, TfError *error);

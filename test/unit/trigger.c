@@ -189,6 +189,29 @@ static void test_limits(void)
     CHECK(decision_of("from: pi, cuts: pt_gev > 9").cut_short && !*decision_of("combine: [pi, K0S]").line);
 }
 
+/* A track that no line can use is left out early, but not from a selection that counts it. */
+static void test_cuts_are_handed_down(void)
+{
+    start_event();
+    add_track(1, 1, 0, 1)->quality = 1;
+    add_track(-1, 1, 0, 1)->target_chi2 = 5;
+    add_track(-1, 1, 0, 1)->quality = 0.1F;
+    CHECK(candidates("combine: [pi+, pi-], cuts: [quality >= 0.5, target_chi2 <= 5]") == 1);
+    CHECK(candidates("combine: [pi+, pi-], cuts: [quality < 0.2, target_chi2 < 5]") == 1);
+    CHECK(count_decisions("lines: {a: {from: pi, cuts: quality > 0.9}, b: {from: pi, at_least: 3}}",
+                          TF_STREAM) == 2);
+    CHECK(count_decisions(
+              "selections: {a: {from: pi, at_least: 3}}\nlines: {b: {from: a, cuts: quality > 0.9}}",
+              TF_STREAM) == 1);
+    CHECK(
+        count_decisions("selections: {a: {from: pi, at_most: 2}}\nlines: {b: {from: a, cuts: quality > 0.9}}",
+                        TF_STREAM) == 0);
+    while (made.list.batch.count < MOST_TRACKS)
+        add_track(1, 1, 0, 1);
+    TfDecision got = decision_of("from: pi, cuts: quality > 0.9");
+    CHECK(got.n_candidates == 1 && !got.cut_short);
+}
+
 /* The lines ask for `pi` and `K` in some events first, and in the others later. */
 static void test_events_together(void)
 {
@@ -294,6 +317,7 @@ int main(void)
     test_combinations_of_combinations();
     test_v0s();
     test_limits();
+    test_cuts_are_handed_down();
     test_events_together();
     test_prescales();
     test_mistakes();
