@@ -188,9 +188,9 @@ WITH_AVX2 static bool decode_by_avx2(const HitReader *reader, const Block *block
 #define decode_by_avx2(reader, block, count, hits) decode_singly(reader, block, 0, count, hits)
 #endif
 
-static void decode_energies(const Block *block, size_t count, Slice *slice)
+static void decode_energies(const Block *block, size_t first, size_t count, Slice *slice)
 {
-    float *edep_kev = slice->edep_kev + slice->hit_count;
+    float *edep_kev = slice->edep_kev + first;
     uint32_t spoiled = 0;
 #pragma omp simd reduction(| : spoiled)
     for (size_t i = 0; i < count; i++) {
@@ -214,13 +214,19 @@ static bool decode_block(const HitReader *reader, const Block *block, int64_t in
     if (slice->has_ended || hits_before != slice->hits_before + (int64_t)first)
         return fail_for_order(reader, index, &slice->error);
     TfHit *hits = slice->hits + first;
+    slice->hit_count += count;
+    slice->has_ended = block->is_last;
+    if (reader->options.dropped_rows && checksum_of(block) != le64toh(block->checksum)) {
+        for (size_t i = 0; i < count; i++)
+            hits[i] = dropped_hit(DROP_UNREADABLE);
+        slice->has_holes = true;
+        return true;
+    }
     bool is_sound = origin_ns >= -MAX_TIME_NS && origin_ns <= MAX_TIME_NS - TIME_SPAN_NS;
     is_sound &=
         has_avx2 ? decode_by_avx2(reader, block, count, hits) : decode_singly(reader, block, 0, count, hits);
     if (slice->edep_kev)
-        decode_energies(block, count, slice);
-    slice->hit_count += count;
-    slice->has_ended = block->is_last;
+        decode_energies(block, first, count, slice);
     size_t in_doubt = count < NEAR_HITS || doubts_of_order(block->words, count) >> 63 ? count : NEAR_HITS;
     slice->is_tidy = slice->is_tidy && hits_are_tidy(slice->hits, first, first + in_doubt);
     return is_sound || check_hits(reader, block, hits, slice);

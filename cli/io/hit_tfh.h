@@ -65,16 +65,19 @@ static inline size_t block_capacity(int layout)
     return layout == EDEP_LAYOUT ? EDEP_BLOCK_HITS : BLOCK_HITS;
 }
 
+static inline bool has_sound_header(const Block *block, int layout)
+{
+    size_t count = le16toh(block->hit_count);
+    return memcmp(block->signature, SIGNATURE, sizeof block->signature) == 0 && block->layout == layout &&
+           block->is_last <= 1 && count <= block_capacity(layout) && (count || block->is_last);
+}
+
 /* NULL, or what is wrong with it, as words to follow "the block". */
 static inline const char *block_fault(const Block *block, int layout)
 {
-    size_t count = le16toh(block->hit_count);
     if (checksum_of(block) != le64toh(block->checksum))
         return "fails its checksum";
-    if (memcmp(block->signature, SIGNATURE, sizeof block->signature) != 0 || block->layout != layout ||
-        block->is_last > 1 || count > block_capacity(layout) || (!count && !block->is_last))
-        return "has a wrong header";
-    return NULL;
+    return has_sound_header(block, layout) ? NULL : "has a wrong header";
 }
 
 /* A search for sound blocks among damaged bytes. */
@@ -92,7 +95,6 @@ typedef struct {
     int64_t next_block, file_blocks; /* the latter is 0 where the file is read as a pipe is */
     bool has_ended;
     Sifting sifting;
-    size_t sound_bytes; /* at the start of `blocks`, that are checked */
     /* Writing: */
     Block open;
     size_t open_hits;
@@ -101,8 +103,9 @@ typedef struct {
     Array blocks; /* from a pipe, or ready to be written */
 } HitTfh;
 
-/* Where rows may be dropped: leaves up to *count sound blocks in HitTfh.blocks, numbered as if nothing were
- * amiss, and counts the rows that are lost before them. *count is 0 only at the end. */
+/* Where rows may be dropped: leaves up to *count blocks in HitTfh.blocks, numbered as if nothing were
+ * amiss, and counts the rows that are lost before them. Their headers are sound, but their checksums are
+ * still to be checked. *count is 0 only at the end. */
 bool sift_tfh(HitReader *reader, size_t *count, TfError *error);
 
 bool start_tfh(const HitWriter *writer, TfError *error);

@@ -2,7 +2,6 @@
 #include "cli/io/hit_tfh.h"
 
 #include "finder/base/clones.h"
-#include "finder/base/parallel.h"
 
 /* Far from overflow, whatever the blocks claim. */
 #define MOST_ROWS (INT64_C(1) << 62)
@@ -39,16 +38,35 @@ ALSO_FOR("avx2") static bool is_sound(const Block *block, int layout)
     return !block_fault(block, layout);
 }
 
-/* Checks the blocks that were just read on all threads, up to the first fault. */
-static void check_ahead(HitTfh *tfh, int threads)
+/* Whether the headers of this block and the next are in place and agree with the count so far. Then only its
+ * hits can be damaged, and the thread that decodes them has its checksum at less cost. */
+static bool is_in_step(const Sifting *sifting, const char *start, int layout)
 {
-    size_t count = tfh->sifting.end / sizeof(Block), sound = count;
-    int slices = slice_count(count * BLOCK_HITS, LEAST_SLICE_HITS, threads);
-#pragma omp parallel for num_threads(slices) reduction(min : sound) if (slices > 1)
-    for (size_t i = 0; i < count; i++)
-        if (i < sound && !is_sound((const Block *)tfh->blocks.items + i, tfh->layout))
-            sound = i;
-    tfh->sound_bytes = sound * sizeof(Block);
+    const Block *block = (const void *)start;
+    if (sifting->end - sifting->next < 2 * sizeof(Block) || (uintptr_t)start % _Alignof(Block))
+        return false;
+    return has_sound_header(&block[0], layout) && has_sound_header(&block[1], layout) && !block->is_last &&
+           le64toh(block[0].hits_before) == sifting->next_hit &&
+           le64toh(block[1].hits_before) == sifting->next_hit + le16toh(block->hit_count);
+}
+
+static uint64_t checksum_of_header(const Block *block)
+{
+    uint32_t numbers[offsetof(Block, words) / sizeof(uint32_t)];
+    memcpy(numbers, block, sizeof numbers);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        sum += (uint64_t)le32toh(numbers[i]) * (2 * i + 1);
+    return sum;
+}
+
+/* Its checksum stays as right or as wrong as it was. */
+static void renumber(Block *block, uint64_t hits_before)
+{
+    uint64_t before = checksum_of_header(block);
+    block->is_last = false;
+    block->hits_before = htole64(hits_before);
+    block->checksum = htole64(le64toh(block->checksum) + checksum_of_header(block) - before);
 }
 
 /* Reads on behind what is left, which is less than a block. */
@@ -90,13 +108,12 @@ bool sift_tfh(HitReader *reader, size_t *count, TfError *error)
                 break;
             if (!refill(reader->input, tfh, most, &added, error))
                 return false;
-            check_ahead(tfh, reader->options.threads);
             continue;
         }
         Block spare, *kept = (Block *)tfh->blocks.items + *count;
         const void *start = (char *)tfh->blocks.items + sifting->next;
         const Block *block =
-            sifting->next < tfh->sound_bytes ? start : sound_block(start, tfh->layout, &spare);
+            is_in_step(sifting, start, tfh->layout) ? start : sound_block(start, tfh->layout, &spare);
         if (!block) {
             skip(sifting, tfh->blocks.items);
             continue;
@@ -112,8 +129,7 @@ bool sift_tfh(HitReader *reader, size_t *count, TfError *error)
                       le64toh(block->hits_before) + le16toh(block->hit_count), .may_end = block->is_last};
         if (kept != block)
             memmove(kept, block, sizeof *kept);
-        kept->is_last = false;
-        kept->hits_before = htole64((uint64_t)(reader->hits_read + hits));
+        renumber(kept, (uint64_t)(reader->hits_read + hits));
         hits += le16toh(kept->hit_count);
         *count += kept->hit_count != 0;
     }
