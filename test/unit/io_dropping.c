@@ -133,6 +133,10 @@ static void test_tfh(void)
     memcpy(mempcpy(changed, bytes, third + 99), bytes + third + 102, count - third - 102);
     write_file("a", changed, count - 3);
     EXPECT("a", {2, 0, BLOCK_HITS}, .kept = ROWS - BLOCK_HITS - 2, .last_id = ROWS - 2);
+    memcpy(changed, bytes, count);
+    changed[third + 99] ^= 1; /* with every header sound */
+    write_file("a", changed, count);
+    EXPECT("a", {2, 0, BLOCK_HITS}, .kept = ROWS - BLOCK_HITS - 2, .last_id = ROWS - 2);
 
     Block block;
     memcpy(&block, bytes + third, sizeof block);
