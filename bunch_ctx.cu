@@ -8,7 +8,6 @@
 struct BunchCtx {
     GlobalCtx *global;
     Room room;
-    Widths widths;
 
     /* The chunk's counters as they start and its header, carved as on the device; and then its tally. */
     char *pinned, *device;
@@ -97,8 +96,7 @@ static bool open_chunk(const BunchCtx *context, TfError *error)
 
 static bool finish_chunk(const BunchCtx *context, TfError *error)
 {
-    return launch_output(context->bunches, context->global, context->widths, context->tally,
-                         context->streams[0], error);
+    return launch_output(context->bunches, context->global, context->tally, context->streams[0], error);
 }
 
 static bool wait_for(const BunchCtx *context, cudaStream_t stream, TfError *error)
@@ -155,10 +153,10 @@ static bool capture_graph(BunchCtx *context, TfError *error)
     cudaStream_t stream = context->streams[0];
     cudaGraph_t graph = NULL;
     CUDA_TRY(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-    bool made = open_chunk(context, error) &&
-                FOR_CHAMBER(context->global, launch_bunch)(context->bunches, -1, context->global,
-                                                           context->widths, stream, error) &&
-                finish_chunk(context, error);
+    bool made =
+        open_chunk(context, error) &&
+        FOR_CHAMBER(context->global, launch_bunch)(context->bunches, -1, context->global, stream, error) &&
+        finish_chunk(context, error);
     cudaError_t ended = cudaStreamEndCapture(stream, &graph);
     made = made && cuda_check(ended, "cudaStreamEndCapture", error) && prefer_later_kernels(graph, error) &&
            cuda_check(cudaGraphInstantiate(&context->graph, graph, cudaGraphInstantiateFlagUseNodePriority),
@@ -189,7 +187,6 @@ bool open_bunch_ctx(GlobalCtx *global, const Room *room, BunchCtx **opened, TfEr
     context->global = global;
     context->room = *room;
     const Plan *plan = context->global->plan;
-    context->widths = {plan->sizes.block_threads, 16 * context->global->multiprocessors};
     /* Long bunches are few, and scratch for more of them than a chunk holds would only cost memory. */
     int32_t filling = min(room->bunches, 2 * room->chunk_hits / room->capacity[LIST_HITS] + 1);
     context->scratch_count = plan->strategy == TF_GRAPH ? 1 : min(plan->sizes.streams, filling);
@@ -241,7 +238,7 @@ static bool launch_on_stream(const BunchCtx *context, int32_t index, TfError *er
 {
     int32_t own = index % context->stream_count;
     return FOR_CHAMBER(context->global, launch_bunch)(&context->bunches[own], index, context->global,
-                                                      context->widths, context->streams[own], error);
+                                                      context->streams[own], error);
 }
 
 static bool run_streams(const BunchCtx *context, int32_t count, TfError *error)
@@ -275,9 +272,9 @@ static bool run_threads(const BunchCtx *context, int32_t count, TfError *error)
 static bool run_dynamic(const BunchCtx *context, int32_t count, TfError *error)
 {
     for (int32_t first = 0; first < count; first += context->scratch_count)
-        if (!FOR_CHAMBER(context->global, launch_drivers)(
-                context->device_bunches, first, min(context->scratch_count, count - first), context->global,
-                context->widths, context->streams[0], error))
+        if (!FOR_CHAMBER(context->global, launch_drivers)(context->device_bunches, first,
+                                                          min(context->scratch_count, count - first),
+                                                          context->global, context->streams[0], error))
             return false;
     return true;
 }

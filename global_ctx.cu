@@ -21,7 +21,8 @@ static bool set_up(void *context, TfError *error)
     const Plan *plan = global->plan;
     const Detector *detector = &plan->detector;
     Detector *device = &global->detector;
-    CUDA_TRY(cudaDeviceGetAttribute(&global->multiprocessors, cudaDevAttrMultiProcessorCount, plan->card));
+    if (!FOR_CHAMBER(global, choose_widths)(global, error))
+        return false;
     int32_t bunches_at_once = plan->sizes.chunks_in_flight * plan->sizes.streams;
     if (plan->strategy == TF_DYN &&
         !(reserve_device_launches(bunches_at_once * 2 * (plan->schedule.step_count + 2), error) &&
@@ -43,7 +44,7 @@ bool open_global_ctx(const Plan *plan, GlobalCtx **opened, TfError *error)
     *opened = global;
     if (!global)
         return false;
-    *global = {plan, plan->detector, NULL, 0};
+    *global = {plan, plan->detector, NULL, {}};
 #define FORGET_TABLE(item, member, length) global->detector.member = NULL;
     DETECTOR_TABLES(FORGET_TABLE)
     return run_on_card(plan->card, set_up, global, error);

@@ -18,6 +18,25 @@
  * finder/run/stages.h has a row for each stage, finder/stages/ their physics, and layout.h their arrays. */
 #include "finder/run/gpu/kernels.cuh"
 
+enum { ITEM_THREADS = 256, GRID_THREADS_PER_MULTIPROCESSOR = 4096, UNASKED_SHARED_BYTES = 48 << 10 };
+
+template <>
+bool choose_widths<CHAMBER>(GlobalCtx *global, TfError *error)
+{
+    const Plan *plan = global->plan;
+    int multiprocessors = 0, bytes = UNASKED_SHARED_BYTES;
+    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, plan->card));
+    if (plan->strategy != TF_DYN) { /* the device cannot ask for more */
+        CUDA_TRY(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, plan->card));
+        CUDA_TRY(
+            cudaFuncSetAttribute(follow_lead_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+    }
+    int32_t team_warps = bytes / (int32_t)(32 / TEAM_SIZE * sizeof(Notes));
+    global->widths = {plan->sizes.block_threads, min(plan->sizes.block_threads, 32 * team_warps),
+                      multiprocessors * GRID_THREADS_PER_MULTIPROCESSOR};
+    return true;
+}
+
 static bool launch_steps(const Bunch *bunch, const Step *begin, const Step *end, Widths widths,
                          cudaStream_t stream, TfError *error)
 {
@@ -37,13 +56,14 @@ static __global__ void open_kernel(const __grid_constant__ Bunch bunch, int32_t 
 }
 
 template <>
-bool launch_bunch<CHAMBER>(const Bunch *bunch, int32_t index, const GlobalCtx *global, Widths widths,
-                           cudaStream_t stream, TfError *error)
+bool launch_bunch<CHAMBER>(const Bunch *bunch, int32_t index, const GlobalCtx *global, cudaStream_t stream,
+                           TfError *error)
 {
     const Schedule *schedule = &global->plan->schedule;
     open_kernel<<<1, 1, 0, stream>>>(*bunch, index);
     CUDA_TRY(cudaGetLastError());
-    if (!launch_steps(bunch, schedule->steps, schedule->steps + schedule->bunch_steps, widths, stream, error))
+    if (!launch_steps(bunch, schedule->steps, schedule->steps + schedule->bunch_steps, global->widths, stream,
+                      error))
         return false;
     tally_kernel<<<1, schedule->bunch_steps, 0, stream>>>(*bunch, global->schedule);
     CUDA_TRY(cudaGetLastError());
@@ -79,12 +99,12 @@ static __global__ void tally_copy_kernel(Tally *host, Tally *tally)
         ((int4 *)host)[word] = ((const int4 *)tally)[word];
 }
 
-bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, Tally *host,
-                   cudaStream_t stream, TfError *error)
+bool launch_output(const Bunch *bunch, const GlobalCtx *global, Tally *host, cudaStream_t stream,
+                   TfError *error)
 {
     const Schedule *schedule = &global->plan->schedule;
     if (!launch_steps(bunch, schedule->steps + schedule->bunch_steps, schedule->steps + schedule->step_count,
-                      widths, stream, error))
+                      global->widths, stream, error))
         return false;
     tally_copy_kernel<<<1, ITEM_THREADS, 0, stream>>>(host, bunch->output.tally);
     CUDA_TRY(cudaGetLastError());

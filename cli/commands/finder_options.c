@@ -51,7 +51,7 @@ static const char shared_help[] =
     "      --chunk-hits N           hits handed to the strategy at once\n"
     "      --chunks-in-flight N     chunks being worked on at once\n"
     "      --streams N              bunches of a chunk on the GPU at once\n"
-    "      --block-threads N        of the fitting kernels: 32, 64, 96 or 128\n"
+    "      --block-threads N        the most in a block: a multiple of 32, up to 1024\n"
     "      --capacity LIST=N        a work list's first size; lists grow on demand\n"
     "      --window-ns NS           how far out of order a pipe's hits may be (default 10000)\n"
     "Sizes left out come from 'tripletfinder tune', or else from built-in defaults.\n"
@@ -283,9 +283,9 @@ static bool take_option(const FinderCommand *command, FinderOptions *options, in
     case STREAMS:
         return take_count("--streams", text, 1024, &sizes->streams, error);
     case BLOCK_THREADS:
-        return (take_count("--block-threads", text, 128, &sizes->block_threads, error) &&
+        return (take_count("--block-threads", text, 1024, &sizes->block_threads, error) &&
                 sizes->block_threads % 32 == 0) ||
-               fail(error, "--block-threads takes 32, 64, 96 or 128, not '%s'", text);
+               fail(error, "--block-threads takes a multiple of 32 up to 1024, not '%s'", text);
     case CAPACITY:
         return take_capacity(settings, text, error);
     case WINDOW_NS:

@@ -99,7 +99,7 @@ static bool tune_strategy(const FinderOptions *options, const Workload *load, Tf
     if (!fixed->streams && strategy != TF_GRAPH && strategy != TF_CPU)
         climb(&search, &sizes->streams, 1, 256);
     if (!fixed->block_threads && strategy != TF_TBLOCK && strategy != TF_CPU)
-        climb(&search, &sizes->block_threads, 32, 128);
+        climb(&search, &sizes->block_threads, 32, 1024);
     *best = *sizes;
     return true;
 }

@@ -58,55 +58,56 @@ enum {
  * comes after all bunches is the same for every shape. */
 #define SUITS_CHAMBER(when) (CHAMBER == HEXAGON || ((when) & (AT_START | FOLLOWING) && !((when)&IF_SKEWLETS)))
 
-/* On a GPU each thread tests `depth` items of a sieved stage, for about one that is wanted. A multiprocessor
- * is to hold `blocks` of the stage's blocks, which caps its registers. */
+/* On a GPU each thread tests `depth` items of a sieved stage, for about one that is wanted. A block has up to
+ * `threads`, and a multiprocessor is to hold `blocks` of them, which caps their registers. Most take a whole
+ * one: kernels that share it push each other out of its instruction cache. */
 /* clang-format off */
 #define STAGES(X) \
-    /* function          list              kind    when                       depth, blocks, name */ \
-    X(load_hit,          HITS,             ITEM,   AT_START,                       1,  6, "bunching") \
-    X(group_frame,       HITS,             TABLE,  AT_START,                       1,  6, "tube grouping") \
-    X(find_half_skewlet, HITS,             SIEVED, AT_START | IF_SKEWLETS,         6,  6, "half-skewlets") \
-    X(find_skewlets,     HALF_SKEWLETS,    ITEM,   AT_START | IF_SKEWLETS,         1,  6, "skewlets") \
-    X(refresh_keys,      HITS,             FRAME,  ARBITRATED | NOT_FIRST,         1,  6, "marking taken hits") \
+    /* function          list              kind    when                       depth, block,   name */ \
+    X(load_hit,          HITS,             ITEM,   AT_START,                       1,  768, 2, "bunching") \
+    X(group_frame,       HITS,             TABLE,  AT_START,                       1,  256, 6, "tube grouping") \
+    X(find_half_skewlet, HITS,             SIEVED, AT_START | IF_SKEWLETS,         6,  768, 2, "half-skewlets") \
+    X(find_skewlets,     HALF_SKEWLETS,    ITEM,   AT_START | IF_SKEWLETS,         1,  768, 2, "skewlets") \
+    X(refresh_keys,      HITS,             FRAME,  ARBITRATED | NOT_FIRST,         1,  256, 6, "marking taken hits") \
     \
-    X(find_triplet,      HITS,             SIEVED, TARGET | CLASSIC,              10,  6, "triplets") \
-    X(pair_triplets,     TRIPLETS,         SIEVED, TARGET | CLASSIC,               2,  6, "candidates") \
-    X(evaluate_classic,  SEEDS,            LANES,  CLASSIC,                        1,  6, "2014 evaluation") \
-    X(evaluate_seeds,    SEEDS,            LANES,  TARGET,                         1, 10, "evaluation") \
-    X(fit_circles,       CANDIDATES,       LANES,  TARGET,                         1,  6, "circle fit") \
-    X(merge_circles,     CIRCLES,          ITEM,   TARGET,                         1,  6, "merging circles") \
-    X(fit_helices,       DISTINCT_CIRCLES, LANES,  TARGET,                         1,  6, "helix fit") \
+    X(find_triplet,      HITS,             SIEVED, TARGET | CLASSIC,              10,  768, 2, "triplets") \
+    X(pair_triplets,     TRIPLETS,         SIEVED, TARGET | CLASSIC,               2,  768, 2, "candidates") \
+    X(evaluate_classic,  SEEDS,            LANES,  CLASSIC,                        1,  768, 1, "2014 evaluation") \
+    X(evaluate_seeds,    SEEDS,            LANES,  TARGET,                         1,  640, 2, "evaluation") \
+    X(fit_circles,       CANDIDATES,       LANES,  TARGET,                         1,  768, 1, "circle fit") \
+    X(merge_circles,     CIRCLES,          ITEM,   TARGET,                         1,  768, 2, "merging circles") \
+    X(fit_helices,       DISTINCT_CIRCLES, LANES,  TARGET,                         1,  768, 1, "helix fit") \
     \
-    X(find_chain,        HITS,             SIEVED, FOLLOWING,                     16,  4, "chains") \
-    X(find_leads,        CHAINS,           LANES,  FOLLOWING,                      1,  5, "trial circles") \
-    X(merge_leads,       LEADS,            SIEVED, FOLLOWING,                      1,  3, "merging leads") \
-    X(follow_lead,       TRACES,           TEAM,   FOLLOWING,                      1, 16, "following") \
-    X(judge_trace,       TRACES,           WALK,   FOLLOWING,                      1, 16, "judging traces") \
-    X(find_stub_seed,    HITS,             SIEVED, STUBS,                          8,  6, "clusters") \
-    X(find_cluster,      STUB_SEEDS,       WALK,   STUBS,                          1, 16, "clusters") \
+    X(find_chain,        HITS,             SIEVED, FOLLOWING,                     16, 1024, 1, "chains") \
+    X(find_leads,        CHAINS,           LANES,  FOLLOWING,                      1,  640, 1, "trial circles") \
+    X(merge_leads,       LEADS,            SIEVED, FOLLOWING,                      1,  768, 1, "merging leads") \
+    X(follow_lead,       TRACES,           TEAM,   FOLLOWING,                      1,  512, 1, "following") \
+    X(judge_trace,       TRACES,           WALK,   FOLLOWING,                      1,  512, 1, "judging traces") \
+    X(find_stub_seed,    HITS,             SIEVED, STUBS,                          8,  768, 2, "clusters") \
+    X(find_cluster,      STUB_SEEDS,       WALK,   STUBS,                          1,  512, 1, "clusters") \
     \
-    X(award_hits,        FITS,             ITEM,   ARBITRATED,                     1,  6, "awards") \
-    X(retire_hits,       FITS,             ITEM,   FOLLOWING,                      1,  6, "retiring hits") \
-    X(finish_tracks,     WINNERS,          LANES,  TARGET,                         1,  6, "final fit") \
-    X(detail_tracks,     WINNERS,          LANES,  TARGET | IF_DETAILS,            1,  6, "details") \
-    X(finish_followed,   FITS,             WALK,   FOLLOWING | STUBS,              1, 16, "refit") \
+    X(award_hits,        FITS,             ITEM,   ARBITRATED,                     1,  768, 2, "awards") \
+    X(retire_hits,       FITS,             ITEM,   FOLLOWING,                      1,  768, 2, "retiring hits") \
+    X(finish_tracks,     WINNERS,          LANES,  TARGET,                         1,  768, 1, "final fit") \
+    X(detail_tracks,     WINNERS,          LANES,  TARGET | IF_DETAILS,            1,  768, 1, "details") \
+    X(finish_followed,   FITS,             WALK,   FOLLOWING | STUBS,              1,  512, 1, "refit") \
     \
-    X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_ARCS,               1,  1, "joining arcs") \
-    X(outline_track,     TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  4, "joining arcs") \
-    X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               1,  3, "joining arcs") \
-    X(join_piece,        TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  6, "joining arcs") \
-    X(sum_buckets,       TRACKS,           SCAN,   AT_END,                         1,  1, "ordering") \
-    X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  3, "ordering") \
-    X(place_hits,        TRACKS,           SHARED, AT_END,                         8,  8, "ordering") \
+    X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_ARCS,               1,  512, 1, "joining arcs") \
+    X(outline_track,     TRACKS,           ITEM,   AT_END | IF_ARCS,               1, 1024, 1, "joining arcs") \
+    X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               1,  768, 1, "joining arcs") \
+    X(join_piece,        TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  768, 2, "joining arcs") \
+    X(sum_buckets,       TRACKS,           SCAN,   AT_END,                         1,  512, 1, "ordering") \
+    X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  768, 1, "ordering") \
+    X(place_hits,        TRACKS,           SHARED, AT_END,                         8, 1024, 2, "ordering") \
     \
-    X(gather_pulses,     TRACKS,           SHARED, FITTING,                        8,  8, "particle seeds") \
-    X(open_inquiry,      TRACKS,           WALK,   FITTING,                        1, 24, "particle seeds") \
-    X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,            1, 12, "particle fits") \
-    X(choose_direction,  TRACKS,           SIEVED, FITTING,                        2,  2, "directions") \
-    X(report_particle,   TRACKS,           WALK,   FITTING,                        1, 16, "particles") \
-    X(turn_hit_list,     TRACKS,           SHARED, FITTING,                        8,  4, "particles") \
-    X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,          1, 12, "details") \
-    X(rate_particle,     TRACKS,           WALK,   FITTING,                        1, 16, "qualities")
+    X(gather_pulses,     TRACKS,           SHARED, FITTING,                        8, 1024, 2, "particle seeds") \
+    X(open_inquiry,      TRACKS,           WALK,   FITTING,                        1,  768, 1, "particle seeds") \
+    X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,            1,  384, 1, "particle fits") \
+    X(choose_direction,  TRACKS,           SIEVED, FITTING,                        2,  512, 1, "directions") \
+    X(report_particle,   TRACKS,           WALK,   FITTING,                        1,  512, 1, "particles") \
+    X(turn_hit_list,     TRACKS,           SHARED, FITTING,                        8, 1024, 1, "particles") \
+    X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,          1,  384, 1, "details") \
+    X(rate_particle,     TRACKS,           WALK,   FITTING,                        1,  512, 1, "qualities")
 /* clang-format on */
 
 #define STAGE_CONSTANT(function, ...) STAGE_##function,
@@ -115,7 +116,7 @@ typedef enum { STAGES(STAGE_CONSTANT) STAGE_COUNT } Stage;
 typedef struct {
     List list;
     StageKind kind;
-    int32_t when, depth, blocks;
+    int32_t when, depth, threads, blocks;
     const char *name;
 } StageRow;
 

@@ -102,8 +102,8 @@ TfSizes tf_default_sizes(TfStrategy strategy, TfSearch search, int32_t threads)
     switch (strategy) {
     case TF_GRAPH:
         /* Following tracks wants wide kernels. On slow cores, half the chunks are at the host's steps. */
-        return search == TF_SEARCH_ALL ? (TfSizes){1 << 20, 24, 1 << 20, 1, 128}
-                                       : (TfSizes){5 << 17, 24, 5 << 17, 1, 128};
+        return search == TF_SEARCH_ALL ? (TfSizes){1 << 20, 24, 1 << 20, 1, 1024}
+                                       : (TfSizes){5 << 17, 24, 5 << 17, 1, 1024};
     case TF_TBLOCK:
         return (TfSizes){3 << 19, 6, 1 << 16, 26, 128};
     case TF_DYN:
@@ -131,10 +131,10 @@ bool tf_check_sizes(TfSizes sizes, TfError *error)
     return (sizes.chunk_hits >= 0 && sizes.chunk_hits <= TF_MAX_CHUNK_HITS && sizes.chunks_in_flight >= 0 &&
             sizes.chunks_in_flight <= TF_MAX_CHUNKS_IN_FLIGHT && sizes.bunch_hits >= 0 &&
             sizes.streams >= 0 && sizes.streams <= 1024 && sizes.block_threads >= 0 &&
-            sizes.block_threads <= 128 && sizes.block_threads % 32 == 0) ||
+            sizes.block_threads <= 1024 && sizes.block_threads % 32 == 0) ||
            fail(OR_SPARE(error),
                 "a size is out of range: at most %d hits a chunk, 64 chunks in flight, 1024 streams, "
-                "and 32, 64, 96 or 128 threads a block",
+                "and 1024 threads a block, in steps of 32",
                 TF_MAX_CHUNK_HITS);
 }
 

@@ -48,9 +48,9 @@ static __global__ void wave_kernel(const Bunch *bunches, int32_t first, const Sc
 
 template <>
 bool launch_drivers<CHAMBER>(const Bunch *bunches, int32_t first, int32_t count, const GlobalCtx *global,
-                             Widths widths, cudaStream_t stream, TfError *error)
+                             cudaStream_t stream, TfError *error)
 {
-    wave_kernel<<<count, 1, 0, stream>>>(bunches, first, global->schedule, widths);
+    wave_kernel<<<count, 1, 0, stream>>>(bunches, first, global->schedule, global->widths);
     CUDA_TRY(cudaGetLastError());
     return true;
 }

@@ -28,12 +28,18 @@ bool use_card(int32_t card, TfError *error);
 typedef bool (*CardTask)(void *argument, TfError *error);
 bool run_on_card(int32_t card, CardTask task, void *argument, TfError *error);
 
+/* How wide the kernels are launched. */
+struct Widths {
+    int32_t threads, team_threads; /* the most in a block */
+    int32_t grid_threads;
+};
+
 /* The device, and the conditions on it. */
 struct GlobalCtx {
     const Plan *plan;
     Detector detector; /* with device pointers */
     Schedule *schedule;
-    int32_t multiprocessors;
+    Widths widths;
 };
 
 bool open_global_ctx(const Plan *plan, GlobalCtx **opened, TfError *error);
@@ -43,26 +49,24 @@ void close_global_ctx(GlobalCtx *global);
 #define FOR_CHAMBER(global, function)                                                                        \
     ((global)->detector.shape == RINGS ? function<RINGS> : function<HEXAGON>)
 
-/* How wide the kernels are launched. */
-struct Widths {
-    int32_t fit_threads;
-    int32_t max_blocks;
-};
-
 /* triplet.cu: stage 1 on the device, for a chunk of up to `hit_capacity` hits. */
 bool launch_bunching(const Chunk *chunk, Tally *tally, int32_t hit_capacity, bool split, cudaStream_t stream,
                      TfError *error);
 
 /* The kernels that run once for a chunk, after all its bunches. The last writes the tally to pinned host
  * memory: a copy that waits for kernels would hold up those of other chunks. */
-bool launch_output(const Bunch *bunch, const GlobalCtx *global, Widths widths, Tally *host,
-                   cudaStream_t stream, TfError *error);
+bool launch_output(const Bunch *bunch, const GlobalCtx *global, Tally *host, cudaStream_t stream,
+                   TfError *error);
 
 /* A bunch's kernels, launched from the host. `index` is in Chunk.bunches; -1 takes the
  * whole chunk as one bunch. */
 template <int chamber>
-bool launch_bunch(const Bunch *bunch, int32_t index, const GlobalCtx *global, Widths widths,
-                  cudaStream_t stream, TfError *error);
+bool launch_bunch(const Bunch *bunch, int32_t index, const GlobalCtx *global, cudaStream_t stream,
+                  TfError *error);
+
+/* Finds how wide the card can launch them. */
+template <int chamber>
+bool choose_widths(GlobalCtx *global, TfError *error);
 
 /* block_per_bunch.cu: block b takes bunches b, b + count, ... through every stage in bunches[b]. */
 template <int chamber>
@@ -72,7 +76,7 @@ bool launch_blocks(const Bunch *bunches, int32_t count, const GlobalCtx *global,
 /* dynamic.cu: the device launches the kernels of bunches first to first + count - 1. */
 template <int chamber>
 bool launch_drivers(const Bunch *bunches, int32_t first, int32_t count, const GlobalCtx *global,
-                    Widths widths, cudaStream_t stream, TfError *error);
+                    cudaStream_t stream, TfError *error);
 bool reserve_device_launches(int32_t launches, TfError *error);
 template <int chamber>
 bool reserve_device_stack(const Schedule *schedule, TfError *error);

@@ -5,19 +5,9 @@
 
 #include "finder/run/gpu/steps.cuh"
 
-static constexpr __host__ __device__ int threads_for(StageKind kind, int fit_threads)
-{
-    if (kind == KIND_WALK || kind == KIND_TEAM)
-        return WALK_THREADS;
-    if (kind == KIND_SCAN)
-        return SCAN_THREADS;
-    return kind == KIND_LANES ? fit_threads : ITEM_THREADS;
-}
-
-#if __CUDA_ARCH__ == 750 /* whose multiprocessors hold only 1,024 threads, in 16 blocks */
-#define MOST_BLOCKS(threads) ((threads) < 64 ? 16 : 1024 / (threads))
+#if __CUDA_ARCH__ == 750 /* whose multiprocessors hold only 1,024 threads */
 #define BOUNDED(threads, blocks)                                                                             \
-    __launch_bounds__(threads, (blocks) > MOST_BLOCKS(threads) ? MOST_BLOCKS(threads) : (blocks))
+    __launch_bounds__(threads, (threads) * (blocks) > 1024 ? 1024 / (threads) : (blocks))
 #else
 #define BOUNDED(threads, blocks) __launch_bounds__(threads, blocks)
 #endif
@@ -28,12 +18,12 @@ enum { LEFT_OUT = AT_END };
 enum { LEFT_OUT = 0 };
 #endif
 
-#define DEFINE_KERNEL(function, list, kind, when, depth, blocks, name)                                       \
-    static __global__ void BOUNDED(threads_for(KIND_##kind, MAX_FIT_THREADS), blocks)                        \
+#define DEFINE_KERNEL(function, list, kind, when, depth, threads, blocks, name)                              \
+    static __global__ void BOUNDED(threads, blocks)                                                          \
         function##_kernel(const __grid_constant__ Bunch bunch, Step step)                                    \
     {                                                                                                        \
         if constexpr (!((when)&LEFT_OUT))                                                                    \
-            run_step<STAGE_##function, ITEM_THREADS>(&bunch, step, blockIdx.x, gridDim.x);                   \
+            run_step<STAGE_##function, threads>(&bunch, step, blockIdx.x, gridDim.x);                        \
     }
 STAGES(DEFINE_KERNEL)
 
@@ -60,9 +50,11 @@ struct Shape {
 static __host__ __device__ inline Shape shape_for(const Bunch *bunch, Step step, int32_t items, Widths widths)
 {
     StageRow row = stage_row(step.stage);
-    int32_t threads = threads_for(row.kind, widths.fit_threads);
-    int32_t blocks = items / items_per_block(row, threads) + 1,
-            most = widths.max_blocks * max(ITEM_THREADS / threads, 1);
+    bool is_fixed = row.kind == KIND_FRAME || row.kind == KIND_TABLE || row.kind == KIND_SCAN;
+    int32_t threads = is_fixed
+                          ? row.threads
+                          : min(row.threads, row.kind == KIND_TEAM ? widths.team_threads : widths.threads);
+    int32_t blocks = items / items_per_block(row, threads) + 1, most = widths.grid_threads / threads;
     return {blocks < most ? blocks : most, threads,
             shared_bytes(&bunch->detector, &bunch->physics, row, threads)};
 }

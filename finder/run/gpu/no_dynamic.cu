@@ -20,8 +20,7 @@ bool reserve_device_stack<CHAMBER>(const Schedule *, TfError *error)
 }
 
 template <>
-bool launch_drivers<CHAMBER>(const Bunch *, int32_t, int32_t, const GlobalCtx *, Widths, cudaStream_t,
-                             TfError *error)
+bool launch_drivers<CHAMBER>(const Bunch *, int32_t, int32_t, const GlobalCtx *, cudaStream_t, TfError *error)
 {
     return try_dynamic_parallelism(error);
 }

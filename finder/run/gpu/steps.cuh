@@ -6,10 +6,6 @@
 #include "finder/run/gpu/teams.cuh"
 #include "finder/run/stages.h"
 
-enum { ITEM_THREADS = 256, MAX_FIT_THREADS = 128 };
-/* Walks differ a hundredfold in length, and a block keeps its registers until its last is over. */
-enum { WALK_THREADS = 32 };
-
 static constexpr __host__ __device__ StageRow stage_row(int stage)
 {
 #define RETURN_ROW(function, list, kind, ...)                                                                \
@@ -19,13 +15,20 @@ static constexpr __host__ __device__ StageRow stage_row(int stage)
     return {};
 }
 
+INLINE int32_t warp_sum(int32_t own)
+{
+    UNROLL
+    for (int32_t apart = 16; apart; apart /= 2)
+        own += __shfl_xor_sync(~0u, own, apart);
+    return own;
+}
+
 /* A block packs the wanted items of a tile into shared memory, in order, so that its warps are full and
  * work on hits that lie close in time. */
-template <int depth, int threads, auto is_wanted, auto function>
+template <int depth, auto is_wanted, auto function>
 INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t count)
 {
-    constexpr int warps = threads / 32;
-    __shared__ int32_t warp_counts[warps];
+    __shared__ int32_t warp_counts[32];
     uint16_t *wanted = (uint16_t *)block_memory;
     int32_t lane = threadIdx.x % 32, warp = threadIdx.x / 32, start = warp * 32 * depth + lane, own = 0;
     unsigned votes[depth];
@@ -39,12 +42,8 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
     if (!lane)
         warp_counts[warp] = own;
     __syncthreads(); /* every warp has counted */
-    int32_t before = 0, total = 0;
-    UNROLL
-    for (int32_t other = 0; other < warps; other++) {
-        before += other < warp ? warp_counts[other] : 0;
-        total += warp_counts[other];
-    }
+    int32_t others = lane < (int32_t)blockDim.x / 32 ? warp_counts[lane] : 0;
+    int32_t before = warp_sum(lane < warp ? others : 0), total = warp_sum(others);
     UNROLL
     for (int32_t i = 0; i < depth; i++) {
         if (votes[i] >> lane & 1)
@@ -52,7 +51,7 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
         before += __popc(votes[i]);
     }
     __syncthreads(); /* the tile's list is complete */
-    for (int32_t i = threadIdx.x; i < total; i += threads)
+    for (int32_t i = threadIdx.x; i < total; i += blockDim.x)
         function(bunch, step, first + wanted[i]);
 }
 
@@ -66,11 +65,11 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
 #define RUN_ITEM(function, depth) EACH_ITEM function(bunch, step, item);
 #define RUN_WALK RUN_ITEM
 #define RUN_SIEVED(function, depth)                                                                          \
-    EACH_TILE(threads *(depth))                                                                              \
-    run_sieved<depth, threads, function##_wants, function>(bunch, step, first, count);
+    EACH_TILE((int32_t)blockDim.x *(depth))                                                                  \
+    run_sieved<depth, function##_wants, function>(bunch, step, first, count);
 #define RUN_SHARED(function, depth)                                                                          \
-    for (int32_t item = (block * threads + threadIdx.x) / (depth); item < count;                             \
-         item += blocks * (threads / (depth)))                                                               \
+    for (int32_t item = (block * blockDim.x + threadIdx.x) / (depth); item < count;                          \
+         item += blocks * (blockDim.x / (depth)))                                                            \
         function(bunch, step, item, {(int32_t)threadIdx.x % (depth), depth});
 #define RUN_FRAME(function, depth)                                                                           \
     for (int32_t frame = block; frame < count / FRAME_HITS; frame += blocks)                                 \
@@ -84,7 +83,7 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
         share_edges(&bunch->detector);                                                                       \
     EACH_ITEM function(bunch, step, item, true);
 
-/* `threads` is the block's size, where the stage works on tiles. */
+/* `threads` is the block's size, where the stage works on frames. */
 template <int stage, int threads>
 INLINE void run_step(const Bunch *bunch, Step step, int32_t block, int32_t blocks)
 {
