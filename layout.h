@@ -399,7 +399,7 @@ typedef enum { MADE_ONCE, WITH_SKEWLETS /* made once, if at all */, EACH_PASS, W
     ARRAY(Outline, outlines, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
     ARRAY(Joint, joints, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
     ARRAY(FoundDetail, found_details, TRACK_DETAILS * ROOM(TRACKS)) \
-    ARRAY(FoundEnds, found_ends, PARTICLES * ROOM(TRACKS)) \
+    ARRAY(FoundEnds, found_ends, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
     ARRAY(Inquiry, inquiries, PARTICLES * ROOM(TRACKS)) \
     ARRAY(int32_t, queues, PARTICLES * ROOM(TRACKS) * 2 * FIT_QUEUES)    /* of this round and the next */ \
     ARRAY(Sketch, sketches, PARTICLES * ROOM(TRACKS))                    /* in the final order */ \
@@ -457,7 +457,10 @@ typedef struct {
     int32_t later_pieces, next;   /* the first's list of the others, counted from 1; 0 ends it */
     int32_t later_hits, arc_hits; /* of all those, and of the later arcs among them */
     int32_t is_false;             /* it is dropped, with all that are linked to it */
-    float kin_odds;               /* with the likeliest track that could speak for it */
+    float kin_odds;               /* with the likeliest track that could speak for it, */
+    int32_t likeliest;            /* which is this, or -1 */
+    int32_t heir;                 /* see heir_key() */
+    int32_t rank;                 /* of its Outline */
 } Joint;
 
 /* Where and when a FoundTrack has its hits. Times count from its seed. It opens with all that is asked of
@@ -470,11 +473,13 @@ typedef struct {
     Wire centre;
     float cos_phi, sin_phi, curvature_per_cm, d0_cm;
     float reach_cm;
+    float age_ns;  /* which grows from each piece of a particle to the next */
     int32_t index; /* in ChunkOutput.found */
 } Glance;
 
 typedef struct {
     Glance glance;
+    Pose first, last; /* at those hits */
     float first_ns, last_ns, skewed_share;
     Wire points[OUTLINE_POINTS];
 } Outline;

@@ -31,6 +31,16 @@ load gun
     done
 }
 
+@test "short forward tracks do not take an early t0, at which all their hits would lie near the walls" {
+    local shots=(--gun "mu+,mu-" --pt 0.6:1.4 --tan-lambda 4.2:4.8 --with resolution --events 1000)
+    for search in prompt all; do
+        SEARCH=$search shoot 2 "${shots[@]}"
+        holds 99 't0_off < 40' 'tracks && hits >= 8'
+    done
+    find_tracks --set speed_gain=0 -o tracks.csv s.hits.csv
+    run ! holds 99 't0_off < 40' 'tracks && hits >= 8'
+}
+
 @test "without a field, tracks along a row are whole, and their z0 lies within its error" {
     for shot in '12,46,30 -1.5708' '12,46,30 -1.545' '-33.8,33.4,30 -0.5236'; do
         SEARCH=all shoot 0 --gun mu+ --pt 20 --target "${shot% *}" --phi "${shot#* }" --target-size 12,10 \

@@ -36,8 +36,9 @@ load detector
     "$TRIPLETFINDER" --print-config |
         sed -En 's/^(follow[^ ]+) = .*# [^,]*, ([-0-9.]+) to ([-0-9.]+):.*/\1 \2 \3/p' >ranges.txt
     [ "$(wc -l <ranges.txt)" -eq "$("$TRIPLETFINDER" --print-config | grep -c '^follow')" ]
-    # Some act only on the few sweeps that leave the tubes, so all are let out; and one only on doubtful pairs.
-    far=(--set follow.crossing_radius_cm=0 --set follow.excursion_cm=40 --set follow.min_kin_odds=3)
+    # Some act only on the few sweeps that leave the tubes, so all are let out; and some only on doubtful tracks.
+    far=(--set follow.crossing_radius_cm=0 --set follow.excursion_cm=40 --set follow.min_kin_odds=3
+        --set follow.min_worth_odds=-1.5)
     head -n 3000 "$STREAM" >few.csv
     cp "$STREAM" many.csv
     for hits in few many; do

@@ -100,7 +100,8 @@ refuses_table() {
         simulate_pions --events 150 --by-event time --pt 1:2 --tan-lambda -0.5:0 --target $target -g tilted.csv
         for table in tilted tubes; do
             find_tracks -g $table.csv s.hits.csv |
-                by_name 'cell("ndf") > 15 { sum += cell("chi2") / cell("ndf"); count++ } END { print sum / count }' >$table.txt
+                by_name 'cell("ndf") > 15 { print cell("chi2") / cell("ndf") }' | sort -g |
+                awk '{ sorted[NR] = $1 } END { print sorted[int(NR / 2)] }' >$table.txt
         done
         cat tilted.txt tubes.txt
         awk -v own="$(cat tilted.txt)" -v row="$(cat tubes.txt)" 'BEGIN { exit !(own < 0.8 * row) }'

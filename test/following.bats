@@ -62,9 +62,9 @@ load gun
 @test "joining and dropping take away most clones and many ghosts, and few particles" {
     simulate_sample --events 1500 --mhz 20 --beam-gev 10 --seed 6 --truth-at first-hit
     find_tracks --set follow.arc_shift_cm=0 --set follow.min_worth_odds=-100 -o raw.csv s.hits.csv
-    within_bounds "$("$TRIPLETFINDER" score --json s raw.csv)" 'clones > 8' 'ghosts > 3.2' 'eff_all < 93'
+    within_bounds "$("$TRIPLETFINDER" score --json s raw.csv)" 'clones > 8' 'ghosts > 2.9' 'eff_all < 93.5'
     find_tracks -o tracks.csv s.hits.csv
-    within_bounds "$("$TRIPLETFINDER" score --json s tracks.csv)" 'clones < 3.3' 'ghosts < 2.8' 'eff_all > 90'
+    within_bounds "$("$TRIPLETFINDER" score --json s tracks.csv)" 'clones < 3.1' 'ghosts < 2.4' 'eff_all > 90.5'
 }
 
 @test "a tight spiral is a stub, with a time and no helix" {

@@ -91,6 +91,20 @@ share() {
     within_bounds "$(share 'cell("kink_rad") > 0.03')" 'share > 0.2'
 }
 
+@test "a kaon whose muon is found by itself has its kink where the muon was born" {
+    simulate_sample -q --events 1500 --by-event time --edep --gun K+,K- --pt 0.4 --tan-lambda 0:0.5 --without interactions
+    find_tracks --particles -o tracks.csv s.hits.csv
+    by_name 'FILENAME ~ /particles/ {
+            if (cell("parent_species") ~ /^K/) { x[cell("event_id")] = cell("vertex_x_cm"); y[cell("event_id")] = cell("vertex_y_cm") }
+            next
+        }
+        cell("kind") == "prompt" && cell("kink_rad") > 0.4 {
+            kinks++
+            near += (cell("kink_x_cm") - x[cell("event_id")]) ^ 2 + (cell("kink_y_cm") - y[cell("event_id")]) ^ 2 < 9
+        }
+        END { print near " of " kinks; exit !(kinks >= 15 && near > 0.9 * kinks) }' s.particles.csv tracks.csv
+}
+
 @test "a fit that disowns most of its hits, as in a feeble field, leaves the search's track with a quality of 0" {
     simulate_sample -q --events 30 --by-event time --edep -B 0.02
     find_tracks -B 0.02 -o plain.csv s.hits.csv

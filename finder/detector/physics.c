@@ -137,6 +137,8 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
             (float)(1 / (TF_GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
     set_drift_and_windows(detector, &physics);
     physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
+    physics.speed_gain = physics.t0_known ? 0 : physics.cuts.speed_gain;
+    physics.usual_ns_per_cm = 0.85f * physics.drift.wall_ns / physics.drift.wall_cm; /* a geometric mean */
     physics.corrects_loss = settings->corrects_energy_loss && !settings->particles;
     if (detector->shape == RINGS)
         choose_ring_passes(settings->search, detector, &physics);

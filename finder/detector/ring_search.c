@@ -67,7 +67,7 @@ void choose_ring_passes(TfSearch search, const Detector *detector, Physics *phys
         Pass pass = given.passes[LOOSE_PASS - 1];
         pass.min_axial_score -= plans[index].aims_chains ? 1.3f : 0.5f;
         pass.min_score = given.passes[plans[index].cuts_of - 1].min_score * by_layers;
-        pass.min_score *= plans[index].cuts_of == LOOSE_PASS ? 1.5f : 0.9f;
+        pass.min_score *= plans[index].cuts_of == LOOSE_PASS ? 1.5f : 0.827f;
         pass.pivot_layers = (uint32_t)plans[index].ranks;
         pass.aims_chains = plans[index].aims_chains;
         physics->passes[physics->pass_count++] = pass;

@@ -9,7 +9,7 @@
 #define LAMBDA_GEV 1.115683f
 #define MASS_DOUBT_GEV 0.001f
 
-WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, WIDE_UNITS)] = {
+WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, MIDDLE_UNITS)] = {
 #include "finder/events/v0_weights.inc"
 };
 
@@ -72,5 +72,5 @@ float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positiv
         to_real((one->kind == TF_TRACK_PROMPT) + (other->kind == TF_TRACK_PROMPT))};
     add_daughter(v0, positive, detail->positive_target_chi2, all + PAIR_CLUES + is_anti * DAUGHTER_CLUES);
     add_daughter(v0, negative, detail->negative_target_chi2, all + PAIR_CLUES + !is_anti * DAUGHTER_CLUES);
-    return judge(weights, all, V0_CLUES);
+    return judge(weights, MIDDLE_UNITS, all, V0_CLUES);
 }

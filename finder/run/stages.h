@@ -15,7 +15,7 @@
 #include "finder/stages/follow/following.h"
 #include "finder/stages/follow/refit.h"
 #include "finder/stages/follow/traces.h"
-#include "finder/stages/particles/quality.h"
+#include "finder/stages/particles/outcome.h"
 #include "finder/stages/prompt/skewlets.h"
 #include "finder/stages/prompt/triplets.h"
 #include "finder/stages/select/arbitration.h"
@@ -63,7 +63,7 @@ enum {
  * one: kernels that share it push each other out of its instruction cache. */
 /* clang-format off */
 #define STAGES(X) \
-    /* function          list              kind    when                       depth, block,   name */ \
+    /* function          list              kind    when             depth, threads, blocks, name */ \
     X(load_hit,          HITS,             ITEM,   AT_START,                       1,  768, 2, "bunching") \
     X(group_frame,       HITS,             TABLE,  AT_START,                       1,  256, 6, "tube grouping") \
     X(find_half_skewlet, HITS,             SIEVED, AT_START | IF_SKEWLETS,         6,  768, 2, "half-skewlets") \
@@ -94,7 +94,7 @@ enum {
     \
     X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_ARCS,               1,  512, 1, "joining arcs") \
     X(outline_track,     TRACKS,           ITEM,   AT_END | IF_ARCS,               1, 1024, 1, "joining arcs") \
-    X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               1,  768, 1, "joining arcs") \
+    X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               1,  512, 1, "joining arcs") \
     X(join_piece,        TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  768, 2, "joining arcs") \
     X(sum_buckets,       TRACKS,           SCAN,   AT_END,                         1,  512, 1, "ordering") \
     X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  768, 1, "ordering") \
@@ -103,11 +103,10 @@ enum {
     X(gather_pulses,     TRACKS,           SHARED, FITTING,                        8, 1024, 2, "particle seeds") \
     X(open_inquiry,      TRACKS,           WALK,   FITTING,                        1,  768, 1, "particle seeds") \
     X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,            1,  384, 1, "particle fits") \
-    X(choose_direction,  TRACKS,           SIEVED, FITTING,                        2,  512, 1, "directions") \
+    X(choose_direction,  TRACKS,           SIEVED, FITTING,                        3,  512, 1, "directions") \
     X(report_particle,   TRACKS,           WALK,   FITTING,                        1,  512, 1, "particles") \
     X(turn_hit_list,     TRACKS,           SHARED, FITTING,                        8, 1024, 1, "particles") \
-    X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,          1,  384, 1, "details") \
-    X(rate_particle,     TRACKS,           WALK,   FITTING,                        1,  512, 1, "qualities")
+    X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,          1,  384, 1, "details")
 /* clang-format on */
 
 #define STAGE_CONSTANT(function, ...) STAGE_##function,

@@ -229,7 +229,9 @@ INLINE Agreement fit_step_with(const Bunch *bunch, Track *track, const HitList *
         add_measurement(equations, size, slopes, mad(-side, at.drift.radius_cm, at.point.distance_cm),
                         at.weight * trust);
 
-        Real gain = pick(listed, greater(mad(-0.5f, at.chi2, cuts->hit_gain), 0.0f), 0.0f);
+        Real gain = pick(
+            listed, greater(mad(-0.5f, at.chi2, cuts->hit_gain + gain_for_speed(physics, at.drift)), 0.0f),
+            0.0f);
         agreement.chi2 += pick(listed, at.chi2, 0.0f);
         agreement.first = pick_int(agreement.score > 0.0f, agreement.first, i);
         agreement.score += gain;

@@ -169,6 +169,27 @@ INLINE Isochrone isochrone(const Drift *drift, Real time_ns)
     return at;
 }
 
+/* Good to 0.03, for positive x. */
+INLINE Real rough_log(Real x)
+{
+    return to_real(bits_of(x) - 0x3f7a68c7) * (0.693147f / (1 << 23));
+}
+
+/* Where the drift is slow, a chance time is likelier to give a radius that fits. So a hit there says less for
+ * a track, by this logarithm. Without it, any hits fit a t0 so early that all lie near their walls. */
+INLINE Real gain_for_speed(const Physics *physics, Isochrone at)
+{
+    if (CHAMBER == RINGS) /* where it gains nothing */
+        return real(0.0f);
+    return physics->speed_gain * rough_log(greater(at.speed_cm_per_ns * physics->usual_ns_per_cm, 0.01f));
+}
+
+/* The same, as the weight of a hit that supports a trial circle. */
+INLINE Real weight_for_speed(const Physics *physics, Isochrone at)
+{
+    return mad(0.35f, gain_for_speed(physics, at), 1.0f);
+}
+
 /* What scattering, alignment and a search's own doubt add to the variance of every hit. */
 INLINE Real track_variance_cm2(const Physics *physics, const Track *track, float doubt_cm)
 {

@@ -22,12 +22,6 @@ INLINE float doubt_of(const float *covariance, int32_t parameter)
     return variance * rough_inverse_root(variance);
 }
 
-/* Good to 0.03, for positive x. */
-INLINE float rough_log(float x)
-{
-    return to_real(bits_of(x) - 0x3f7a68c7) * (0.693147f / (1 << 23));
-}
-
 /* Sets the covariance to that of unrelated parameters. */
 INLINE void set_doubts(const Physics *physics, Estimate *estimate, const float *sigmas)
 {

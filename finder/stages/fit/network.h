@@ -4,18 +4,21 @@
 
 #include "finder/stages/simt/numbers.h"
 
-/* In the first hidden layer; the second has half as many. The search can afford only the narrow one. */
-enum { WIDE_UNITS = 32, NARROW_UNITS = 16 };
+/* In the first hidden layer; the second has half as many. The search can afford only the narrow one, and the
+ * host's V0s the middle one. */
+enum { WIDE_UNITS = 48, MIDDLE_UNITS = 32, NARROW_UNITS = 16 };
 
 /* Layer by layer: the units' biases, and then their weights for each input in turn. */
 #define WEIGHT_COUNT(clues, units) (((clues) + 1) * (units) + ((units) + 2) * (units) / 2 + 1)
 
-#ifdef __CUDACC__ /* each weight becomes part of an instruction */
-#define WEIGHTS static __device__ constexpr float
+#ifdef __CUDACC__
+#define WEIGHTS alignas(16) static __device__ const float
 #define UNROLL_UNITS UNROLL
+#define UNROLL_VECTORS UNROLL
 #else
 #define WEIGHTS static const float
 #define UNROLL_UNITS
+#define UNROLL_VECTORS _Pragma("GCC unroll 6")
 #endif
 
 /* Clues are best of the order of 1. A NaN counts as 0. */
@@ -37,9 +40,9 @@ INLINE const float *feed(const float *weights, const float *inputs, int32_t inpu
     UNROLL_UNITS
     for (int32_t unit = 0; unit < unit_count; unit++)
         units[unit] = weights[unit];
-    UNROLL_UNITS
+    NO_UNROLL /* a GPU fetches weights faster than instructions */
     for (int32_t input = 0; input < input_count; input++) {
-        UNROLL_UNITS
+        UNROLL_VECTORS
         for (int32_t unit = 0; unit < unit_count; unit++)
             units[unit] = mad(weights[(input + 1) * unit_count + unit], inputs[input], units[unit]);
     }
@@ -69,8 +72,7 @@ INLINE float log_odds_of(const float *weights, int32_t units, const float *clues
     return log_odds;
 }
 
-/* By a wide network. */
-INLINE float judge(const float *weights, float *clues, int32_t clue_count)
+INLINE float judge(const float *weights, int32_t units, float *clues, int32_t clue_count)
 {
     limit_clues(clues, clue_count);
 #ifdef RECORDS_CLUES
@@ -78,7 +80,7 @@ INLINE float judge(const float *weights, float *clues, int32_t clue_count)
     if (record_clues(clues, clue_count, NULL, &row))
         return row;
 #endif
-    return probability_of_odds(log_odds_of(weights, WIDE_UNITS, clues, clue_count));
+    return probability_of_odds(log_odds_of(weights, units, clues, clue_count));
 }
 
 #endif

@@ -106,6 +106,7 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
     Mask can_fit =
         lives & (spread >= 0.0f) &
         (square(radius_cm - clamp(radius_cm, 0.0f, gas->wall_cm)) < square(cuts->time_sigmas) * by_time);
+    float most_gain = cuts->hit_gain + gain_for_speed(physics, drift);
     float score = branch.score - silence_cost(cuts, &branch, probe->live_cm),
           rank = greater(score - sweep->floor_score, 16.0f);
     UNROLL
@@ -113,7 +114,7 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
         float side = choice == TO_THE_LEFT ? 1.0f : -1.0f, variance = miss_variance_cm2(views, i, side);
         float chi2 = square(mad(-side, radius_cm, distance_cm) * rough_inverse_root(variance));
         float paid_cm2 = lesser(variance, square(WIDEST_PAID_CM));
-        float gain = mad(-0.5f, chi2 + rough_log(paid_cm2 * (1 / square(0.02f))), cuts->hit_gain);
+        float gain = mad(-0.5f, chi2 + rough_log(paid_cm2 * (1 / square(0.02f))), most_gain);
         /* Close to the wire the two sides are one. */
         Mask fits = can_fit & (chi2 <= square(cuts->hit_sigmas)) &
                     ((side * distance_cm >= 0.0f) | (radius_cm >= cuts->one_side_cm));

@@ -88,8 +88,8 @@ INLINE bool has_bead(const Chord *chord, int32_t index)
 #endif
 
 /* `radii` are in widths, of which `scale` make a cm. */
-INLINE Real support_for(const Chord *chord, const Real *radii, float scale, Bow bow, float bend_cost_cm,
-                        float max_bend_cost)
+INLINE Real support_for(const Chord *chord, const Real *radii, const Real *weights, float scale, Bow bow,
+                        float bend_cost_cm, float max_bend_cost)
 {
     Real to_widths = scale * bow_scale(bow),
          support = -lesser(magnitude(bow.a) * bend_cost_cm, max_bend_cost);
@@ -100,7 +100,7 @@ INLINE Real support_for(const Chord *chord, const Real *radii, float scale, Bow 
         const Bead *bead = &chord->beads[i];
         Real power = mad(bow.a, mad(bead->along_cm, bead->along_cm, square(bead->left_cm)),
                          mad(bow.b, bead->along_cm, bow.c - bead->left_cm));
-        support += closeness(mad(magnitude(power), to_widths, -radii[i]));
+        support = mad(weights[i], closeness(mad(magnitude(power), to_widths, -radii[i])), support);
     }
     return support;
 }
@@ -122,11 +122,13 @@ INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_
         Real time_ns = trial_t0_ns(latest_ns, span_ns, ((float)time + 0.5f) * (times == 8 ? 0.125f : 0.25f)),
              shifts_cm[3];
         Real radii[CHAIN_HITS]; /* in widths */
+        Real weights[CHAIN_HITS];
         UNROLL
-        for (int32_t i = 0; i < CHAIN_HITS; i++)
-            radii[i] = has_bead(chord, i)
-                           ? scale * isochrone(chord->drift, chord->beads[i].time_ns - time_ns).radius_cm
-                           : real(-1e3f);
+        for (int32_t i = 0; i < CHAIN_HITS; i++) {
+            Isochrone drift = isochrone(chord->drift, chord->beads[i].time_ns - time_ns);
+            radii[i] = has_bead(chord, i) ? scale * drift.radius_cm : real(-1e3f);
+            weights[i] = weight_for_speed(physics, drift);
+        }
         shifts_at(chord, time_ns, shifts_cm);
         /* The target has no sides, so its bit parts early times from late ones. */
         int32_t untried_bit = !chord->is_aimed ? -1 : 2 * time < times ? 2 : 0;
@@ -134,8 +136,9 @@ INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_
         for (int32_t sides = 0; sides < SIDE_CHOICES; sides++) {
             if (!SIDES_IN_VECTOR && (sides & 2) == untried_bit)
                 continue;
-            Real support = support_for(chord, radii, scale, bow_for(chord, shifts_cm, integer(sides)),
-                                       bend_cost_cm, max_bend_cost);
+            Real support =
+                support_for(chord, radii, weights, scale, bow_for(chord, shifts_cm, integer(sides)),
+                            bend_cost_cm, max_bend_cost);
             support = (sides & 2) == untried_bit ? real(-1.0f) : support;
             trials[sides].time_ns = pick(support > trials[sides].support, time_ns, trials[sides].time_ns);
             trials[sides].support = greater(support, trials[sides].support);

@@ -275,6 +275,7 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
     if (is_prompt)
         detail->reported = fit_at_perigee(physics, held);
     ends->first = reversed(result.estimate.pose);
+    ends->last = course->end;
     ends->is_from_target = is_prompt;
     bool curls = result.comes_back || result.hits < fit->hit_count ||
                  magnitude(course->turn_rad) > physics->follow.curler_rad;
@@ -291,8 +292,7 @@ INLINE bool measure_track(const Bunch *bunch, const Fit *fit, const Course *cour
 }
 
 /* What the fit of particles starts from. */
-INLINE void hand_on_course(const Bunch *bunch, const Fit *fit, const Course *course, int32_t first_hit,
-                           FoundEnds *ends)
+INLINE void hand_on_marks(const Bunch *bunch, const Fit *fit, int32_t first_hit)
 {
     const int32_t *hits = bunch->fit_hits + fit->first_hit;
     Itinerary stops = {hits, hits + fit->found_hits, fit->seed_hit, 0, -1, -1};
@@ -301,7 +301,6 @@ INLINE void hand_on_course(const Bunch *bunch, const Fit *fit, const Course *cou
         go_to_next(&stops, 1);
         bunch->output.found_marks[first_hit + stops.kept] = stops.marks[stops.mark];
     }
-    ends->last = course->end;
 }
 
 /* Curlers take several times as long as the rest, so they come first, and together. */
@@ -330,10 +329,10 @@ INLINE void finish_followed(const Bunch *bunch, Step step, int32_t item)
         return;
     if (has_helix && bunch->physics.track_details)
         output->found_details[index] = detail;
-    if (has_helix && bunch->physics.particles) {
-        hand_on_course(bunch, fit, course, first, &ends);
+    if (has_helix)
         output->found_ends[index] = ends;
-    }
+    if (has_helix && bunch->physics.particles)
+        hand_on_marks(bunch, fit, first);
     for (int32_t i = 0; i < count; i++) {
         output->found_hits[first + i] = bunch->fit_hits[fit->first_hit + i] + bunch->state->range.begin;
         if (rows && !has_helix)

@@ -54,7 +54,7 @@ INLINE void list_skewed(const Reading *at, int32_t index, float path, StereoHits
 INLINE OtherSlope find_other_slope(const StereoHits *room, const SkewedList *list, uint64_t on_left)
 {
     OtherSlope best = {on_left, 0.0f, 0.0f, 0.0f};
-    if (list->count < LEAST_SKEWED_HITS || list->chi2 < LEAST_SLOPE_GAIN + 2.0f)
+    if (list->count < LEAST_SKEWED_HITS || list->chi2 < mad(0.5f, to_real(list->count), LEAST_SLOPE_GAIN))
         return best;
     NO_UNROLL
     for (int32_t pair = 0; pair < END_HITS * END_HITS; pair++) {

@@ -2,8 +2,9 @@
 #ifndef PARTICLES_OUTCOME_H
 #define PARTICLES_OUTCOME_H
 
-#include "finder/stages/particles/direction.h"
+#include "finder/stages/particles/quality.h"
 
+#define KINK_GAP_CM 4.0f  /* between the hits of a parent and its daughter */
 #define SIDE_DEGREES 1.3f /* of freedom, that a hit without a side hides; by simulation */
 
 INLINE TfParticle unmeasured_particle(void)
@@ -144,43 +145,53 @@ INLINE TfParticle particle_of(const Physics *physics, const Inquiry *inquiry, co
     return particle;
 }
 
-INLINE void report_particle(const Bunch *bunch, Step step, int32_t index)
+/* A sharp kink has stopped the search, which has found the daughter by itself. */
+INLINE void note_split_kink(const Bunch *bunch, const Sketch *own, const Company *company,
+                            TfParticle *particle)
+{
+    if (company->daughter < 0 || !(company->last.other_cm2 < square(KINK_GAP_CM)))
+        return;
+    const Sketch *daughter = &bunch->output.sketches[company->daughter];
+    const Pose after = daughter->first;
+    const Pose before = moved(
+        own->last, clamp(ahead_part(&own->last, after.x_cm - own->last.x_cm, after.y_cm - own->last.y_cm),
+                         -KINK_GAP_CM, KINK_GAP_CM));
+    if (!(before.curvature_per_cm * after.curvature_per_cm > 0.0f) ||
+        !(depth_of(&bunch->detector.terrain, &before) < 0.9f))
+        return;
+    float rise = own->has_slope && daughter->has_slope ? after.tan_lambda : before.tan_lambda;
+    float cosine = mad(before.tan_lambda, rise, ahead_part(&before, after.cos_phi, after.sin_phi)) *
+                   inverse_root(secant2_at(&before) * mad(rise, rise, 1.0f));
+    particle->kink_rad = arctangent(root(greater(mad(-cosine, cosine, 1.0f), 0.0f)), cosine);
+    particle->kink_x_cm = 0.5f * (own->last.x_cm + after.x_cm);
+    particle->kink_y_cm = 0.5f * (own->last.y_cm + after.y_cm);
+    particle->kink_z_cm = own->has_slope ? 0.5f * (own->last.z_cm + before.z_cm) : NAN;
+}
+
+INLINE void report_particle(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
-    const FoundTrack *found = &output->found[index];
-    if (joint_of(bunch, index).first != index)
+    if (rank >= reported_track_count(bunch))
         return;
-    int32_t rank = (int32_t)(count_before(bunch, found) >> 32);
+    const int32_t index = output->sketches[rank].found;
     const Inquiry *inquiry = &output->inquiries[index];
     const Explanation *best = verdict_of(inquiry);
-    const TfTrack *track = &output->tracks[rank];
-    Sketch sketch = {0};
-    sketch.seed_ticks = found->seed_ticks;
-    sketch.found = index;
-    if (best) {
-        const Premise *premise = &best->premise;
-        write_track(bunch, best, rank);
-        output->particles[rank] = particle_of(&bunch->physics, inquiry, best, track);
-        sketch.hits = track->n_hits;
-        sketch.t0_ns = premise->is_from_target ? best->start.pose.time_ns : best->free.pose.time_ns;
-        sketch.t0_ns2 = clamp(square(track->sigma_t0_ns), 0.0f, 1e4f);
-        sketch.is_from_target = premise->is_from_target;
-        sketch.is_turned = premise->sense < 0;
-        sketch.has_slope = premise->has_slope;
-        sketch.first = premise->first;
-        sketch.last = best->last;
-    } else {
+    if (!best) {
         output->particles[rank] = unmeasured_particle();
         if (bunch->physics.particle_details)
-            write_bare_details(&bunch->physics, *found, &output->details[rank]);
+            write_bare_details(&bunch->physics, output->found[index], &output->details[rank]);
+        return;
     }
-    output->sketches[rank] = sketch;
-}
-
-INLINE int32_t reported_track_count(const Bunch *bunch)
-{
-    return bunch->output.tally->needed[LIST_TRACKS] - bunch->output.tally->unreported_tracks;
+    write_track(bunch, best, rank);
+    output->sketches[rank].is_turned = best->premise.sense < 0;
+    const Sketch own = sketch_of(bunch, index, best);
+    const Company company = company_of(bunch, &own, rank);
+    TfParticle particle = particle_of(&bunch->physics, inquiry, best, &output->tracks[rank]);
+    particle.quality = quality_of(bunch, best, &own, &company, &output->tracks[rank], &particle);
+    if (!best->premise.kink_hit && output->tracks[rank].kind != TF_TRACK_CURLER)
+        note_split_kink(bunch, &own, &company, &particle);
+    output->particles[rank] = particle;
 }
 
 INLINE void turn_hit_list(const Bunch *bunch, Step step, int32_t rank, Portion portion)

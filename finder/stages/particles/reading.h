@@ -5,7 +5,7 @@
 #include "finder/stages/particles/dedx.h"
 #include "finder/stages/particles/smoother.h"
 
-#define STRANGER_CHI2 14.0f /* where a hit is as likely another's as the track's own */
+#define STRANGER_CHI2 12.0f /* where a hit is as likely another's as the track's own */
 #define LEAST_BELIEF 1e-3f
 
 /* A point of the reference, from which the hits around it are read. */
@@ -84,9 +84,25 @@ INLINE Reading read_pulse(const Bunch *bunch, const Lookout *lookout, const Puls
 
 /* How the fit takes a hit. */
 typedef struct {
-    alignas(8) float side; /* 1 if the wire is on the left, -1 on the right, and between them in doubt */
+    float side; /* 1 if the wire is on the left, -1 on the right, and between them in doubt */
     float weight_per_cm2;
 } Stance;
+
+/* It is kept in the hit's record, which a GPU fetches whole, in 16 bits each. */
+#define SIDE_STEPS 32767.0f
+
+INLINE int32_t packed_stance(Stance stance)
+{
+    return (bits_of(stance.weight_per_cm2) + 0x8000) / 0x10000 * 0x10000 +
+           whole(mad(stance.side, SIDE_STEPS, SIDE_STEPS + 0.5f));
+}
+
+INLINE Stance stance_of(int32_t packed)
+{
+    Stance stance = {to_real((packed & 0xffff) - (int32_t)SIDE_STEPS) * (1 / SIDE_STEPS),
+                     of_bits(packed & ~0xffff)};
+    return stance;
+}
 
 /* Returns what the reference misses the hit by. */
 INLINE float take_side(float side, Reading *at)

@@ -11,7 +11,8 @@ struct Pulse {
     OwnWire wire;
     float time_ns; /* from the track's seed hit, as all times here */
     float log_kev;
-    int32_t place, spare; /* a whole store is quicker than a part */
+    int32_t place;
+    int32_t stance; /* of the fit that is under way: see stance_of() */
 };
 
 /* What a fit takes for granted, and where it starts from. */
@@ -43,10 +44,10 @@ typedef struct {
 /* Sums over a route's hits. */
 typedef struct {
     int32_t skewed, believed, believed_skewed, beyond_wall;
-    int32_t met;                        /* believed, and near the track */
-    float strangers, strangers_at_ends; /* the disbelief */
-    float doubtful_sides, side_shares;  /* the latter of each hit's variance */
-    float drift_walls;                  /* the drift radii, over the longest */
+    int32_t met;       /* believed, and near the track */
+    float strangers;   /* the disbelief */
+    float side_shares; /* of each hit's variance, that the doubt in its side has */
+    float drift_walls; /* the drift radii, over the longest */
     float path_cm, longest_gap_cm, worst_pull2;
 } HitSummary;
 
@@ -86,19 +87,21 @@ enum { ONWARD, BACKWARD };
 /* The search for one track's best route. */
 struct Inquiry {
     Premise next;
+    int32_t rank;                /* of its Sketch */
     int32_t way, tried;          /* that is being fitted, and the TRIED_ bits of that */
     float handicap;              /* of the next, as a chi2 */
     float direction_probability; /* of ONWARD; NaN where the other was not fitted */
     Explanation ways[2];         /* the best so far */
 };
 
-/* A track as the others see it. Without a fit it has no hits. */
+/* A track as the others see it, before its direction is chosen. Without a fit it has no hits. */
 struct Sketch {
     alignas(16) int32_t seed_ticks;
     int32_t hits;
-    float t0_ns, t0_ns2; /* and its variance */
+    float t0_ns, t0_ns2; /* at the target, at the latest; and its variance */
     int32_t found;       /* in ChunkOutput.found */
-    bool is_from_target, has_slope, is_turned;
+    bool is_from_target, has_slope, has_two_ways;
+    bool is_turned; /* in the end, against the search */
     alignas(16) Pose first;
     Pose last;
 };

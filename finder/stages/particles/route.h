@@ -11,12 +11,12 @@
 
 #define KINK_CHI2 22.0f
 #define NODE_STRIDES 1.4f /* the longest stretch of hits that share a node */
-#define GAP_STRIDES 1.8f  /* a longer way between two nodes gets one without hits */
+#define GAP_STRIDES 2.2f  /* a longer way between two nodes gets one without hits */
 #define FIRST_PASS_DOUBT_CM 0.02f
 
 /* The passes of a fit that starts near its end, and of any other. */
 enum { FEW_PASSES = 2, MANY_PASSES = 3 };
-enum { NODE_HITS = 5, MOST_NODES = 22, KINK_ARM_HITS = 4, LEAST_ROUTE_HITS = 5 };
+enum { NODE_HITS = 7, MOST_NODES = 20, PREFETCHED_HITS = 4, KINK_ARM_HITS = 4, LEAST_ROUTE_HITS = 5 };
 
 typedef struct {
     alignas(16) Pose pose;
@@ -31,13 +31,12 @@ typedef struct {
 typedef struct {
     Node nodes[MOST_NODES];
     Information at_first_hit; /* what the hits alone say */
-    Stance stances[MOST_ROUTE_HITS];
     StereoHits skewed;
 } RouteRoom;
 
 typedef struct {
     Premise premise;
-    const Pulse *pulses; /* the first; the others follow by premise.sense */
+    Pulse *pulses; /* the first; the others follow by premise.sense */
     int32_t node_count, first_hit_node, kink_node;
     float middle_x0; /* from the start to the middle node */
     SkewedList skewed;
@@ -46,6 +45,19 @@ typedef struct {
 INLINE Pulse pulse_of(const Route *route, int32_t index)
 {
     return route->pulses[route->premise.sense * index];
+}
+
+INLINE void keep_stance(const Route *route, int32_t index, int32_t packed)
+{
+    route->pulses[route->premise.sense * index].stance = packed;
+}
+
+/* The next hit's record, whose wait a GPU overlaps with the work on this one. It asks for a later one too. */
+INLINE Pulse pulse_after(const Route *route, int32_t index, int32_t way)
+{
+    int32_t last = route->premise.hit_count - 1;
+    prefetch(&route->pulses[route->premise.sense * later(earlier(index + way * PREFETCHED_HITS, last), 0)]);
+    return pulse_of(route, later(earlier(index + way, last), 0));
 }
 
 INLINE int32_t middle_node(const Route *route)
@@ -147,8 +159,8 @@ INLINE void lay_nodes(const Bunch *bunch, Route *route, RouteRoom *room)
     premise->hit_count = end_hit;
 }
 
-INLINE void note_hit(const Pulse *pulse, const Reading *at, Stance stance, float belief, bool is_at_end,
-                     float path, HitSummary *hits)
+INLINE void note_hit(const Pulse *pulse, const Reading *at, Stance stance, float belief, float path,
+                     HitSummary *hits)
 {
     float radius_cm = at->drift.radius_cm;
     hits->skewed += is_stereo(pulse);
@@ -157,11 +169,9 @@ INLINE void note_hit(const Pulse *pulse, const Reading *at, Stance stance, float
     hits->met += belief > 0.5f && magnitude(at->distance_cm) < 2.0f * at->wall_cm;
     hits->beyond_wall += radius_cm < 0.0f || radius_cm > at->wall_cm;
     hits->strangers += 1.0f - belief;
-    hits->strangers_at_ends += is_at_end ? 1.0f - belief : 0.0f;
     hits->longest_gap_cm = greater(path - hits->path_cm, hits->longest_gap_cm);
     hits->path_cm = path;
     hits->drift_walls = mad(radius_cm, reciprocal(at->wall_cm), hits->drift_walls);
-    hits->doubtful_sides += mad(-stance.side, stance.side, 1.0f);
     hits->side_shares = mad(side_variance_cm2(at, stance.side), stance.weight_per_cm2, hits->side_shares);
     hits->worst_pull2 = greater(square(radius_cm - magnitude(at->distance_cm)) * reciprocal(at->variance_cm2),
                                 hits->worst_pull2);
@@ -221,8 +231,7 @@ INLINE void go_outwards(const Bunch *bunch, bool is_last, Smoothed track, Route 
     result->hits = no_hits;
     route->skewed = no_skewed;
     premise->on_left = 0;
-    Pulse next = pulse_of(route, 0); /* these two are loaded a hit ahead */
-    Stance next_stance = room->stances[0];
+    Pulse next = pulse_of(route, 0);
     NO_UNROLL
     for (int32_t index = 0, hit = 0; index < route->node_count; index++) {
         Node *node = &room->nodes[index];
@@ -237,20 +246,18 @@ INLINE void go_outwards(const Bunch *bunch, bool is_last, Smoothed track, Route 
         NO_UNROLL
         for (; hit < end_hit; hit++) {
             Pulse pulse = next;
-            Stance stance = next_stance;
-            next = pulse_of(route, earlier(hit + 1, premise->hit_count - 1));
-            next_stance = room->stances[earlier(hit + 1, premise->hit_count - 1)];
+            Stance stance = stance_of(pulse.stance);
+            next = pulse_after(route, hit, 1);
             Reading at = read_pulse(bunch, &lookout, &pulse);
             float miss_cm = take_side(stance.side, &at), gains[HELIX_PARAMETERS];
             float track_cm2 = greater(spread_of(track.covariance, at.slopes, gains), 0.0f);
             float belief = weigh_reading(&at, miss_cm, track_cm2, &stance);
-            room->stances[hit] = stance;
+            keep_stance(route, hit, packed_stance(stance));
             if (pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope)
                 note_energy(bunch, &lookout, &pulse, &at, track_cm2, mad(to_real(hit) + 0.5f, per_hit, -1.0f),
                             &deposits);
             if (is_last) {
-                note_hit(&pulse, &at, stance, belief, hit < 2 || hit >= premise->hit_count - 2,
-                         node_cm + at.path_cm, &result->hits);
+                note_hit(&pulse, &at, stance, belief, node_cm + at.path_cm, &result->hits);
                 list_skewed(&at, hit, node_cm + at.path_cm, &room->skewed, &route->skewed);
                 premise->on_left |= (uint64_t)(stance.side > 0.0f) << hit;
             }
@@ -322,9 +329,6 @@ INLINE Information go_inwards(const Bunch *bunch, bool is_first, bool will_smoot
     Information known = {{0}, {0}, 0.0f};
     int32_t hit = route->premise.hit_count - 1;
     Pulse next = pulse_of(route, hit);
-    Stance next_stance = {0.0f, 0.0f};
-    if (!is_first)
-        next_stance = room->stances[hit];
     Pose pose = room->nodes[route->node_count - 1].pose;
     float field_share = room->nodes[route->node_count - 1].field_share;
     NO_UNROLL
@@ -336,13 +340,12 @@ INLINE Information go_inwards(const Bunch *bunch, bool is_first, bool will_smoot
         NO_UNROLL
         for (int32_t first_hit = index ? earlier_node->end_hit : 0; hit >= first_hit; hit--) {
             Pulse pulse = next;
-            Stance stance = next_stance;
-            next = pulse_of(route, later(hit - 1, 0));
-            if (!is_first)
-                next_stance = room->stances[later(hit - 1, 0)];
+            next = pulse_after(route, hit, -1);
             Reading at = read_pulse(bunch, &lookout, &pulse);
             if (is_first)
-                room->stances[hit] = stance = first_stance(&route->premise, hit, &at);
+                keep_stance(route, hit,
+                            pulse.stance = packed_stance(first_stance(&route->premise, hit, &at)));
+            Stance stance = stance_of(pulse.stance);
             float miss_cm = take_side(stance.side, &at);
             inform(at.slopes, miss_cm, stance.weight_per_cm2, &known);
         }

@@ -3,7 +3,7 @@
 #ifndef PARTICLES_STRIDE_H
 #define PARTICLES_STRIDE_H
 
-#include "finder/stages/particles/places.h"
+#include "finder/stages/fit/places.h"
 
 #define ELECTRON_GEV 0.511e-3f
 #define BETHE_GEV_PER_X0 4.2e-3f /* K Z / A, times the 27 g/cm2 of light matter */

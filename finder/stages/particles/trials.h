@@ -4,14 +4,15 @@
 #ifndef PARTICLES_TRIALS_H
 #define PARTICLES_TRIALS_H
 
+#include "finder/stages/particles/company.h"
 #include "finder/stages/particles/route.h"
 #include "finder/stages/select/ordering.h"
 
 /* What speaks against a route before its hits do, as a chi2. */
 #define DISPLACED_COST 14.0f
 #define OTHER_SLOPE_COST 2.0f
-#define SURELY_PROMPT_CHI2 6.0f
-#define KINK_HINT_CHI2 12.0f        /* a fit without the kink shows only a part of what that would save */
+#define SURELY_PROMPT_CHI2 8.0f
+#define KINK_HINT_CHI2 16.0f        /* a fit without the kink shows only a part of what that would save */
 #define SLOW_MASS_PER_MOMENTUM 1.1f /* a slower particle strays far from any helix */
 #define INNERMOST_DEPTH 0.2f
 
@@ -29,7 +30,7 @@ INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t index, const 
 {
     float longest_cm = longest_stride_cm(bunch, &premise->first);
     int32_t nodes = later((premise->hit_count + NODE_HITS / 2 - 1) / NODE_HITS,
-                          whole(clamp(1.3f * premise->path_cm * reciprocal(longest_cm), 0.0f, MOST_NODES)));
+                          whole(clamp(1.2f * premise->path_cm * reciprocal(longest_cm), 0.0f, MOST_NODES)));
     if (premise->is_from_target)
         nodes += later(
             nodes_on_way_in(path_from_target(&bunch->physics.target, &premise->first), longest_cm) - 2, 0);
@@ -50,11 +51,6 @@ INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
         before = sum <= item ? sum : before;
     }
     return queue < FIT_QUEUES ? queue_of(bunch, round, queue)[item - before] : -1;
-}
-
-INLINE bool was_followed(const Physics *physics, const FoundTrack *found)
-{
-    return physics->passes[found->order % MAX_PASSES].kind == PASS_FOLLOWING;
 }
 
 /* The hits up to the end of a curler's first turn, as the search ends it, and their sides. */
@@ -106,14 +102,7 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
     const ChunkOutput *output = &bunch->output;
     const FoundTrack *track = &output->found[index], *found = &output->found[arc];
     const Helix *helix = &found->helix;
-    Pose pose = {-helix->d0_cm * helix->sin_phi,
-                 helix->d0_cm * helix->cos_phi,
-                 helix->z0_cm,
-                 helix->cos_phi,
-                 helix->sin_phi,
-                 helix->curvature_per_cm,
-                 helix->tan_lambda,
-                 helix->t0_ns};
+    Pose pose = perigee_of(helix);
     Premise premise = {pose,
                        0,
                        found->first_hit + (sense < 0 ? found->hit_count - 1 : 0),
@@ -130,7 +119,7 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
     if (premise.knows_sides) {
         const FoundEnds *ends = &output->found_ends[arc];
         pose = sense > 0 ? ends->first : ends->last;
-        premise.passes = MANY_PASSES;
+        premise.passes = found->kind == TF_TRACK_CURLER ? MANY_PASSES : FEW_PASSES;
         premise.is_from_target = sense > 0 && ends->is_from_target;
     }
     OwnWire wire = output->pulses[premise.first_pulse].wire;
@@ -151,9 +140,10 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
     return premise;
 }
 
-INLINE void gather_pulses(const Bunch *bunch, Step step, int32_t index, Portion portion)
+INLINE void gather_pulses(const Bunch *bunch, Step step, int32_t item, Portion portion)
 {
     (void)step;
+    const int32_t index = track_in_order(bunch, item);
     const ChunkOutput *output = &bunch->output;
     const FoundTrack *found = &output->found[index];
     const int32_t reported = joint_of(bunch, index).first;
@@ -199,15 +189,23 @@ INLINE void guess_species(const Bunch *bunch, Premise *premise)
                            .species;
 }
 
-INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t index)
+INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t item)
 {
     (void)step;
+    const int32_t index = track_in_order(bunch, item);
     const FoundTrack *found = &bunch->output.found[index];
     Inquiry *inquiry = &bunch->output.inquiries[index];
     inquiry->ways[ONWARD].cost = inquiry->ways[BACKWARD].cost = NO_EXPLANATION;
     inquiry->way = ONWARD;
     inquiry->direction_probability = NAN;
-    if (found->ndf < 0 || joint_of(bunch, index).first != index ||
+    if (joint_of(bunch, index).first != index)
+        return;
+    Sketch sketch = {0};
+    sketch.seed_ticks = found->seed_ticks;
+    sketch.found = index;
+    inquiry->rank = (int32_t)(count_before(bunch, found) >> 32);
+    bunch->output.sketches[inquiry->rank] = sketch;
+    if (found->ndf < 0 ||
         !(magnitude(found->helix.curvature_per_cm) * bunch->physics.field.inverse_pt_per_curvature > 1e-6f))
         return;
     Premise premise = premise_of_search(bunch, index, index, 1);
@@ -306,6 +304,18 @@ INLINE Premise backward_premise(const Bunch *bunch, int32_t index, const Explana
     return premise;
 }
 
+/* One that starts among the innermost tubes and heads away, and is too quick to have stopped there, would
+ * have gone on through the centre if it had come in. */
+INLINE bool surely_flies_out(const Bunch *bunch, const Explanation *onward)
+{
+    const Premise *premise = &onward->premise;
+    return depth_of(&bunch->detector.terrain, &premise->first) < INNERMOST_DEPTH &&
+           outward_share(&premise->first) > 0.3f && outward_share(&onward->last) > 0.0f &&
+           onward->cost < 2.0f * to_real(premise->hit_count) && premise->has_slope &&
+           premise->first.tan_lambda * (premise->first.z_cm - bunch->physics.target.z_cm) > -2.0f &&
+           radius_at(&onward->free.pose) < 0.75f * bunch->detector.terrain.inner_cm;
+}
+
 /* False if the inquiry is over. */
 INLINE bool plan_trial(const Bunch *bunch, int32_t index, int32_t rounds_left, Premise *next)
 {
@@ -322,8 +332,8 @@ INLINE bool plan_trial(const Bunch *bunch, int32_t index, int32_t rounds_left, P
     inquiry->tried |= trial;
     inquiry->handicap = trial == TRIED_OTHER_SLOPE ? OTHER_SLOPE_COST : 0.0f;
     bool is_curler = bunch->output.found[index].kind == TF_TRACK_CURLER || joint_of(bunch, index).later_hits;
-    bool may_turn =
-        inquiry->way == ONWARD && is_explained(best) && (is_curler || !best->premise.is_from_target);
+    bool may_turn = inquiry->way == ONWARD && is_explained(best) &&
+                    (is_curler || !(best->premise.is_from_target || surely_flies_out(bunch, best)));
     if (!may_turn || (trial && rounds_left > 1))
         return trial && rounds_left;
     *next = backward_premise(bunch, index, best);
@@ -332,6 +342,24 @@ INLINE bool plan_trial(const Bunch *bunch, int32_t index, int32_t rounds_left, P
         TRIED_FIRST_HIT | (next->hit_count == arc_hits_of(bunch, index) ? TRIED_OTHER_SLOPE | TRIED_KINK : 0);
     inquiry->handicap = 0.0f;
     return rounds_left;
+}
+
+INLINE Sketch sketch_of(const Bunch *bunch, int32_t index, const Explanation *way)
+{
+    const Premise *premise = &way->premise;
+    Sketch sketch = {bunch->output.found[index].seed_ticks,
+                     bunch->output.found[index].hit_count + joint_of(bunch, index).later_hits,
+                     premise->is_from_target ? way->start.pose.time_ns
+                                             : latest_start_ns(&bunch->physics, &premise->first),
+                     clamp(way->start.covariance[cell(T0, T0)], 0.0f, 1e4f),
+                     index,
+                     premise->is_from_target,
+                     premise->has_slope,
+                     false,
+                     false,
+                     premise->first,
+                     way->last};
+    return sketch;
 }
 
 INLINE void try_premise(const Bunch *bunch, Step step, int32_t item)
@@ -351,6 +379,10 @@ INLINE void try_premise(const Bunch *bunch, Step step, int32_t item)
             inquiry->tried &= ~TRIED_TARGET;
         tried.given = inquiry->next;
         *best = tried;
+        if (inquiry->way == ONWARD)
+            bunch->output.sketches[inquiry->rank] = sketch_of(bunch, index, &tried);
+        else
+            bunch->output.sketches[inquiry->rank].has_two_ways = true;
     }
     if (plan_trial(bunch, index, FIT_ROUNDS - 1 - step.pass, &premise))
         queue_trial(bunch, step.pass + 1, index, &premise);

@@ -86,12 +86,14 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
         Real distance = pick(list->count > i, point.distance_cm * scale, 1e4f);
         UNROLL
         for (int32_t trial = 0; trial < TRIAL_TIMES; trial++) {
-            Real radius_cm = isochrone(&physics->drift, time_ns - t0_ns[trial]).radius_cm;
+            Isochrone drift = isochrone(&physics->drift, time_ns - t0_ns[trial]);
+            Real radius_cm = drift.radius_cm, weight = weight_for_speed(physics, drift);
             UNROLL
             for (int32_t sides = 0; sides < TRIAL_SIDES; sides++) {
                 Real moved = mad(sides & 1 ? by_inner : -by_inner, inner_radius[trial], distance);
                 moved = mad(sides & 2 ? by_outer : -by_outer, outer_radius[trial], moved);
-                support[trial][sides] += closeness(mad(radius_cm, -scale, magnitude(moved)));
+                support[trial][sides] =
+                    mad(weight, closeness(mad(radius_cm, -scale, magnitude(moved))), support[trial][sides]);
             }
         }
     }

@@ -69,7 +69,8 @@ INLINE Real keep_agreeing_hits(const Bunch *bunch, const Track *track, Int seed_
             LANE(list->room->labels[LANE(reckoning.count, lane)], lane) = LANE(own, lane);
         }
         reckoning.count += count_of(agrees);
-        reckoning.score += pick(agrees, mad(-0.5f, at.chi2, cuts->hit_gain), 0.0f);
+        Real gain = mad(0.5f, rough_log(at.weight * (0.022f * 0.022f)) - at.chi2, cuts->hit_gain);
+        reckoning.score += pick(agrees, gain + gain_for_speed(&bunch->physics, at.drift), 0.0f);
         reckoning.best_count =
             pick_int(reckoning.score > reckoning.best, reckoning.count, reckoning.best_count);
         reckoning.best = greater(reckoning.best, reckoning.score);

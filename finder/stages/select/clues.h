@@ -5,9 +5,9 @@
 #include "finder/stages/fit/network.h"
 #include "finder/stages/select/outlines.h"
 
-enum { PIECE_CLUES = 13, PAIR_KIN_CLUES = 13, OFFSET_CLUES = 3, LONE_CLUES = 15 };
+enum { PIECE_CLUES = 18, PAIR_KIN_CLUES = 12, OFFSET_CLUES = 3, HANDOVER_CLUES = 5, LONE_CLUES = 18 };
 enum {
-    KIN_CLUES = PAIR_KIN_CLUES + 2 * (OFFSET_CLUES + PIECE_CLUES),
+    KIN_CLUES = PAIR_KIN_CLUES + 2 * (OFFSET_CLUES + HANDOVER_CLUES + PIECE_CLUES),
     WORTH_CLUES = LONE_CLUES + PIECE_CLUES
 };
 
@@ -41,8 +41,10 @@ INLINE float seeds_apart_ns(const FoundTrack *own, const FoundTrack *other)
     return (float)(own->seed_ticks - other->seed_ticks) * (1.0f / TICKS_PER_NS);
 }
 
-INLINE void describe_piece(const Physics *physics, Piece piece, float *clues)
+INLINE void describe_piece(const Bunch *bunch, Piece piece, float *clues)
 {
+    const Physics *physics = &bunch->physics;
+    const Pose *first = &piece.outline->first, *last = &piece.outline->last;
     const FoundTrack *found = piece.found;
     const Helix *helix = &found->helix;
     float per_hit = reciprocal((float)found->hit_count);
@@ -60,6 +62,12 @@ INLINE void describe_piece(const Physics *physics, Piece piece, float *clues)
     clues[11] =
         signed_clue(10.0f * (piece.outline->first_ns - helix->t0_ns) * reciprocal(physics->drift.wall_ns));
     clues[12] = (float)(physics->passes[found->order % MAX_PASSES].kind == PASS_FROM_TARGET);
+    float per_cm = 3.0f * reciprocal(bunch->detector.outer_radius_cm);
+    clues[13] = per_cm * radius_at(first);
+    clues[14] = per_cm * radius_at(last);
+    clues[15] = (float)found->has_z;
+    clues[16] = found->has_z ? 0.3f * per_cm * (last->z_cm - physics->target.z_cm) : 0.0f;
+    clues[17] = size_clue(quick_root(found->variances[T0]));
 }
 
 /* How far a point lies inside a track's circle. */
@@ -91,6 +99,36 @@ INLINE void describe_offsets(const Glance *circle, const Outline *outline, float
     clues[2] = size_clue(most_cm - least_cm);
 }
 
+/* How well a track that leaves one piece comes to the start of another. Each time counts from its own seed.
+ */
+INLINE void describe_handover(const Physics *physics, Pose from, const Pose *to, float seeds_apart_ns,
+                              bool has_z, float *clues)
+{
+    float bend = magnitude(from.curvature_per_cm), path = path_towards(&from, to->x_cm, to->y_cm);
+    path = clamp(path * bend < -0.7f ? mad(2 * PI_RAD, reciprocal(bend), path) : path, -300.0f, 300.0f);
+    Pose there = coasted(physics, from, physics->mass_gev, path);
+    float turning = from.curvature_per_cm < 0.0f ? -1.0f : 1.0f,
+          rising = from.tan_lambda < 0.0f ? -1.0f : 1.0f;
+    clues[0] = signed_clue(0.1f * path);
+    clues[1] = signed_clue(turning * left_of_cm(&there, to->x_cm, to->y_cm));
+    clues[2] = signed_clue(5.0f * turning *
+                           arctangent(left_part(&there, to->cos_phi, to->sin_phi),
+                                      ahead_part(&there, to->cos_phi, to->sin_phi)));
+    clues[3] = signed_clue(0.5f * (seeds_apart_ns + to->time_ns - there.time_ns));
+    clues[4] = has_z ? signed_clue(0.1f * rising * (to->z_cm - there.z_cm)) : 0.0f;
+}
+
+/* The search may have either piece's direction wrong, but a particle keeps turning one way. */
+INLINE void describe_handovers(const Physics *physics, const Pose *first, const Pose *last,
+                               const Outline *next, float seeds_apart_ns, bool has_z, float *clues)
+{
+    bool is_alike = last->curvature_per_cm * next->first.curvature_per_cm >= 0.0f;
+    Pose one_end = is_alike ? next->first : reversed(next->last),
+         other_end = is_alike ? reversed(next->last) : next->first;
+    describe_handover(physics, *last, &one_end, seeds_apart_ns, has_z, clues);
+    describe_handover(physics, reversed(*first), &other_end, seeds_apart_ns, has_z, clues + HANDOVER_CLUES);
+}
+
 /* While bench/train-quality records a network's clues, that one gives `recording_odds`. */
 INLINE float odds_on(const Bunch *bunch, const float *weights, float *clues, int32_t clue_count, Piece own,
                      Piece other, float recording_odds)
@@ -109,8 +147,13 @@ INLINE float odds_on(const Bunch *bunch, const float *weights, float *clues, int
     return log_odds_of(weights, NARROW_UNITS, clues, clue_count);
 }
 
+/* How the track that a piece comes nearest to lies to it, as clues. */
+typedef struct {
+    float least, mean, later;
+} Neighbour;
+
 /* The log odds that `own` is a further piece of the particle of `first`. */
-INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs)
+INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs, Neighbour *nearest)
 {
     const Physics *physics = &bunch->physics;
     const Helix *one = &first.found->helix, *other = &own.found->helix;
@@ -128,25 +171,31 @@ INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs)
     const int32_t last = OUTLINE_POINTS - 1;
     float from_t0_ns = seeds_apart_ns(own.found, first.found) - one->t0_ns,
           per_ns = reciprocal(physics->drift.wall_ns);
-    float clues[KIN_CLUES] = {size_clue(quick_root(least_cm2)),
-                              size_clue(mean_cm),
-                              size_clue(wires_apart_cm(ahead[last], behind[0])),
-                              size_clue(wires_apart_cm(ahead[0], behind[last])),
-                              size_clue(wires_apart_cm(ahead[0], behind[0])),
-                              size_clue(wires_apart_cm(ahead[last], behind[last])),
-                              signed_clue(0.3f * (from_t0_ns + other->t0_ns)),
-                              signed_clue(20.0f * per_ns * (from_t0_ns + own.outline->first_ns)),
-                              signed_clue(10.0f * mad(per_ns, from_t0_ns + own.outline->last_ns, -1.0f)),
-                              signed_clue(10.0f * per_ns *
-                                          (seeds_apart_ns(own.found, first.found) +
-                                           own.outline->glance.mean_ns - first.outline->glance.mean_ns)),
-                              (float)(one->curvature_per_cm * other->curvature_per_cm > 0.0f),
-                              (float)are_arcs,
-                              (float)physics->t0_known};
+    float clues[KIN_CLUES] = {
+        size_clue(quick_root(least_cm2)),
+        size_clue(mean_cm),
+        size_clue(wires_apart_cm(ahead[last], behind[0])),
+        size_clue(wires_apart_cm(ahead[0], behind[0])),
+        size_clue(wires_apart_cm(ahead[last], behind[last])),
+        signed_clue(20.0f * per_ns * (from_t0_ns + own.outline->first_ns)),
+        signed_clue(10.0f * mad(per_ns, from_t0_ns + own.outline->last_ns, -1.0f)),
+        signed_clue(10.0f * per_ns *
+                    (seeds_apart_ns(own.found, first.found) + own.outline->glance.mean_ns -
+                     first.outline->glance.mean_ns)),
+        (float)(one->curvature_per_cm * other->curvature_per_cm > 0.0f),
+        (float)are_arcs,
+        (float)physics->t0_known,
+        signed_clue(0.5f * (seeds_apart_ns(own.found, first.found) + own.outline->glance.age_ns -
+                            first.outline->glance.age_ns))};
+    Neighbour neighbour = {clues[0], clues[1], clues[5]};
+    *nearest = neighbour.mean < nearest->mean ? neighbour : *nearest;
+    describe_handovers(physics, &first.outline->first, &first.outline->last, own.outline,
+                       seeds_apart_ns(own.found, first.found), first.found->has_z && own.found->has_z,
+                       clues + PAIR_KIN_CLUES + 2 * OFFSET_CLUES);
     describe_offsets(&first.outline->glance, own.outline, clues + PAIR_KIN_CLUES);
     describe_offsets(&own.outline->glance, first.outline, clues + PAIR_KIN_CLUES + OFFSET_CLUES);
-    describe_piece(physics, first, clues + KIN_CLUES - 2 * PIECE_CLUES);
-    describe_piece(physics, own, clues + KIN_CLUES - PIECE_CLUES);
+    describe_piece(bunch, first, clues + KIN_CLUES - 2 * PIECE_CLUES);
+    describe_piece(bunch, own, clues + KIN_CLUES - PIECE_CLUES);
     return odds_on(bunch, kin_weights, clues, KIN_CLUES, own, first, -50.0f);
 }
 
@@ -155,7 +204,9 @@ typedef struct {
     float hits;       /* of all */
     float close_hits; /* of those that may have crossed it */
     float in_time;    /* the tracks with a sharp t0 that agrees with its own */
+    float later_ns;   /* than the track from the target whose time suits it best */
     float kin_odds;   /* the best */
+    Neighbour nearest;
 } Vicinity;
 
 /* The log odds that a track has found a particle, and is no ghost or clone. */
@@ -164,25 +215,27 @@ INLINE float worth_odds(const Bunch *bunch, Piece own, const Vicinity *vicinity)
     const Physics *physics = &bunch->physics;
     const FoundTrack *found = own.found;
     const Outline *outline = own.outline;
-    float per_ns = reciprocal(physics->drift.wall_ns), per_cm = reciprocal(bunch->detector.outer_radius_cm);
+    float per_ns = reciprocal(physics->drift.wall_ns);
     float clues[WORTH_CLUES] = {size_clue(0.005f * vicinity->hits),
                                 size_clue(0.05f * vicinity->close_hits),
                                 size_clue(2.0f * vicinity->in_time),
                                 0.3f * vicinity->kin_odds,
                                 size_clue(0.1f * found->score),
-                                size_clue(quick_root(found->variances[T0])),
+                                signed_clue(0.5f * vicinity->later_ns),
+                                vicinity->nearest.least,
+                                vicinity->nearest.mean,
+                                vicinity->nearest.later,
                                 size_clue(1e3f * quick_root(found->variances[CURVATURE])),
-                                (float)found->has_z,
+                                found->has_z ? 0.03f * (outline->first.z_cm - physics->target.z_cm) : 0.0f,
                                 found->has_z ? size_clue(magnitude(found->helix.z0_cm - physics->target.z_cm))
                                              : 0.0f,
                                 per_ns * (outline->last_ns - outline->first_ns),
                                 per_ns * (outline->glance.mean_ns - found->helix.t0_ns),
-                                per_cm * quick_hypot(outline->points[0].x_cm, outline->points[0].y_cm),
-                                per_cm * quick_hypot(outline->points[OUTLINE_POINTS - 1].x_cm,
-                                                     outline->points[OUTLINE_POINTS - 1].y_cm),
+                                outward_share(&outline->last),
+                                size_clue(magnitude(outline->glance.centre.x_cm)),
                                 size_clue((float)found->lost_hits),
                                 (float)physics->t0_known};
-    describe_piece(physics, own, clues + LONE_CLUES);
+    describe_piece(bunch, own, clues + LONE_CLUES);
     return odds_on(bunch, worth_weights, clues, WORTH_CLUES, own, own, 50.0f);
 }
 

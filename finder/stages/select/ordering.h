@@ -201,11 +201,11 @@ INLINE void place_track(const Bunch *bunch, Step step, int32_t index)
     output->found[index].first_placed_hit = (int32_t)(uint32_t)before;
 }
 
-INLINE void place_hits(const Bunch *bunch, Step step, int32_t index, Portion portion)
+INLINE void place_hits(const Bunch *bunch, Step step, int32_t item, Portion portion)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
-    const FoundTrack *found = &output->found[index];
+    const FoundTrack *found = &output->found[track_in_order(bunch, item)];
     const int32_t from = found->first_hit, to = found->first_placed_hit,
                   count = to < 0 ? 0 : found->hit_count;
     NO_UNROLL

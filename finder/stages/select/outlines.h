@@ -2,14 +2,33 @@
 #ifndef SELECT_OUTLINES_H
 #define SELECT_OUTLINES_H
 
-#include "finder/stages/fit/helix.h"
+#include "finder/stages/fit/places.h"
 #include "finder/stages/hits/wires.h"
 #include "finder/stages/select/buckets.h"
-#include "finder/stages/simt/numbers.h"
+
+#define AGE_NS_PER_SHRINKING 5.0f /* of a circle, by a factor of e */
 
 INLINE bool has_helix(const FoundTrack *found)
 {
     return found->ndf >= 0;
+}
+
+INLINE bool was_followed(const Physics *physics, const FoundTrack *found)
+{
+    return physics->passes[found->order % MAX_PASSES].kind == PASS_FOLLOWING;
+}
+
+INLINE Pose perigee_of(const Helix *helix)
+{
+    Pose pose = {-helix->d0_cm * helix->sin_phi,
+                 helix->d0_cm * helix->cos_phi,
+                 helix->z0_cm,
+                 helix->cos_phi,
+                 helix->sin_phi,
+                 helix->curvature_per_cm,
+                 helix->tan_lambda,
+                 helix->t0_ns};
+    return pose;
 }
 
 INLINE float wires_apart_cm2(Wire one, Wire other)
@@ -29,6 +48,17 @@ INLINE Wire rough_place(const Detector *detector, const FoundTrack *found, int32
                      : 0.5f * (layer->z_min_cm + layer->z_max_cm);
     Wire wire = {mad(tilt.dx_dz, z_cm, straw.x_cm), mad(tilt.dy_dz, z_cm, straw.y_cm)};
     return wire;
+}
+
+/* Of a track that no sweep has followed. A stub has only a place and a time. */
+INLINE Pose pose_beside(const Physics *physics, const FoundTrack *found, Wire wire)
+{
+    Pose pose = perigee_of(&found->helix);
+    if (!has_helix(found)) {
+        pose.x_cm = wire.x_cm, pose.y_cm = wire.y_cm;
+        return pose;
+    }
+    return coasted(physics, pose, physics->mass_gev, magnitude(path_towards(&pose, wire.x_cm, wire.y_cm)));
 }
 
 /* Its hits are sampled evenly along their list.  */
@@ -56,6 +86,7 @@ INLINE void outline_track(const Bunch *bunch, Step step, int32_t index)
                      helix->curvature_per_cm,
                      helix->d0_cm,
                      0.0f,
+                     0.0f,
                      index};
     outline.skewed_share = 0.0f;
     outline.first_ns = 1e4f, outline.last_ns = -1e4f;
@@ -74,8 +105,27 @@ INLINE void outline_track(const Bunch *bunch, Step step, int32_t index)
     for (int32_t i = 0; i < OUTLINE_POINTS; i++)
         glance.reach_cm = greater(glance.reach_cm, wires_apart_cm2(outline.points[i], glance.centre));
     glance.reach_cm = quick_root(glance.reach_cm);
+    if (has_helix(found) && was_followed(&bunch->physics, found)) {
+        outline.first = bunch->output.found_ends[index].first;
+        outline.last = bunch->output.found_ends[index].last;
+    } else {
+        outline.first = pose_beside(&bunch->physics, found, outline.points[0]);
+        outline.last = pose_beside(&bunch->physics, found, outline.points[OUTLINE_POINTS - 1]);
+    }
+    glance.age_ns = mad(AGE_NS_PER_SHRINKING,
+                        logarithm(magnitude(outline.first.curvature_per_cm) +
+                                  magnitude(outline.last.curvature_per_cm) + 0.01f),
+                        0.5f * (outline.first.time_ns + outline.last.time_ns));
     outline.glance = glance;
-    bunch->output.outlines[rank_of_track(&bunch->output, found)] = outline;
+    int32_t rank = rank_of_track(&bunch->output, found);
+    bunch->output.outlines[rank] = outline;
+    bunch->output.joints[index].rank = rank;
+}
+
+/* The list of tracks goes through the chunk once for each pass. In this order their hits are fetched once. */
+INLINE int32_t track_in_order(const Bunch *bunch, int32_t item)
+{
+    return bunch->physics.follows ? bunch->output.outlines[item].glance.index : item;
 }
 
 #endif

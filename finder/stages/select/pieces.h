@@ -13,17 +13,16 @@
 #include "finder/stages/simt/lists.h"
 
 /* Of two pieces of a particle, whether `first` has the values to report: the earliest of those that are long
- * enough to be trusted, or else the longest with a helix. Without times, the wider one is the earlier. */
+ * enough to be trusted, or else the longest with a helix. */
 INLINE bool speaks_for(const Physics *physics, const Glance *first, const Glance *next, bool wins_tie)
 {
     int32_t most = physics->follow.sound_arc_hits;
     int32_t first_hits = first->ndf >= 0 ? earlier(first->hit_count, most) : 0,
             next_hits = next->ndf >= 0 ? earlier(next->hit_count, most) : 0;
     float lead = first_hits != next_hits ? (float)(first_hits - next_hits)
-                 : first_hits < most     ? (float)(first->hit_count - next->hit_count)
-                 : physics->t0_known
-                     ? magnitude(next->curvature_per_cm) - magnitude(first->curvature_per_cm)
-                     : ns_of(next->seed_ticks - first->seed_ticks) + (next->t0_ns - first->t0_ns);
+                 : first_hits < most
+                     ? (float)(first->hit_count - next->hit_count)
+                     : ns_of(next->seed_ticks - first->seed_ticks) + (next->age_ns - first->age_ns);
     return lead > 0.0f || (lead == 0.0f && wins_tie);
 }
 
@@ -35,13 +34,17 @@ INLINE float remoteness_cm(const Physics *physics, const Glance *other, const Gl
     float circle_cm = other->ndf >= 0 ? magnitude(inside_cm(other, own_middle)) : 2.0f;
     float later_ns = ns_of(own->seed_ticks - other->seed_ticks) + own->mean_ns - other->mean_ns;
     bool may_curl = other->ndf >= 0 && is_tight(&physics->follow, other->curvature_per_cm);
-    return mad(greater(hits_cm, 0.0f), may_curl ? 0.1f : 0.35f, circle_cm) +
-           square(5.5f * later_ns * reciprocal(physics->drift.wall_ns));
+    float by_hits_cm = mad(greater(hits_cm, 0.0f), may_curl ? 0.1f : 0.35f, circle_cm) +
+                       square(5.5f * later_ns * reciprocal(physics->drift.wall_ns));
+    /* One that comes back out of the matter around the tubes has another circle, but is in time. */
+    float older_ns = ns_of(own->seed_ticks - other->seed_ticks) + own->age_ns - other->age_ns;
+    float by_time_cm = 6.5f + 0.05f * hits_cm + 0.1f * circle_cm + square(0.2f * (older_ns - 7.0f));
+    return own->ndf >= 0 && other->ndf >= 0 ? lesser(by_hits_cm, by_time_cm) : by_hits_cm;
 }
 
 /* The least remote of the tracks that could speak for one, and of equals the first; -1 where there is none.
  */
-enum { RELATIVES = 2 };
+enum { RELATIVES = 4 };
 typedef struct {
     int32_t ranks[RELATIVES];
     float remoteness[RELATIVES];
@@ -70,10 +73,11 @@ INLINE void add_to_vicinity(const Physics *physics, const Glance *other, const G
                     square(mad(0.8f, other->reach_cm, own->reach_cm + 1.0f));
     vicinity->hits += (float)other->hit_count;
     vicinity->close_hits += is_close ? (float)other->hit_count : 0.0f;
-    if (other->ndf >= 0 && other->hit_count >= TIMING_HITS && !physics->t0_known)
-        vicinity->in_time +=
-            to_real(whole(64.0f * closeness(later_ns * rough_inverse_root(9.0f * variance_ns2)))) *
-            (1.0f / 64);
+    if (other->ndf < 0 || other->hit_count < TIMING_HITS || physics->t0_known)
+        return;
+    vicinity->in_time += closeness(later_ns * rough_inverse_root(9.0f * variance_ns2));
+    if (magnitude(other->d0_cm) < 1.0f && magnitude(later_ns - 2.0f) < magnitude(vicinity->later_ns - 2.0f))
+        vicinity->later_ns = later_ns;
 }
 
 /* Goes through the tracks seeded within ARC_SEED_NS. */
@@ -128,6 +132,18 @@ INLINE bool link_piece_wants(const Bunch *bunch, Step step, int32_t rank)
                      0.55f * cuts->arc_radius_cm * magnitude(found->helix.curvature_per_cm) > 1.0f;
 }
 
+/* Of the pieces that were nearly joined to a track, the likeliest has the greatest key. */
+enum { HEIR_HITS = 1 << 10 };
+INLINE int32_t heir_key(float odds, int32_t hit_count)
+{
+    return whole(16.0f * (odds - NO_KIN_ODDS)) * HEIR_HITS + earlier(hit_count, HEIR_HITS - 1);
+}
+
+INLINE float heir_odds(int32_t key)
+{
+    return mad(to_real(key / HEIR_HITS), 1.0f / 16, NO_KIN_ODDS);
+}
+
 INLINE void link_piece(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
@@ -135,7 +151,7 @@ INLINE void link_piece(const Bunch *bunch, Step step, int32_t rank)
     const FollowCuts *cuts = &bunch->physics.follow;
     Piece own = piece_at(output, rank);
     Joint *joint = &output->joints[own.outline->glance.index];
-    Vicinity vicinity = {0.0f, 0.0f, 0.0f, NO_KIN_ODDS};
+    Vicinity vicinity = {0.0f, 0.0f, 0.0f, 100.0f, NO_KIN_ODDS, {5.0f, 5.0f, 0.0f}};
     Relatives relatives = look_around(bunch, rank, &vicinity);
     int32_t likeliest = relatives.ranks[0] < 0 ? -1 : output->outlines[relatives.ranks[0]].glance.index;
     if (bunch->detector.shape == RINGS) {
@@ -146,15 +162,21 @@ INLINE void link_piece(const Bunch *bunch, Step step, int32_t rank)
     for (int32_t i = 0; i < RELATIVES && relatives.ranks[i] >= 0; i++) {
         Piece first = piece_at(output, relatives.ranks[i]);
         bool are_arcs = arc_shift_cm2(&bunch->physics, first.found, own.found) < square(cuts->arc_shift_cm);
-        float odds = kin_odds(bunch, first, own, are_arcs) + (are_arcs ? cuts->arc_odds : 0.0f);
+        float odds =
+            kin_odds(bunch, first, own, are_arcs, &vicinity.nearest) + (are_arcs ? cuts->arc_odds : 0.0f);
         likeliest = odds > vicinity.kin_odds ? first.outline->glance.index : likeliest;
         vicinity.kin_odds = greater(vicinity.kin_odds, odds);
     }
     joint->kin_odds = vicinity.kin_odds;
-    if (vicinity.kin_odds > cuts->min_kin_odds && cuts->arc_shift_cm > 0.0f)
+    joint->likeliest = likeliest;
+    if (vicinity.kin_odds > cuts->min_kin_odds && cuts->arc_shift_cm > 0.0f) {
         joint->earlier = likeliest;
-    else if (own.found->hit_count < cuts->doubted_hits)
+        return;
+    }
+    if (own.found->hit_count < cuts->doubted_hits)
         joint->is_false = worth_odds(bunch, own, &vicinity) < cuts->min_worth_odds;
+    if (likeliest >= 0 && !joint->is_false)
+        chunk_raise(&output->joints[likeliest].heir, heir_key(vicinity.kin_odds, own.found->hit_count));
 }
 
 /* Once all are linked: hands a piece's hits over to the first, or drops it with that. One that is too many

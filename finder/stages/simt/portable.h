@@ -155,6 +155,11 @@ INLINE void chunk_sum(uint64_t *total, uint64_t value)
     __atomic_fetch_add(total, value, __ATOMIC_RELAXED);
 }
 
+INLINE void prefetch(const void *address)
+{
+    (void)address; /* a core's caches hold a bunch */
+}
+
 #endif
 
 INLINE int32_t earlier(int32_t a, int32_t b)

@@ -1,9 +1,8 @@
 /* Where a pose lies: against a point, a wire, the beam line and the chamber's bounds. */
-#ifndef PARTICLES_PLACES_H
-#define PARTICLES_PLACES_H
+#ifndef FIT_PLACES_H
+#define FIT_PLACES_H
 
 #include "finder/stages/fit/propagation.h"
-#include "finder/stages/particles/records.h"
 #include "finder/stages/simt/numbers.h"
 
 INLINE float radius_at(const Pose *pose)
