@@ -320,7 +320,7 @@ typedef struct {
     int32_t chunks_in_flight; /* each has a host thread and buffers of its own */
     int32_t bunch_hits;       /* sets the bunch length from each chunk's hit rate, unless bunch_ns does */
     int32_t streams;          /* bunches of one chunk that are on the GPU at once */
-    int32_t block_threads;    /* the most in a block: a multiple of 32, up to 1024 */
+    int32_t block_threads;    /* at most, where the size is free: 32, 64, ... 1024 */
 } TfSizes;
 
 /* Interactions fill a cylinder along the beam evenly. */

@@ -51,7 +51,7 @@ static const char shared_help[] =
     "      --chunk-hits N           hits handed to the strategy at once\n"
     "      --chunks-in-flight N     chunks being worked on at once\n"
     "      --streams N              bunches of a chunk on the GPU at once\n"
-    "      --block-threads N        the most in a block: a multiple of 32, up to 1024\n"
+    "      --block-threads N        at most, where the size is free: 32, 64, ... 1024\n"
     "      --capacity LIST=N        a work list's first size; lists grow on demand\n"
     "      --window-ns NS           how far out of order a pipe's hits may be (default 10000)\n"
     "Sizes left out come from 'tripletfinder tune', or else from built-in defaults.\n"

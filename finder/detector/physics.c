@@ -5,7 +5,9 @@
 #include "finder/detector/drift.h"
 #include "finder/detector/ring_search.h"
 #include "finder/detector/searches.h"
+#include "finder/stages/fit/helix.h"
 #include "finder/stages/hits/windows.h"
+#include "finder/stages/simt/numbers.h"
 
 #include <math.h>
 
@@ -82,6 +84,16 @@ static void set_drift_and_windows(const Detector *detector, Physics *physics)
                                    (int32_t)ceilf(physics->cuts.dead_ns));
 }
 
+/* The logarithm of the drift speed, as a straight line in the radius that is 0 halfway. */
+static void set_gain_for_speed(Physics *physics)
+{
+    const Drift *drift = &physics->drift;
+    float fall = isochrone(drift, 0.04f * drift->wall_ns).speed_cm_per_ns /
+                 isochrone(drift, 0.9f * drift->wall_ns).speed_cm_per_ns;
+    physics->gain_at_wire = 0.5f * physics->cuts.speed_gain * logarithm(clamp(fall, 0.1f, 10.0f));
+    physics->gain_per_cm = -2 * physics->gain_at_wire / drift->wall_cm;
+}
+
 bool check_physics_settings(const TfSettings *settings, TfError *error)
 {
     const char *bare_count = settings->status_count && !settings->status ? "status_count"
@@ -137,8 +149,8 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
             (float)(1 / (TF_GEV_PER_TESLA_CM * fabs(settings->field_tesla)));
     set_drift_and_windows(detector, &physics);
     physics.t0_bias_ns = physics.t0_known ? 0 : t0_bias_ns(&physics.drift, &physics.cuts);
-    physics.speed_gain = physics.t0_known ? 0 : physics.cuts.speed_gain;
-    physics.usual_ns_per_cm = 0.85f * physics.drift.wall_ns / physics.drift.wall_cm; /* a geometric mean */
+    if (!physics.t0_known)
+        set_gain_for_speed(&physics);
     physics.corrects_loss = settings->corrects_energy_loss && !settings->particles;
     if (detector->shape == RINGS)
         choose_ring_passes(settings->search, detector, &physics);

@@ -92,11 +92,11 @@ enum {
     X(detail_tracks,     WINNERS,          LANES,  TARGET | IF_DETAILS,            1,  768, 1, "details") \
     X(finish_followed,   FITS,             WALK,   FOLLOWING | STUBS,              1,  512, 1, "refit") \
     \
-    X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_ARCS,               1,  512, 1, "joining arcs") \
+    X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_ARCS,       1, SCAN_THREADS, 1, "joining arcs") \
     X(outline_track,     TRACKS,           ITEM,   AT_END | IF_ARCS,               1, 1024, 1, "joining arcs") \
     X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               1,  512, 1, "joining arcs") \
     X(join_piece,        TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  768, 2, "joining arcs") \
-    X(sum_buckets,       TRACKS,           SCAN,   AT_END,                         1,  512, 1, "ordering") \
+    X(sum_buckets,       TRACKS,           SCAN,   AT_END,                 1, SCAN_THREADS, 1, "ordering") \
     X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  768, 1, "ordering") \
     X(place_hits,        TRACKS,           SHARED, AT_END,                         8, 1024, 2, "ordering") \
     \

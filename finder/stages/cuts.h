@@ -58,7 +58,7 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, doubted_z0_chi2, 2, "chi2", 0, 1000, "of the hits' own z0 against the target, from which a track's errors reach towards it") \
     X(float, displaced_z0_chi2, 16, "chi2", 1, 10000, "and from which the track is displaced; neither in the search prompt") \
     X(float, hit_gain, 3.0f, "score", 0.1, 10, "a hit gains this, less chi2 / 2, and in a helix the logarithm of its width over 220 um") \
-    X(float, speed_gain, 0.8f, "score", 0, 2, "a hit also gains this times the logarithm of its drift speed over the usual one; in any pass, but not in rings") \
+    X(float, speed_gain, 1, "score", 0, 2, "a hit also gains this times the logarithm of its drift speed over the usual one; in any pass, but not in rings or with drift radii") \
     X(float, hole_cost, 4.2f, "score", 0, 100, "of a live layer that is silent") \
     X(float, late_start_cost, 16, "score", 0, 1000, "the most that the holes before all hits cost") \
     X(float, early_end_cost, 10, "score", 0, 1000, "the most that the holes after all hits cost") \
@@ -137,7 +137,7 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, kin_reach_cm, 9, "cm", 0, 1000, "roughly, from a track to those that it may be a piece of") \
     X(float, min_kin_odds, 1.35f, "score", -10, 100, "that two tracks are pieces of one particle, above which they are joined") \
     X(float, arc_odds, 0.7f, "score", 0, 100, "added to that for arcs of one circle, which the network often takes for a decay") \
-    X(float, min_worth_odds, -0.45f, "score", -100, 10, "that a short track is no ghost or clone, below which it is dropped") \
+    X(float, min_worth_odds, -0.28f, "score", -100, 10, "that a short track is no ghost or clone, below which it is dropped") \
     X(float, stub_before_ns, 60, "ns", 0, 200, "a hit with a free neighbour this much earlier starts no stub") \
     X(float, stub_contact_gain, 0.5f, "score", 0, 10, "of each contact between a stub's hits beyond those of a ring") \
     X(float, stub_foreign_cost, 0.6f, "score", 0, 10, "of each hit of a stub that touches another track's") \

@@ -98,9 +98,9 @@ typedef struct {
     int32_t track_details, hit_details, hit_lists; /* fill those parts of the output */
     int32_t particles, particle_details;           /* these details take the place of the tracks' */
     float edep_scale;
-    float speed_gain, usual_ns_per_cm; /* see gain_for_speed() */
-    Field field;                       /* at the target */
-    float mass_gev;                    /* that a track is taken to have while its species is unknown */
+    float gain_at_wire, gain_per_cm; /* see gain_for_speed() */
+    Field field;                     /* at the target */
+    float mass_gev;                  /* that a track is taken to have while its species is unknown */
 } Physics;
 
 #endif

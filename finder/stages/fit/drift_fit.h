@@ -230,7 +230,8 @@ INLINE Agreement fit_step_with(const Bunch *bunch, Track *track, const HitList *
                         at.weight * trust);
 
         Real gain = pick(
-            listed, greater(mad(-0.5f, at.chi2, cuts->hit_gain + gain_for_speed(physics, at.drift)), 0.0f),
+            listed,
+            greater(mad(-0.5f, at.chi2, cuts->hit_gain + gain_for_speed(physics, at.drift.radius_cm)), 0.0f),
             0.0f);
         agreement.chi2 += pick(listed, at.chi2, 0.0f);
         agreement.first = pick_int(agreement.score > 0.0f, agreement.first, i);

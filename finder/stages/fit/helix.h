@@ -176,18 +176,19 @@ INLINE Real rough_log(Real x)
 }
 
 /* Where the drift is slow, a chance time is likelier to give a radius that fits. So a hit there says less for
- * a track, by this logarithm. Without it, any hits fit a t0 so early that all lie near their walls. */
-INLINE Real gain_for_speed(const Physics *physics, Isochrone at)
+ * a track, by the logarithm of that speed. Without it, any hits fit a t0 so early that all lie near their
+ * walls. */
+INLINE Real gain_for_speed(const Physics *physics, Real radius_cm)
 {
     if (CHAMBER == RINGS) /* where it gains nothing */
         return real(0.0f);
-    return physics->speed_gain * rough_log(greater(at.speed_cm_per_ns * physics->usual_ns_per_cm, 0.01f));
+    return mad(physics->gain_per_cm, radius_cm, physics->gain_at_wire);
 }
 
 /* The same, as the weight of a hit that supports a trial circle. */
-INLINE Real weight_for_speed(const Physics *physics, Isochrone at)
+INLINE Real weight_for_speed(const Physics *physics, Real radius_cm)
 {
-    return mad(0.35f, gain_for_speed(physics, at), 1.0f);
+    return mad(0.35f, gain_for_speed(physics, radius_cm), 1.0f);
 }
 
 /* What scattering, alignment and a search's own doubt add to the variance of every hit. */

@@ -106,7 +106,7 @@ INLINE void weigh_hit(const Physics *physics, const Probe *probe, bool has_probe
     Mask can_fit =
         lives & (spread >= 0.0f) &
         (square(radius_cm - clamp(radius_cm, 0.0f, gas->wall_cm)) < square(cuts->time_sigmas) * by_time);
-    float most_gain = cuts->hit_gain + gain_for_speed(physics, drift);
+    float most_gain = cuts->hit_gain + gain_for_speed(physics, radius_cm);
     float score = branch.score - silence_cost(cuts, &branch, probe->live_cm),
           rank = greater(score - sweep->floor_score, 16.0f);
     UNROLL

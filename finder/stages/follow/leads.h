@@ -125,9 +125,9 @@ INLINE void try_circles(const Physics *physics, const Chord *chord, Real latest_
         Real weights[CHAIN_HITS];
         UNROLL
         for (int32_t i = 0; i < CHAIN_HITS; i++) {
-            Isochrone drift = isochrone(chord->drift, chord->beads[i].time_ns - time_ns);
-            radii[i] = has_bead(chord, i) ? scale * drift.radius_cm : real(-1e3f);
-            weights[i] = weight_for_speed(physics, drift);
+            Real radius_cm = isochrone(chord->drift, chord->beads[i].time_ns - time_ns).radius_cm;
+            radii[i] = has_bead(chord, i) ? scale * radius_cm : real(-1e3f);
+            weights[i] = weight_for_speed(physics, radius_cm);
         }
         shifts_at(chord, time_ns, shifts_cm);
         /* The target has no sides, so its bit parts early times from late ones. */

@@ -14,7 +14,7 @@ enum {
     MAX_ARC_LINKS = 4,
     /* From a track to the last of its arcs, and from there to all that it might be linked to. */
     ARC_REACH_NS = (2 * MAX_ARC_LINKS + 1) * ARC_SEED_NS,
-    COMPANY_NS = 320, /* a particle's quality depends on those that were seeded so near to it */
+    COMPANY_NS = 320, /* a particle's direction, kink and quality depend on those seeded so near to it */
     MAX_HISTORY_NS = EVENT_PERIOD_NS / 2 - 1, /* so that separate events never meet */
 };
 

@@ -14,7 +14,7 @@
 #define GAP_STRIDES 2.2f  /* a longer way between two nodes gets one without hits */
 #define FIRST_PASS_DOUBT_CM 0.02f
 
-/* The passes of a fit that starts near its end, and of any other. */
+/* The passes of most fits, and of one that starts far from its end. */
 enum { FEW_PASSES = 2, MANY_PASSES = 3 };
 enum { NODE_HITS = 7, MOST_NODES = 20, PREFETCHED_HITS = 4, KINK_ARM_HITS = 4, LEAST_ROUTE_HITS = 5 };
 

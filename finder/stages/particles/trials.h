@@ -119,7 +119,6 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
     if (premise.knows_sides) {
         const FoundEnds *ends = &output->found_ends[arc];
         pose = sense > 0 ? ends->first : ends->last;
-        premise.passes = found->kind == TF_TRACK_CURLER ? MANY_PASSES : FEW_PASSES;
         premise.is_from_target = sense > 0 && ends->is_from_target;
     }
     OwnWire wire = output->pulses[premise.first_pulse].wire;
@@ -216,6 +215,8 @@ INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t item)
     if (premise.is_from_target && !premise.has_slope && premise.knows_sides)
         guess_slope(bunch, &premise);
     inquiry->tried = premise.is_from_target ? TRIED_TARGET : TRIED_FIRST_HIT;
+    if (found->kind == TF_TRACK_CURLER) /* whose bends are hardly ever decays */
+        inquiry->tried |= TRIED_KINK;
     inquiry->handicap = 0.0f;
     queue_trial(bunch, 0, index, &premise);
 }
@@ -234,7 +235,7 @@ INLINE float cost_with_origin(const Explanation *way)
 INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation *best, Premise *next)
 {
     *next = best->premise;
-    next->passes = MANY_PASSES;
+    next->passes = FEW_PASSES;
     if (!(tried & TRIED_OTHER_SLOPE) && next->has_slope && best->other_slope.gain_chi2 > LEAST_SLOPE_GAIN) {
         next->on_left = best->other_slope.on_left;
         next->first.z_cm += best->other_slope.z_cm;
@@ -249,12 +250,12 @@ INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation
     }
     if (!(tried & TRIED_KINK) && !next->kink_hit && best->likely_kink.chi2 > KINK_HINT_CHI2) {
         next->kink_hit = best->likely_kink.hit;
+        next->passes = MANY_PASSES;
         return TRIED_KINK;
     }
     if (next->is_from_target)
         return 0;
     next->is_from_target = true;
-    next->passes = FEW_PASSES;
     bool may_point = next->hit_count >= POINTING_HITS ||
                      depth_of(&bunch->detector.terrain, &next->first) < INNERMOST_DEPTH;
     return !(tried & TRIED_TARGET) && next->has_slope && may_point && best->target_chi2 < 2 * DISPLACED_COST
@@ -339,7 +340,7 @@ INLINE bool plan_trial(const Bunch *bunch, int32_t index, int32_t rounds_left, P
     *next = backward_premise(bunch, index, best);
     inquiry->way = BACKWARD;
     inquiry->tried =
-        TRIED_FIRST_HIT | (next->hit_count == arc_hits_of(bunch, index) ? TRIED_OTHER_SLOPE | TRIED_KINK : 0);
+        TRIED_FIRST_HIT | TRIED_KINK | (next->hit_count == arc_hits_of(bunch, index) ? TRIED_OTHER_SLOPE : 0);
     inquiry->handicap = 0.0f;
     return rounds_left;
 }

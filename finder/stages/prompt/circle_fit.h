@@ -86,8 +86,8 @@ INLINE Track best_start(const Bunch *bunch, const Candidate *candidate, const Hi
         Real distance = pick(list->count > i, point.distance_cm * scale, 1e4f);
         UNROLL
         for (int32_t trial = 0; trial < TRIAL_TIMES; trial++) {
-            Isochrone drift = isochrone(&physics->drift, time_ns - t0_ns[trial]);
-            Real radius_cm = drift.radius_cm, weight = weight_for_speed(physics, drift);
+            Real radius_cm = isochrone(&physics->drift, time_ns - t0_ns[trial]).radius_cm;
+            Real weight = weight_for_speed(physics, radius_cm);
             UNROLL
             for (int32_t sides = 0; sides < TRIAL_SIDES; sides++) {
                 Real moved = mad(sides & 1 ? by_inner : -by_inner, inner_radius[trial], distance);

@@ -70,7 +70,7 @@ INLINE Real keep_agreeing_hits(const Bunch *bunch, const Track *track, Int seed_
         }
         reckoning.count += count_of(agrees);
         Real gain = mad(0.5f, rough_log(at.weight * (0.022f * 0.022f)) - at.chi2, cuts->hit_gain);
-        reckoning.score += pick(agrees, gain + gain_for_speed(&bunch->physics, at.drift), 0.0f);
+        reckoning.score += pick(agrees, gain + gain_for_speed(&bunch->physics, at.drift.radius_cm), 0.0f);
         reckoning.best_count =
             pick_int(reckoning.score > reckoning.best, reckoning.count, reckoning.best_count);
         reckoning.best = greater(reckoning.best, reckoning.score);
