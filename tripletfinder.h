@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define TF_VERSION "0.1.0"
+#define TF_VERSION "0.2.0"
 
 /* That of the library that runs, which may be later than the header's. */
 const char *tf_version(void);
