@@ -40,13 +40,19 @@ load detector
     far=(--set follow.crossing_radius_cm=0 --set follow.excursion_cm=40 --set follow.min_kin_odds=3
         --set follow.min_worth_odds=-1.5)
     head -n 3000 "$STREAM" >few.csv
-    cp "$STREAM" many.csv
-    for hits in few many; do
-        expect_tracks_of "${far[@]}" $hits.csv
-        mv expected.csv $hits.tracks
+    tracks_for() {
+        case $1 in
+        few) find_tracks "${far[@]}" "${@:2}" few.csv ;;
+        many) find_tracks "${far[@]}" "${@:2}" "$STREAM" ;;
+        defaults) find_tracks "${@:2}" "$STREAM" ;;
+        esac
+    }
+    for trial in few many defaults; do
+        tracks_for $trial >$trial.tracks
+        [ "$(wc -l <$trial.tracks)" -gt 2 ]
     done
     changes() {
-        find_tracks "${far[@]}" --set "$name=$2" "$1.csv" >got.csv
+        tracks_for "$1" --set "$name=$2" >got.csv
         cmp -s got.csv "$1.tracks" || acts=yes
     }
     while read -r name least most; do
@@ -55,8 +61,10 @@ load detector
         [[ $name =~ twins_ns|arc_tan_lambda|arc_cm_per_rad|downward_odds ]] && acts=yes || acts=
         changes few "$least"
         changes few "$most"
-        [ "$acts" ] || changes many "$least"
-        [ "$acts" ] || changes many "$most"
+        for trial in many defaults; do
+            [ "$acts" ] || changes $trial "$least"
+            [ "$acts" ] || changes $trial "$most"
+        done
         [ "$acts" ]
     done <ranges.txt
 }

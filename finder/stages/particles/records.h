@@ -60,7 +60,8 @@ typedef struct {
 
 #define NO_EXPLANATION 1e30f
 
-/* A fitted route. */
+/* A fitted route.
+ * NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields stand in the fit's order */
 typedef struct {
     Premise given, premise;     /* as the fit took it, and as it has left it */
     alignas(16) Estimate start; /* at the target or the first hit */
