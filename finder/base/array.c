@@ -29,11 +29,11 @@ void *array_reset(Array *array, size_t count, size_t item_bytes, TfError *error)
     return array_extend(array, count, item_bytes, error);
 }
 
-bool array_append(Array *array, const Array *more, size_t item_bytes, TfError *error)
+bool array_append(Array *array, const void *items, size_t count, size_t item_bytes, TfError *error)
 {
-    void *added = array_extend(array, more->count, item_bytes, error);
-    if (added && more->count)
-        memcpy(added, more->items, more->count * item_bytes);
+    void *added = array_extend(array, count, item_bytes, error);
+    if (added && count)
+        memcpy(added, items, count * item_bytes);
     return added;
 }
 

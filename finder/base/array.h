@@ -15,7 +15,7 @@ void *array_extend(Array *array, size_t count, size_t item_bytes, TfError *error
 /* The same after forgetting the earlier items. */
 void *array_reset(Array *array, size_t count, size_t item_bytes, TfError *error);
 
-bool array_append(Array *array, const Array *more, size_t item_bytes, TfError *error);
+bool array_append(Array *array, const void *items, size_t count, size_t item_bytes, TfError *error);
 
 /* For an array with a type of its own: gives it with room for `count` items, or NULL, which leaves it as it
  * was. */

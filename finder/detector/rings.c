@@ -363,8 +363,7 @@ static bool rank_pivots(const Builder *builder, RingGuide *rings, TfError *error
     return pivots || fail(error,
                           "the tube table has no %d layers of one stereo angle, each within %d layers of the "
                           "next and as near as their cells are deep: a search starts from those. Is each "
-                          "ring of wires a "
-                          "layer of its own, and are places and cell_radius_cm in cm?",
+                          "ring of wires a layer of its own, and are places and cell_radius_cm in cm?",
                           LEAST_CHAIN_LAYERS, LONGEST_LINK);
 }
 

@@ -1,7 +1,6 @@
 #include "finder/events/backlog.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define ITS_POINTER(array, count) +sizeof(void *) /* NOLINT(bugprone-macro-parentheses) */
 _Static_assert(sizeof(TfTracks) == sizeof(Border) BATCH_ARRAYS(ITS_POINTER),
@@ -25,14 +24,6 @@ TfTracks batch_between(const TfTracks *batch, Border from, Border to)
     return part;
 }
 
-static bool append(Array *array, const void *items, size_t count, size_t item_bytes, TfError *error)
-{
-    if (!items)
-        return true;
-    void *added = array_extend(array, count, item_bytes, error);
-    return added && memcpy(added, items, count * item_bytes);
-}
-
 static void start_lists_at(TfTrack *tracks, size_t count, size_t first_hit)
 {
     int64_t shift = count ? (int64_t)first_hit - tracks->first_hit : 0;
@@ -45,7 +36,8 @@ bool backlog_add(Backlog *backlog, const TfTracks *more, TfError *error)
     Border before = end_of_batch(&backlog->batch);
     bool ok = true;
 #define APPEND(array, count)                                                                                 \
-    ok = ok && append(&backlog->array, more->array, more->count, sizeof *more->array, error);                \
+    ok = ok && (!more->array ||                                                                              \
+                array_append(&backlog->array, more->array, more->count, sizeof *more->array, error));        \
     backlog->batch.array = backlog->array.items;                                                             \
     backlog->batch.count = before.count + more->count;
     BATCH_ARRAYS(APPEND)

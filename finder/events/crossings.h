@@ -14,8 +14,6 @@
 #define QUALITY_SLACK 3.0
 
 /* How far a pair's mass before its fit may lie from a K0S, and above a Lambda, if its dips are sure. */
-#define K0S_MASS_GEV 0.497611
-#define LAMBDA_MASS_GEV 1.115683
 #define K0S_WINDOW_GEV 0.08
 #define LAMBDA_WINDOW_GEV 0.03
 

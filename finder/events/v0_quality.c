@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define K0S_GEV 0.497611f
-#define LAMBDA_GEV 1.115683f
 #define MASS_DOUBT_GEV 0.001f
 
 WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, MIDDLE_UNITS)] = {
@@ -43,11 +41,12 @@ float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positiv
                  bool is_shared)
 {
     /* So that the network need not learn both, an anti-Lambda is shown to it as a Lambda. */
-    bool is_anti =
-        magnitude(v0->mass_antilambda_gev - LAMBDA_GEV) < magnitude(v0->mass_lambda_gev - LAMBDA_GEV);
-    float lambda_gev = (is_anti ? v0->mass_antilambda_gev : v0->mass_lambda_gev) - LAMBDA_GEV;
+    bool is_anti = magnitude(v0->mass_antilambda_gev - (float)LAMBDA_MASS_GEV) <
+                   magnitude(v0->mass_lambda_gev - (float)LAMBDA_MASS_GEV);
+    float lambda_gev = (is_anti ? v0->mass_antilambda_gev : v0->mass_lambda_gev) - (float)LAMBDA_MASS_GEV;
     float sigma_lambda_gev = is_anti ? detail->sigma_mass_antilambda_gev : detail->sigma_mass_lambda_gev;
-    float k0s_gev = v0->mass_k0s_gev - K0S_GEV, pt_gev = root(square(v0->px_gev) + square(v0->py_gev));
+    float k0s_gev = v0->mass_k0s_gev - (float)K0S_MASS_GEV,
+          pt_gev = root(square(v0->px_gev) + square(v0->py_gev));
     const TfTrack *one = positive->track, *other = negative->track;
     float apart_ns = (float)ps_between(one, other) / PS_PER_NS;
     float all[V0_CLUES] = {

@@ -78,9 +78,11 @@ void vertices_clear(Vertices *vertices)
 
 bool vertices_append(Vertices *vertices, const Vertices *later, TfError *error)
 {
-    return array_append(&vertices->events, &later->events, sizeof(TfEvent), error) &&
-           array_append(&vertices->v0s, &later->v0s, sizeof(TfV0), error) &&
-           array_append(&vertices->v0_details, &later->v0_details, sizeof(TfV0Detail), error);
+    return array_append(&vertices->events, later->events.items, later->events.count, sizeof(TfEvent),
+                        error) &&
+           array_append(&vertices->v0s, later->v0s.items, later->v0s.count, sizeof(TfV0), error) &&
+           array_append(&vertices->v0_details, later->v0_details.items, later->v0_details.count,
+                        sizeof(TfV0Detail), error);
 }
 
 void vertices_attach(const Vertices *vertices, TfTracks *batch)

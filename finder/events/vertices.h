@@ -5,6 +5,9 @@
 #include "finder/base/parallel.h"
 #include "finder/events/interactions.h"
 
+#define K0S_MASS_GEV 0.497611
+#define LAMBDA_MASS_GEV 1.115683
+
 static inline int64_t ps_between(const TfTrack *first, const TfTrack *second)
 {
     return t0_ps_after(second, first->t0_ns) - t0_ps_after(first, first->t0_ns);

@@ -312,7 +312,8 @@ bool decide_in_shares(Decider deciders[MOST_SHARES], int32_t threads, const TfTr
         outcomes[i].ok = decide(&deciders[i], trigger, TF_STREAM, &lists[i], &outcomes[i].error);
     for (int32_t i = 0; i < shares; i++)
         if (!went_well(&outcomes[i], error) ||
-            (i && !array_append(&deciders->decisions, &deciders[i].decisions, sizeof(TfDecision), error)))
+            (i && !array_append(&deciders->decisions, deciders[i].decisions.items,
+                                deciders[i].decisions.count, sizeof(TfDecision), error)))
             return false;
     return true;
 }
