@@ -405,6 +405,9 @@ typedef struct {
     const double *cell_radii_cm; /* [tube_count]: a straw's radius, or half of a cell's width; else 0.5 */
     /* [drift_count], rising: the rows with one value are a table, which holds from that layer to the next. */
     const int32_t *drift_first_layers;
+
+    /* True by default. Without it the events may come without their vertex, and all else is the same. */
+    bool primary_vertices;
 } TfSettings;
 
 /* Takes the next tracks, in order, on a thread of the finder's or within tf_flush; they are valid during

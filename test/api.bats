@@ -10,6 +10,10 @@ load finder
     "$UNIT_TESTS/api_pull" "$DATA/stream-2mhz.hits.csv"
 }
 
+@test "threads that share loops do each item once, and tell the first fault" {
+    "$UNIT_TESTS/crew"
+}
+
 @test "events come whole, each in one batch with its tracks and V0s" {
     for form in '--mhz 20' '--by-event time'; do
         # shellcheck disable=SC2086 # two words

@@ -63,6 +63,12 @@ without_lists() {
     done
 }
 
+@test "the rows of the hits need no file of tracks" {
+    "$TRIPLETFINDER" -q -o tracks.csv --hits-out wanted.csv "$HITS"
+    "$TRIPLETFINDER" -q -o /dev/null --hits-out rows.csv "$HITS"
+    cmp wanted.csv rows.csv
+}
+
 @test "bench takes the option" {
     run -0 "$TRIPLETFINDER" bench --no-hit-lists --verify --runs 1 "$HITS"
     [[ ${lines[1]} == cpu,*,yes ]]

@@ -67,7 +67,17 @@ setup() {
     refused 1 'different settings' merge $(tables merged csv) part?.*.csv
 }
 
-@test "threads that share a run's last chunk change no byte" {
+@test "decisions are the same where no file asks for the events' vertices" {
+    for line in 'from: event, prescale: 16' 'from: event, prescale: 16, cuts: [r_cm < 5]' 'from: pi, cuts: [event_vertex_tracks > 2]'; do
+        echo "lines: {a: {$line}, b: {$line}, c: {$line}}" >lines.yaml
+        find_tracks --search prompt --trigger lines.yaml -o /dev/null --trigger-out all.csv --events-out e.csv s.hits.csv
+        find_tracks --search prompt --trigger lines.yaml -o /dev/null --trigger-out few.csv s.hits.csv
+        cmp all.csv few.csv
+        awk -F , 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "x_cm") x = i } NR > 1 && $x != "" { n++ } END { exit !n }' few.csv
+    done
+}
+
+@test "threads that share a chunk change no byte" {
     "$TRIPLETFINDER" convert -q --repeat 30 s.hits.csv long.npy
     for threads in 1 8; do
         find_tracks "${PANDA[@]}" --search prompt -j $threads $(tables j$threads csv) \

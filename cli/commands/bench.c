@@ -137,6 +137,7 @@ int command_bench(int argc, char **argv)
     if (!read_finder_options(&bench_command, &bench, argc, argv, &options, &status))
         return status;
     options.settings.hit_lists = !bench.no_hit_lists;
+    options.settings.primary_vertices = false; /* as in find without --events-out */
     TfError error;
     bool done = run_bench(&options, &bench, &error);
     free_finder_options(&options);

@@ -8,11 +8,10 @@
 #include "finder/base/error.h"
 
 #include <inttypes.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH_HITS = 1 << 20, MAX_THREADS = 1024, MAX_BYTES_PER_HIT = 40, CORES_PER_FEEDER = 4 };
+enum { BATCH_HITS = 1 << 20, MAX_THREADS = 1024, MAX_BYTES_PER_HIT = 40 };
 
 static const char help[] =
     "Usage: tripletfinder convert [OPTIONS] IN OUT\n"
@@ -26,7 +25,7 @@ static const char help[] =
     "      --repeat N       lay N copies of the hits end to end, at the same rate\n"
     "      --to csv|npy|tfh the format of hits in OUT, whatever its name\n"
     "      --columns MAP    other names of hit columns, as tube_id=straw,time_ns=t\n"
-    "  -j, --threads N      default: one for each core, or a quarter as many to repeat as .tfh into -\n"
+    "  -j, --threads N      default: one for each core, or half as many to repeat as .tfh into -\n"
     "  -q, --quiet          no progress and no summary\n"
     "  -h, --help           print this text\n"
     "\n"
@@ -249,10 +248,10 @@ static int parse_request(int argc, char **argv, Request *request)
         return report_usage("convert", "give two files, IN and OUT");
     request->in = argv[optind];
     request->out = argv[optind + 1];
-    /* Its reader needs the other cores, on which idle threads would spin. */
+    /* Its reader needs the other cores. */
     if (!threads && request->copy_count > 1 && format_out(request) == &hit_format_tfh &&
         is_standard_output(request->out))
-        request->reader.threads = (omp_get_num_procs() + CORES_PER_FEEDER - 1) / CORES_PER_FEEDER;
+        request->reader.threads = half_of(0);
     return EXIT_DONE;
 }
 

@@ -397,7 +397,7 @@ int command_find(int argc, char **argv)
     if (!read_finder_options(&find_command, &request, argc, argv, &request.options, &status))
         return status;
     request.paths.of[RESULT_TRACKS] = request.options.output_path ? request.options.output_path : "-";
-    if (path_discards(request.paths.of[RESULT_TRACKS]))
+    if (path_discards(request.paths.of[RESULT_TRACKS]) && !request.paths.of[RESULT_HITS])
         request.column_groups &= ~(unsigned)HIT_LIST_COLUMN;
     request.column_groups |= request.options.settings.particles ? PARTICLE_COLUMNS : 0;
     request.options.settings.kept_hits = request.paths.of[RESULT_KEPT_HITS];

@@ -16,7 +16,7 @@ TfSettings findings_begin(Findings *findings, TfHitKind kind, bool may_restart)
     findings->rates = (LineRates){.is_stream = kind == TF_STREAM};
     settings.track_details |= (request->column_groups & COVARIANCE_COLUMNS) != 0;
     settings.hit_lists = request->column_groups & HIT_LIST_COLUMN;
-    settings.events = request->paths.of[RESULT_EVENTS];
+    settings.events = settings.primary_vertices = request->paths.of[RESULT_EVENTS];
     settings.v0s = request->paths.of[RESULT_V0S];
     settings.hit_details = request->paths.of[RESULT_HITS];
     return settings;

@@ -12,6 +12,9 @@ enum { LEAST_HITS = 1000, LEAST_TRACKS = 40, LEAST_NDF = 8, LEAST_HITS_ON_TRACKS
 /* A particle leaves so many hits within the drift time, or in its event. Noise between particles does not. */
 enum { COMPANY_HITS = 8, COMPANY_NS = 300, MOST_CHANCE_HITS = 15, SAMPLED_HITS = 1 << 13 };
 
+/* So many of a batch stand for all, which would only hold up the thread that writes the results. */
+enum { SAMPLED_TRACKS = 1 << 12 };
+
 #define MOST_DEDX_ERROR 0.1
 #define BEYOND_WALL 1.1
 #define MOST_SHARE_BEYOND_WALL 0.05
@@ -63,11 +66,13 @@ void health_add_hits(Health *health, TfHitKind kind, const TfHits *hits)
 
 void health_add_tracks(Health *health, const TfTracks *tracks)
 {
-    for (const TfTrack *track = tracks->tracks; track != tracks->tracks + tracks->count; track++) {
+    const size_t stride = tracks->count / SAMPLED_TRACKS + 1;
+    for (size_t i = 0; i < tracks->count; i += stride) {
+        const TfTrack *track = &tracks->tracks[i];
         bool is_long = track->kind == TF_TRACK_PROMPT && track->ndf >= LEAST_NDF;
-        health->hits_on_helices += track->kind == TF_TRACK_STUB ? 0 : (uint64_t)track->n_hits;
-        health->long_tracks += is_long;
-        health->rough_tracks += is_long && track->chi2 > ROUGH_CHI2_PER_NDF * (float)track->ndf;
+        health->hits_on_helices += track->kind == TF_TRACK_STUB ? 0 : stride * (uint64_t)track->n_hits;
+        health->long_tracks += stride * is_long;
+        health->rough_tracks += stride * (is_long && track->chi2 > ROUGH_CHI2_PER_NDF * (float)track->ndf);
     }
     for (size_t i = 0; tracks->particles && i < tracks->count && !health->has_dedx; i++)
         health->has_dedx = !isnan(tracks->particles[i].dedx_kev_per_cm);

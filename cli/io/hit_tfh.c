@@ -2,7 +2,6 @@
 #include "cli/io/hit_tfh.h"
 
 #include "finder/base/error.h"
-#include "finder/base/parallel.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -70,7 +69,8 @@ static bool open_tfh(HitReader *reader, TfError *error)
                         input_name(reader->input));
     }
     reader->used[HIT_EDEP] = has_edep && *reader->columns[HIT_EDEP].name;
-    input_share_reads(reader->input, reader->options.threads);
+    if (!(tfh->crew = input_share_reads(reader->input, reader->options.threads, error)))
+        return false;
     reader->first_row_offset = input_position(reader->input);
     reader->extent = reader->options.dropped_rows ? -1 : input_bytes_ahead(reader->input);
     if (reader->extent >= 0) { /* so that a part, which may never come there, knows of a wrong end too */
@@ -88,7 +88,7 @@ static bool open_tfh(HitReader *reader, TfError *error)
     return hit_reader_choose_kind(reader, &(UnusedColumns){0}, error);
 }
 
-/* One thread's blocks of a read. */
+/* One share of a read's blocks. */
 typedef struct {
     size_t begin, end;
     TfHit *hits;
@@ -303,6 +303,28 @@ static bool join_slices(HitReader *reader, const Slice *slices, int slice_total,
     return true;
 }
 
+typedef struct {
+    const HitReader *reader;
+    const HitBuffer *buffer;
+    Slice slices[MAX_SLICES];
+} Decoding;
+
+/* A fault waits in its slice, as one between two earlier slices comes first. */
+static bool decode_share(void *context, LoopShare share, TfError *error)
+{
+    (void)error;
+    Decoding *decoding = context;
+    const HitReader *reader = decoding->reader;
+    const HitBuffer *buffer = decoding->buffer;
+    size_t index = buffer->count + share.begin * block_capacity(((const HitTfh *)reader->state)->layout);
+    Slice *slice = &decoding->slices[share.index];
+    *slice = (Slice){share.begin, share.end, buffer->hits + index,
+                     reader->used[HIT_EDEP] ? buffer->edep_kev + index : NULL, .is_tidy = true};
+    slice->ok = tf_fastest_vector() != TF_VECTOR_NONE ? decode_slice_by_avx2(reader, slice)
+                                                      : decode_slice(reader, false, slice);
+    return true;
+}
+
 static bool read_tfh(HitReader *reader, size_t wanted, HitBuffer *buffer, size_t *count, TfError *error)
 {
     HitTfh *tfh = reader->state;
@@ -313,18 +335,10 @@ static bool read_tfh(HitReader *reader, size_t wanted, HitBuffer *buffer, size_t
         return false;
     if (!blocks)
         return true;
-    bool has_avx2 = tf_fastest_vector() != TF_VECTOR_NONE;
-    Slice slices[MAX_SLICES];
-    int total = slice_count(blocks * block_hits, LEAST_SLICE_HITS, reader->options.threads);
-#pragma omp parallel for num_threads(total)
-    for (int i = 0; i < total; i++) {
-        size_t begin = slice_start(blocks, i, total), index = buffer->count + begin * block_hits;
-        slices[i] = (Slice){begin, slice_start(blocks, i + 1, total), buffer->hits + index,
-                            reader->used[HIT_EDEP] ? buffer->edep_kev + index : NULL, .is_tidy = true};
-        slices[i].ok =
-            has_avx2 ? decode_slice_by_avx2(reader, &slices[i]) : decode_slice(reader, false, &slices[i]);
-    }
-    if (!join_slices(reader, slices, total, buffer, count, error))
+    Decoding decoding = {.reader = reader, .buffer = buffer};
+    int total = slice_count(blocks * block_hits, LEAST_SLICE_HITS, MAX_SLICES);
+    if (!crew_share(tfh->crew, blocks, total, decode_share, &decoding, error) ||
+        !join_slices(reader, decoding.slices, total, buffer, count, error))
         return false;
     tfh->next_block += (int64_t)blocks;
     if (tfh->file_blocks)

@@ -95,6 +95,7 @@ typedef struct {
     int64_t next_block, file_blocks; /* the latter is 0 where the file is read as a pipe is */
     bool has_ended;
     Sifting sifting;
+    Crew *crew; /* the input's */
     /* Writing: */
     Block open;
     size_t open_hits;

@@ -208,7 +208,7 @@ static bool all_copies_fit(const HitCopies *copies)
 
 bool hit_copies_write_tfh(const HitCopies *copies, HitWriter *writer, TfError *error)
 {
-    enum { BLOCKS_AT_ONCE = 2048 };
+    enum { BLOCKS_AT_ONCE = 4096 };
     HitTfh *tfh = writer->state;
     const HitBuffer *original = copies->original;
     int64_t step = BLOCKS_AT_ONCE * (int64_t)block_capacity(tfh->layout);

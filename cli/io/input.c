@@ -4,7 +4,6 @@
 #include "cli/io/pipe.h"
 #include "finder/base/clock.h"
 #include "finder/base/error.h"
-#include "finder/base/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,11 +17,9 @@
 enum {
     MAX_LAYERS = 4, /* the file, two compressions and UTF-16 */
     MAX_CHARACTER_BYTES = 4,
-    /* A pipe that brings so much so soon gets room for some ms of a fast beam, as no thread is woken at once.
-     */
+    /* A pipe that brings so much so soon is worth a spool. */
     BUSY_PIPE_BYTES = 1 << 24,
     BUSY_PIPE_MS = 100,
-    WIDE_PIPE_BYTES = 1 << 25,
     GATHER_MS = 20, /* long enough for a fast pipe to fill a large batch, too short for a person to see */
     INTERRUPT_CHECK_MS = 100
 };
@@ -34,8 +31,8 @@ struct Input {
     int descriptor;
     bool is_regular, is_fifo, is_busy, is_cut_off;
     int64_t lap_offset, lap_ms; /* when its rate was last taken */
-    int sharing_threads;        /* of a busy pipe's reads, or 0 */
-    Branches branches;
+    Crew *crew;                 /* that shares a busy pipe's reads, or NULL */
+    Spool *spool;               /* of a busy pipe, or NULL */
     int64_t start_offset, offset, file_bytes;
     int64_t selected_begin, selected_end; /* the end is 0 unless there is a selection */
     atomic_bool interrupted;
@@ -62,8 +59,16 @@ static bool wait_for_pipe(Input *input, int64_t deadline_ms, bool *ready, TfErro
         int64_t left_ms = deadline_ms - now_ms();
         if (left_ms <= 0)
             break;
-        struct pollfd request = {input->descriptor, POLLIN, 0};
-        int events = poll(&request, 1, left_ms < INTERRUPT_CHECK_MS ? (int)left_ms : INTERRUPT_CHECK_MS);
+        int most_ms = left_ms < INTERRUPT_CHECK_MS ? (int)left_ms : INTERRUPT_CHECK_MS;
+        if (input->spool) {
+            SpoolState state = spool_wait(input->spool, most_ms);
+            *ready = state == SPOOL_READY;
+            if (state != SPOOL_ENDED)
+                continue;
+            spool_close(input->spool);
+            input->spool = NULL;
+        }
+        int events = poll(&(struct pollfd){input->descriptor, POLLIN, 0}, 1, most_ms);
         if (events < 0 && errno != EINTR)
             return fail_to_read(input, error);
         *ready = events > 0;
@@ -78,44 +83,31 @@ static void watch_rate(Input *input)
     input->is_busy = now_ms() - input->lap_ms < BUSY_PIPE_MS;
     input->lap_offset = input->offset;
     input->lap_ms = now_ms();
-    if (input->is_busy)
-        pipe_widen(input->descriptor, WIDE_PIPE_BYTES);
-    if (input->is_busy && input->sharing_threads > 1 && !input->top)
-        branches_open(&input->branches);
+    if (input->is_busy && input->crew && !input->top)
+        input->spool = spool_open(input->descriptor);
 }
 
-/* Takes what comes until the deadline, if the branches hold it. */
-static bool read_by_branches(Input *input, ByteRange *to, int64_t deadline_ms, TfError *error)
+static bool read_spool(Input *input, ByteRange *to, TfError *error)
 {
-    size_t count = 0;
-    bool ok = true;
-    for (size_t more = 1; more && count < to->left; count += more) {
-        bool ready = false;
-        ok = wait_for_pipe(input, deadline_ms, &ready, error);
-        more = ready ? branches_take(&input->branches, input->descriptor, to->left - count) : 0;
-    }
-    if (!branches_empty(&input->branches, to->next, input->sharing_threads))
-        return fail_to_read(input, error);
+    size_t count = to->left;
+    if (!spool_read(input->spool, input->crew, to->next, &count, error))
+        return false;
     input->offset += (int64_t)count;
     advance(to, count);
-    return ok;
+    return true;
 }
 
 static bool read_file(Input *input, ByteRange *to, int64_t deadline_ms, TfError *error)
 {
     watch_rate(input);
-    size_t room = to->left;
-    if (input->branches.count && deadline_ms != NO_DEADLINE &&
-        !read_by_branches(input, to, deadline_ms, error))
-        return false;
-    if (to->left < room)
-        return true;
     for (;;) {
         bool ready = true;
         if (!input->is_regular && !wait_for_pipe(input, deadline_ms, &ready, error))
             return false;
         if (!ready)
             return true;
+        if (input->spool)
+            return read_spool(input, to, error);
         size_t wanted = input->selected_end && (size_t)(input->selected_end - input->offset) < to->left
                             ? (size_t)(input->selected_end - input->offset)
                             : to->left;
@@ -223,7 +215,7 @@ static bool open_file(Input *input, const char *path, TfError *error)
     if (input->is_regular)
         input->start_offset = input->offset = lseek(input->descriptor, 0, SEEK_CUR);
     if ((input->is_fifo = S_ISFIFO(status.st_mode)))
-        pipe_widen(input->descriptor, USUAL_MOST_PIPE_BYTES);
+        pipe_widen(input->descriptor);
     return true;
 }
 
@@ -241,7 +233,8 @@ void input_close(Input *input)
     if (!input)
         return;
     unstack_decoders(input);
-    branches_close(&input->branches);
+    spool_close(input->spool);
+    crew_close(input->crew);
     if (input->descriptor >= 0)
         (void)close(input->descriptor);
     free(input->name);
@@ -253,9 +246,11 @@ const char *input_name(const Input *input)
     return input->name;
 }
 
-void input_share_reads(Input *input, int threads)
+Crew *input_share_reads(Input *input, int threads, TfError *error)
 {
-    input->sharing_threads = slice_count(MAX_SLICES, 1, threads);
+    if (!input->crew)
+        input->crew = crew_open(half_of(threads), error);
+    return input->crew;
 }
 
 bool input_can_rewind(const Input *input)

@@ -2,7 +2,7 @@
 #ifndef IO_INPUT_H
 #define IO_INPUT_H
 
-#include "tripletfinder.h"
+#include "finder/base/crew.h"
 
 typedef struct Input Input;
 
@@ -13,9 +13,10 @@ void input_close(Input *input);
 /* What messages call it. */
 const char *input_name(const Input *input);
 
-/* Lets these threads (0: each core) copy from a pipe, once it is busy. That is for data with checksums: the
- * pipe seems empty a little early, which misleads a writer that reuses pages after vmsplice. */
-void input_share_reads(Input *input, int threads);
+/* Lets half of these threads (0: each core) copy from a pipe, once it is busy. That is for data with
+ * checksums: the pipe seems empty a little early, which misleads a writer that reuses pages after vmsplice.
+ * Returns their crew, which lasts as long as the input. */
+Crew *input_share_reads(Input *input, int threads, TfError *error);
 
 /* A regular file can be read again after input_rewind; a pipe cannot. */
 bool input_can_rewind(const Input *input);

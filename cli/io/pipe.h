@@ -3,38 +3,33 @@
 #ifndef IO_PIPE_H
 #define IO_PIPE_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "finder/base/crew.h"
 
-enum {
-    USUAL_MOST_PIPE_BYTES = 1 << 20, /* more takes root, or a higher fs.pipe-max-size */
-    HUGE_PAGE_BYTES = 1 << 21,
-    MOST_BRANCHES = 16
-};
+enum { HUGE_PAGE_BYTES = 1 << 21 };
 
-/* Gives it room for `bytes`, or for as many as are allowed. */
-void pipe_widen(int pipe, int bytes);
+/* Gives it the room that needs no privilege, or as much as is allowed. */
+void pipe_widen(int pipe);
 
 /* Passes the pages themselves, and returns how many of the bytes went. They must not be written to until
  * pipe_disown() has put fresh pages in their place, as nobody can tell when the last reader is done. */
 size_t pipe_give(int pipe, const char *bytes, size_t count);
 bool pipe_disown(char *page, size_t bytes);
 
-/* Pipes of our own that take over a pipe's pages, for a thread each to read. They start as zeros. */
-typedef struct {
-    int count, filled; /* the last that is filled may take more */
-    int ends[MOST_BRANCHES][2];
-    size_t bytes[MOST_BRANCHES];
-} Branches;
+/* A thread that moves a pipe's pages on into a ring of pipes of our own. So its writer need not wait while
+ * the last bytes are worked on, and many threads can read at once. */
+typedef struct Spool Spool;
 
-/* Opens as many as it can, which may be none. */
-void branches_open(Branches *branches);
-void branches_close(Branches *branches);
+/* NULL where the system refuses. */
+Spool *spool_open(int pipe);
 
-/* Takes up to `most` bytes from a pipe that has some. Returns 0 if they are full, or the pipe has ended. */
-size_t branches_take(Branches *branches, int pipe, size_t most);
+/* SPOOL_ENDED: it is empty for good, and what else there is must be read from the pipe itself. */
+typedef enum { SPOOL_EMPTY, SPOOL_READY, SPOOL_ENDED } SpoolState;
+SpoolState spool_wait(Spool *spool, int most_ms);
 
-/* Copies out all that they have taken. Sets errno if it fails. */
-bool branches_empty(Branches *branches, char *to, int threads);
+/* Once it is ready. Copies out what it has, up to *count bytes, and leaves there how many. */
+bool spool_read(Spool *spool, Crew *crew, char *to, size_t *count, TfError *error);
+
+/* Takes NULL. */
+void spool_close(Spool *spool);
 
 #endif

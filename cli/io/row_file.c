@@ -2,8 +2,8 @@
 #include "cli/io/output.h"
 
 #include "cli/io/pipe.h"
+#include "finder/base/crew.h"
 #include "finder/base/error.h"
-#include "finder/base/parallel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,11 +17,12 @@ enum {
     SPARE_JOBS = 3,
     MAX_JOBS = MAX_WRITERS + SPARE_JOBS,
     MAX_JOB_BYTES = 1 << 25,
-    LEAST_SHARED_BYTES = 1 << 20,
+    LEAST_PIECE_BYTES = 1 << 18,
+    PIECES_PER_THREAD = 2, /* so that the others can step in for one that is held up */
     NOT_SHARED = -1
 };
 
-/* Formatted rows: one piece for each thread, with gaps where rows took less than their bound. */
+/* Formatted rows: in pieces, with gaps where rows took less than their bound. */
 typedef struct {
     char *memory, *bytes; /* the latter start at a huge page, if they are many */
     size_t capacity;
@@ -35,6 +36,7 @@ typedef struct {
 struct RowFile {
     Output *output;
     int threads;
+    Crew *crew; /* of those, which format */
     bool is_npy, is_pipe;
     NpyType type;
     int64_t promised_rows, row_count, row_bytes;
@@ -110,15 +112,17 @@ RowFile *row_file_open(const char *path, const char *const *input_paths, int thr
     threads = slice_count(MAX_SLICES, 1, threads);
     *file = (RowFile){.output = output,
                       .threads = threads,
+                      .crew = crew_open(threads, error),
                       .is_pipe = output_is_pipe(output),
                       .end_offset = NOT_SHARED,
                       .most_writers = slice_count((size_t)threads, CORES_PER_WRITER, MAX_WRITERS),
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .changed = PTHREAD_COND_INITIALIZER};
-    int failure = add_writer(file);
-    if (!failure)
+    int failure = file->crew ? add_writer(file) : 0;
+    if (file->writer_count)
         return file;
-    fail(error, "cannot start a thread to write %s: %s", output_name(output), strerror(failure));
+    if (failure)
+        fail(error, "cannot start a thread to write %s: %s", output_name(output), strerror(failure));
     row_file_discard(file);
     return NULL;
 }
@@ -185,20 +189,34 @@ static Job *claim_job(RowFile *file, size_t bytes, TfError *error)
     return job && (bytes <= job->capacity || enlarge(job, bytes, error)) ? job : NULL;
 }
 
+typedef struct {
+    const RowFormat *format;
+    size_t first;
+    Job *job;
+} Formatting;
+
+static bool format_piece(void *context, LoopShare share, TfError *error)
+{
+    (void)error;
+    const Formatting *rows = context;
+    const RowFormat *format = rows->format;
+    size_t begin = rows->first + share.begin, end = rows->first + share.end;
+    char *to = rows->job->bytes + format->most_bytes(format->context, rows->first, begin);
+    rows->job->pieces[share.index] = (Text){to, format->format(format->context, begin, end, to)};
+    return true;
+}
+
 static bool queue_rows(RowFile *file, size_t first, size_t count, const RowFormat *format, TfError *error)
 {
     size_t bytes = format->most_bytes(format->context, first, first + count);
     Job *job = claim_job(file, bytes, error);
     if (!job)
         return false;
-    /* All threads or one: OpenMP ends those that a smaller team leaves over, and starts them anew. */
-    int slices = job->piece_count = bytes < LEAST_SHARED_BYTES ? 1 : file->threads;
-#pragma omp parallel for num_threads(slices)
-    for (int i = 0; i < slices; i++) {
-        size_t begin = first + slice_start(count, i, slices), end = first + slice_start(count, i + 1, slices);
-        char *to = job->bytes + format->most_bytes(format->context, first, begin);
-        job->pieces[i] = (Text){to, format->format(format->context, begin, end, to)};
-    }
+    /* Two threads that fault in one fresh page would both clear it. */
+    int slices = job->piece_count = slice_count(bytes, file->is_pipe ? HUGE_PAGE_BYTES : LEAST_PIECE_BYTES,
+                                                PIECES_PER_THREAD * file->threads);
+    if (!crew_share(file->crew, count, slices, format_piece, &(Formatting){format, first, job}, error))
+        return false;
     if (!file->queued && file->most_writers > 1)
         file->end_offset = output_share(file->output);
     job->offset = file->end_offset;
@@ -284,6 +302,7 @@ void row_file_discard(RowFile *file)
     if (!file)
         return;
     finish_jobs(file);
+    crew_close(file->crew);
     output_discard(file->output);
     for (int i = 0; i < MAX_JOBS; i++)
         free(file->jobs[i].memory);

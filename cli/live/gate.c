@@ -192,6 +192,16 @@ static size_t count_final_hits(const Gate *gate, const TfHits *batch)
     return hit_order_settled(&judged, gate->window);
 }
 
+/* Hits of one time may lie on both sides. */
+static bool follows_tidily(const HitBuffer *held, const TfHit next[WITNESS_ROWS])
+{
+    TfHit seam[2 * WITNESS_ROWS];
+    const size_t before = held->count < WITNESS_ROWS ? held->count : WITNESS_ROWS;
+    for (size_t i = 0; i < before + WITNESS_ROWS; i++)
+        seam[i] = i < before ? held->hits[held->count - before + i] : next[i - before];
+    return hits_join_tidily(seam, before, before + WITNESS_ROWS);
+}
+
 bool gate_wave_through(Gate *gate, TfHits *batch, int64_t first_id, TfHits released[2], TfError *error)
 {
     HitBuffer *held = &gate->hits;
@@ -202,7 +212,7 @@ bool gate_wave_through(Gate *gate, TfHits *batch, int64_t first_id, TfHits relea
     if (!resume(gate, error))
         return false;
     size_t count = count_final_hits(gate, batch);
-    if (!count || (held->count && !is_earlier(held->hits[held->count - 1], *batch->hits)))
+    if (!count || !follows_tidily(held, batch->hits))
         return true;
     if (!hit_buffer_view(held, 0, held->count, gate->released_before, gate->threads, &released[0], error))
         return false;

@@ -24,6 +24,15 @@ TfTracks batch_between(const TfTracks *batch, Border from, Border to)
     return part;
 }
 
+TfTracks with_events(TfTracks batch, const TfTracks *lender)
+{
+#define LEND(array, count)                                                                                   \
+    batch.array = lender->array;                                                                             \
+    batch.count = lender->count;
+    EVENT_ARRAYS(LEND)
+    return batch;
+}
+
 static void start_lists_at(TfTrack *tracks, size_t count, size_t first_hit)
 {
     int64_t shift = count ? (int64_t)first_hit - tracks->first_hit : 0;

@@ -6,6 +6,11 @@
 
 /* The arrays of TfTracks, each with the member that counts its items. */
 /* clang-format off */
+#define EVENT_ARRAYS(X) \
+    X(events, event_count) \
+    X(v0s, v0_count) \
+    X(v0_details, v0_count) \
+    X(decisions, decision_count)
 #define BATCH_ARRAYS(X) \
     X(tracks, count) \
     X(details, count) \
@@ -13,10 +18,7 @@
     X(particles, count) \
     X(hit_ids, hit_id_count) \
     X(hit_details, hit_id_count) \
-    X(events, event_count) \
-    X(v0s, v0_count) \
-    X(v0_details, v0_count) \
-    X(decisions, decision_count) \
+    EVENT_ARRAYS(X) \
     X(kept_hits, kept_hit_count)
 /* clang-format on */
 
@@ -41,6 +43,9 @@ static inline bool is_empty_batch(const TfTracks *batch)
 
 /* Copies nothing, so the tracks' first_hit stay as they are. */
 TfTracks batch_between(const TfTracks *batch, Border from, Border to);
+
+/* The batch, with the lender's EVENT_ARRAYS. */
+TfTracks with_events(TfTracks batch, const TfTracks *lender);
 
 /* Starts zeroed. */
 typedef struct {

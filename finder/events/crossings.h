@@ -25,10 +25,11 @@ typedef struct {
     double power_cm2; /* of the target, to its circle */
     float pz_gev, pz_variance_gev2, energy_gev[SPECIES];
     int32_t charge; /* 0 without a z */
+    int32_t event;  /* in Vertices.waiting */
 } Ring;
 
 typedef struct {
-    size_t members[DAUGHTERS]; /* in Vertices.members and Vertices.rings */
+    size_t members[DAUGHTERS]; /* among the list's, and in Vertices.rings */
     int64_t event_id;
     double point_cm[AXES];
     double most_chi2; /* that its fit may give */
@@ -72,11 +73,12 @@ INLINE double past_start_cm(const Ring *ring, const TfTrackStart *start, const d
 INLINE bool precedes_hits(const Vertices *vertices, const size_t pair[DAUGHTERS], const double point_cm[AXES],
                           double doubt_cm)
 {
-    const Member *members = vertices->members.items;
     const Ring *rings = vertices->rings.items;
+    const TfTrackStart *starts = vertices->list.batch.starts;
+    const int32_t *places = vertices->list.members;
     size_t one = pair[POSITIVE], other = pair[NEGATIVE];
-    return larger(past_start_cm(&rings[one], members[one].start, point_cm),
-                  past_start_cm(&rings[other], members[other].start, point_cm)) < PAST_START_CM + doubt_cm;
+    return larger(past_start_cm(&rings[one], &starts[places[one]], point_cm),
+                  past_start_cm(&rings[other], &starts[places[other]], point_cm)) < PAST_START_CM + doubt_cm;
 }
 
 static inline double most_miss_of(const EventCuts *cuts, const TfTarget *target)

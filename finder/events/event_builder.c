@@ -7,7 +7,7 @@
 _Static_assert(EVENT_PERIOD_NS % RUN_CELL_NS == 0, "every chunk's origin lies on the grid of cells");
 _Static_assert((int)NEIGHBOUR_NS <= JOIN_NS, "the halo holds an own interaction's neighbours whole");
 
-enum { NO_HIT_TICKS = -(1 << 30), FETCH_AHEAD_TRACKS = 32, CACHE_LINE_BYTES = 64 };
+enum { NO_HIT_TICKS = -(1 << 30), FETCH_AHEAD_TRACKS = 32 };
 
 void event_builder_claim(EventBuilder *builder, const TfSettings *settings, const Hit *hits, HitRange range)
 {
@@ -110,32 +110,27 @@ static Stretch interactions_in(const EventBuilder *builder, Tenure tenure)
 }
 
 /* A counting sort of the tracks by interaction, which keeps their order within each. */
-static bool list_members(EventBuilder *builder, const TfTracks *batch, size_t first_own_track, TfError *error)
+static bool list_members(EventBuilder *builder, const TfTracks *batch, TfError *error)
 {
     const Interaction *interactions = builder->grouping.interactions.items;
     const int32_t *labels = builder->grouping.labels.items;
-    Member *members = array_reset(&builder->members, batch->count, sizeof *members, error);
-    size_t *ends =
+    int32_t *members = array_reset(&builder->members, batch->count, sizeof *members, error);
+    int32_t *ends =
         array_reset(&builder->member_ends, builder->grouping.interactions.count, sizeof *ends, error);
     if (!members || !ends)
         return false;
-    for (size_t i = 0, begin = 0; i < builder->member_ends.count;
-         begin += (size_t)interactions[i++].track_count)
+    for (int32_t i = 0, begin = 0; (size_t)i < builder->member_ends.count;
+         begin += interactions[i++].track_count)
         ends[i] = begin;
     for (size_t i = 0; i < batch->count; i++)
-        members[ends[labels[i]]++] = member_of(batch, i, (int64_t)i - (int64_t)first_own_track);
+        members[ends[labels[i]]++] = (int32_t)i;
+    builder->all = (EventList){*batch, members, -(int64_t)builder->track_stretch.begin};
     return true;
 }
 
-/* Unless it is inlined, gcc takes it for one without effect. */
-INLINE void fetch_member(const Member *member)
+static size_t members_before(const EventBuilder *builder, size_t interaction)
 {
-    __builtin_prefetch(&member->track->kind);
-    if (member->start)
-        __builtin_prefetch(member->start);
-    UNROLL
-    for (size_t offset = 0; offset < sizeof(TfFit) + CACHE_LINE_BYTES / 2; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)member->fit + earlier((int32_t)offset, sizeof(TfFit) - 1));
+    return interaction ? (size_t)((const int32_t *)builder->member_ends.items)[interaction - 1] : 0;
 }
 
 /* With the interactions around them that may hold a daughter of their V0s. */
@@ -152,65 +147,26 @@ static Stretch with_neighbours(const EventBuilder *builder, Stretch some)
     return wide;
 }
 
-static bool describe_some(const EventBuilder *builder, const TfSettings *settings, int64_t origin_ns,
-                          Stretch some, Vertices *vertices, TfError *error)
+bool event_builder_describe(const EventBuilder *builder, const TfSettings *settings, Stretch some,
+                            Vertices *vertices, TfError *error)
 {
     const Interaction *interactions = builder->grouping.interactions.items;
-    const size_t *ends = builder->member_ends.items;
-    const Member *members = builder->members.items;
     Stretch wide = pairs_neighbours(settings) ? with_neighbours(builder, some) : some;
-    for (size_t i = wide.begin, fetched = i ? ends[i - 1] : 0; i < wide.end; i++) {
-        for (; fetched < ends[i] + FETCH_AHEAD_TRACKS && fetched < builder->members.count; fetched++)
-            fetch_member(&members[fetched]);
+    EventList list = builder->all;
+    list.members += members_before(builder, wide.begin);
+    vertices_start(vertices, builder->grouping.cuts, list);
+    for (size_t i = wide.begin; i < wide.end; i++) {
         TfEvent event = {.event_id = (int64_t)(i - builder->event_stretch.begin),
                          .n_tracks = interactions[i].track_count};
-        time_event(&event, &interactions[i], origin_ns);
-        const Member *own = members + ends[i] - event.n_tracks;
+        time_event(&event, &interactions[i], builder->origin_ns);
         if (i >= some.begin && i < some.end
-                ? !vertices_add(vertices, settings, event, interactions[i].time_ps, own, error)
-                : !vertices_add_neighbour(vertices, interactions[i].time_ps, own, event.n_tracks, error))
+                ? !vertices_add(vertices, settings, event, interactions[i].time_ps, error)
+                : !vertices_add_neighbour(vertices, interactions[i].time_ps, event.n_tracks, error))
             return false;
     }
-    return vertices_finish(vertices, settings, error);
-}
-
-static bool describe_share(const EventBuilder *builder, const TfSettings *settings, int64_t origin_ns,
-                           Stretch share, Vertices *vertices, TfError *error)
-{
-    vertices->cuts = builder->grouping.cuts;
-    vertices_clear(vertices);
-    for (Stretch some = {0, share.begin}; some.end < share.end;) {
-        some = (Stretch){some.end,
-                         share.end - some.end < EVENTS_AT_ONCE ? share.end : some.end + EVENTS_AT_ONCE};
-        if (!describe_some(builder, settings, origin_ns, some, vertices, error))
-            return false;
-    }
-    return true;
-}
-
-static bool describe_interactions(EventBuilder *builder, const TfSettings *settings, int64_t origin_ns,
-                                  const TfTracks *batch, TfError *error)
-{
-    const Stretch all = interactions_in(builder, builder->watched);
-    const size_t count = all.end - all.begin;
-    const int32_t shares = share_count(count, builder->threads);
-    SliceOutcome outcomes[MOST_SHARES];
-#pragma omp parallel for num_threads(shares)
-    for (int32_t i = 0; i < shares; i++) {
-        Stretch share = {all.begin + slice_start(count, i, shares),
-                         all.begin + slice_start(count, i + 1, shares)};
-        outcomes[i].ok =
-            describe_share(builder, settings, origin_ns, share, &builder->vertices[i], &outcomes[i].error);
-    }
-    for (int32_t i = 0; i < shares; i++)
-        if (!went_well(&outcomes[i], error) ||
-            (i && !vertices_append(builder->vertices, &builder->vertices[i], error)))
-            return false;
-    size_t earlier_members = all.begin ? ((const size_t *)builder->member_ends.items)[all.begin - 1] : 0;
-    builder->described = (EventList){*batch, (const Member *)builder->members.items + earlier_members,
-                                     -(int64_t)builder->track_stretch.begin};
-    vertices_attach(builder->vertices, &builder->described.batch);
-    return true;
+    bool finished = vertices_finish(vertices, settings, error);
+    vertices->list.members = builder->all.members + members_before(builder, some.begin);
+    return finished;
 }
 
 static void keep_own(EventBuilder *builder, TfTrack *tracks, Stretch own, TfTracks *batch)
@@ -221,12 +177,25 @@ static void keep_own(EventBuilder *builder, TfTrack *tracks, Stretch own, TfTrac
     builder->last_border = end_of_batch(batch);
 }
 
+/* How many of the rows, which start with their event's id, are of earlier events. */
+static size_t rows_before(const void *rows, size_t count, size_t row_bytes, int64_t event_id)
+{
+    size_t before = 0;
+    while (before < count) {
+        size_t middle = before + (count - before) / 2;
+        if (*(const int64_t *)((const char *)rows + middle * row_bytes) < event_id)
+            before = middle + 1;
+        else
+            count = middle;
+    }
+    return before;
+}
+
 static Border border_before(const TfTracks *batch, size_t track, size_t event_id)
 {
     Border border = border_after(batch, track);
 #define PASS_EARLIER(array, count)                                                                           \
-    while (border.count < batch->count && batch->array[border.count].event_id < (int64_t)event_id)           \
-    border.count++
+    border.count = rows_before(batch->array, batch->count, sizeof *batch->array, (int64_t)event_id)
     PASS_EARLIER(events, event_count);
     PASS_EARLIER(v0s, v0_count);
     PASS_EARLIER(decisions, decision_count);
@@ -239,13 +208,10 @@ static void find_borders(EventBuilder *builder, const TfSettings *settings, cons
 {
     const Stretch tracks = builder->track_stretch, events = builder->event_stretch;
     const Interaction *interactions = builder->grouping.interactions.items;
-    const size_t *ends = builder->member_ends.items;
-    const Member *members = builder->members.items;
     size_t first = SIZE_MAX, last = 0;
     for (size_t next = 0, reach = 0; next <= events.end; next++) {
-        size_t earlier_tracks = next ? ends[next - 1] : 0;
-        size_t its_reach =
-            next ? (size_t)(members[earlier_tracks - 1].track_id + (int64_t)tracks.begin) + 1 : 0;
+        size_t earlier_tracks = members_before(builder, next);
+        size_t its_reach = next ? (size_t)builder->all.members[earlier_tracks - 1] + 1 : 0;
         reach = its_reach > reach ? its_reach : reach;
         if (reach != earlier_tracks || next < events.begin || reach < tracks.begin || reach > tracks.end ||
             (settings->v0s && next && next < builder->member_ends.count &&
@@ -257,59 +223,83 @@ static void find_borders(EventBuilder *builder, const TfSettings *settings, cons
     builder->first_border = builder->last_border = (Border){0};
     if ((builder->has_borders = first <= last)) {
         builder->first_border =
-            border_before(batch, (first ? ends[first - 1] : 0) - tracks.begin, first - events.begin);
+            border_before(batch, members_before(builder, first) - tracks.begin, first - events.begin);
         builder->last_border =
-            border_before(batch, (last ? ends[last - 1] : 0) - tracks.begin, last - events.begin);
+            border_before(batch, members_before(builder, last) - tracks.begin, last - events.begin);
     }
 }
 
 static bool build_interactions(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
-                               int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error)
+                               TfTrack *tracks, TfTracks *batch, TfError *error)
 {
-    if (!group(&builder->grouping, physics, batch, origin_ns, error))
+    if (!group(&builder->grouping, physics, batch, builder->origin_ns, error))
         return false;
     Stretch track_stretch = builder->track_stretch = own_tracks(builder, batch);
     Stretch event_stretch = builder->event_stretch = interactions_in(builder, builder->owned);
-    if (wants_vertices(settings) && !(list_members(builder, batch, track_stretch.begin, error) &&
-                                      describe_interactions(builder, settings, origin_ns, batch, error)))
-        return false;
+    if (wants_vertices(settings)) {
+        builder->described = interactions_in(builder, builder->watched);
+        if (!list_members(builder, batch, error))
+            return false;
+    }
     keep_own(builder, tracks, track_stretch, batch);
-    vertices_attach(builder->vertices, batch);
     builder->own.events = (int64_t)(event_stretch.end - event_stretch.begin);
     builder->own_labels = (const int32_t *)builder->grouping.labels.items + track_stretch.begin;
     return true;
 }
 
-bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
-                       int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error)
+bool event_builder_group(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
+                         int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error)
 {
     builder->own = (Numbering){0};
     builder->own_labels = NULL;
-    builder->described = (EventList){0};
+    builder->all = (EventList){0};
+    builder->described = (Stretch){0};
+    builder->origin_ns = origin_ns;
     builder->grouping.cuts = &physics->events;
-    vertices_clear(builder->vertices);
     builder->has_borders = true;
     builder->first_border = (Border){0};
     builder->last_border = end_of_batch(batch);
     if (!halo_ns(settings, physics) || !batch->count)
         return true;
     if (builds_interactions(settings))
-        return build_interactions(builder, settings, physics, origin_ns, tracks, batch, error);
+        return build_interactions(builder, settings, physics, tracks, batch, error);
     keep_own(builder, tracks, own_tracks(builder, batch), batch);
     return true;
 }
 
-void event_builder_finish(EventBuilder *builder, const TfSettings *settings, TfTracks *batch)
+void event_builder_finish(EventBuilder *builder, const TfSettings *settings, const TfTracks *described,
+                          TfTracks *batch)
 {
-    if (!builder->described.members)
+    if (!builder->all.members)
         return;
+    *batch = with_events(*batch, described);
     if (settings->kept_hits)
         *batch = batch_between(batch, border_before(batch, 0, 0),
                                border_before(batch, batch->count, (size_t)builder->own.events));
     find_borders(builder, settings, batch);
 }
 
-void event_builder_number(EventBuilder *builder, Numbering before)
+/* The arrays are the chunk's own. */
+static void number_events(const TfTracks *batch, Numbering before)
+{
+    TfEvent *events = (TfEvent *)batch->events;
+    TfV0 *v0s = (TfV0 *)batch->v0s;
+    TfDecision *decisions = (TfDecision *)batch->decisions;
+    for (size_t i = 0; i < batch->event_count; i++)
+        events[i].event_id += before.events;
+    for (size_t i = 0; i < batch->v0_count; i++) {
+        v0s[i].event_id += before.events;
+        v0s[i].positive_track_id += before.tracks;
+        v0s[i].negative_track_id += before.tracks;
+    }
+    for (size_t i = 0; i < batch->decision_count; i++) {
+        decisions[i].event_id += before.events;
+        for (int track = 0; track < TF_MAX_CANDIDATE_TRACKS && decisions[i].has_track_id[track]; track++)
+            decisions[i].track_ids[track] += before.tracks;
+    }
+}
+
+void event_builder_number(EventBuilder *builder, Numbering before, const TfTracks *batch)
 {
     TfTrack *tracks = builder->own_tracks;
     const int32_t *labels = builder->own_labels;
@@ -325,14 +315,12 @@ void event_builder_number(EventBuilder *builder, Numbering before)
             tracks[i].has_event_id = true;
         }
     }
-    vertices_renumber(builder->vertices, before.tracks, first_event);
+    number_events(batch, before);
 }
 
 void event_builder_free(EventBuilder *builder)
 {
     grouping_free(&builder->grouping);
-    for (int32_t share = 0; share < MOST_SHARES; share++)
-        vertices_free(&builder->vertices[share]);
     free(builder->members.items);
     free(builder->member_ends.items);
 }

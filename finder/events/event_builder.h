@@ -1,4 +1,4 @@
-/* Builds the events of a stream's chunk, on the chunk's own thread.
+/* Builds the events of a stream's chunk.
  *
  * A chunk also reconstructs the tracks seeded in a halo around its core. So it sees whole every interaction
  * that it has a share in, just as its neighbours do, and needs nothing from them but how many tracks and
@@ -62,10 +62,10 @@ typedef struct {
     Tenure owned, watched; /* it describes the second's events, which with kept hits are more */
     int32_t first_ticks;   /* of its first hit */
     Grouping grouping;
-    Array members, member_ends;
-    int32_t threads;                      /* that may share the vertices */
-    Vertices vertices[MOST_SHARES];       /* the first ends up with all results */
-    EventList described;                  /* with ids that count from the chunk's first own track and event */
+    Array members, member_ends; /* int32_t: the tracks by interaction, and where each one's end */
+    EventList all;              /* with the halo's tracks; ids count from the chunk's first own track */
+    int64_t origin_ns;
+    Stretch described;                    /* the interactions to be described, if any */
     Stretch track_stretch, event_stretch; /* its own */
     TfTrack *own_tracks;
     const int32_t *own_labels; /* NULL where no interactions are built */
@@ -87,18 +87,23 @@ void event_builder_claim_piece(EventBuilder *piece, const EventBuilder *whole, c
 void event_builder_widen(const EventBuilder *builder, const TfSettings *settings, const Physics *physics,
                          const Hit *hits, HitRange *range);
 
-/* Cuts `batch`, whose tracks are `tracks`, down to the chunk's own, and adds the events and V0s that the
- * settings ask for. The batch is ready only once it is finished and numbered. */
-bool event_builder_run(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
-                       int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error);
+/* Groups the tracks of `batch`, which are `tracks`, and cuts it down to the chunk's own. It is ready only
+ * once it is finished and numbered. */
+bool event_builder_group(EventBuilder *builder, const TfSettings *settings, const Physics *physics,
+                         int64_t origin_ns, TfTrack *tracks, TfTracks *batch, TfError *error);
 
-/* Cuts the events, and the V0s and decisions that go with them, down to the chunk's own. */
-void event_builder_finish(EventBuilder *builder, const TfSettings *settings, TfTracks *batch);
+/* Leaves in vertices->list the events and V0s that the settings ask for, of some of the interactions that are
+ * to be described. Several threads may do so at once. */
+bool event_builder_describe(const EventBuilder *builder, const TfSettings *settings, Stretch some,
+                            Vertices *vertices, TfError *error);
 
-/* Numbers tracks and events on from `before`. The hit lists then count from
- * the first border. This is the only pass that writes to the tracks, as each such pass costs a trip to
- * memory. */
-void event_builder_number(EventBuilder *builder, Numbering before);
+/* Lends the batch those of the events, V0s and decisions in `described` that are the chunk's own. */
+void event_builder_finish(EventBuilder *builder, const TfSettings *settings, const TfTracks *described,
+                          TfTracks *batch);
+
+/* Numbers the batch's tracks and events on from `before`. The hit lists then count from the first border.
+ * This is the only pass that writes to the tracks, as each such pass costs a trip to memory. */
+void event_builder_number(EventBuilder *builder, Numbering before, const TfTracks *batch);
 void event_builder_free(EventBuilder *builder);
 
 #endif

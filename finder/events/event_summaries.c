@@ -4,15 +4,15 @@
 #include <stdlib.h>
 
 /* Ghosts and late secondaries have times of their own, so the best measured group of tracks decides. */
-static bool find_time(Grouping *grouping, const Member *members, TfEvent *event, TfError *error)
+static bool find_time(Grouping *grouping, const TfTrack *tracks, TfEvent *event, TfError *error)
 {
-    if (!event->n_tracks || !members->track->has_t0)
+    if (!tracks->has_t0)
         return true;
-    int64_t origin_ns = members->track->t0_ns;
+    int64_t origin_ns = tracks->t0_ns;
     if (!grouping_start(grouping, (size_t)event->n_tracks, error))
         return false;
-    for (const Member *member = members; member < members + event->n_tracks; member++)
-        grouping_add(grouping, member->track, t0_ps_after(member->track, origin_ns));
+    for (const TfTrack *track = tracks; track < tracks + event->n_tracks; track++)
+        grouping_add(grouping, track, t0_ps_after(track, origin_ns));
     grouping_finish(grouping);
     const Interaction *groups = grouping->interactions.items, *best = groups;
     for (const Interaction *group = groups; group < groups + grouping->interactions.count; group++)
@@ -29,34 +29,30 @@ bool event_summaries_add(EventSummaries *summaries, const TfSettings *settings, 
     if (!backlog_add(&summaries->waiting, batch, error))
         return false;
     const TfTracks *waiting = &summaries->waiting.batch;
-    Member *members = array_reset(&summaries->members, waiting->count, sizeof *members, error);
+    int32_t *members = array_reset(&summaries->members, waiting->count, sizeof *members, error);
     if (!members)
         return false;
+    Vertices *vertices = &summaries->vertices;
+    vertices_start(vertices, summaries->grouping.cuts,
+                   (EventList){*waiting, members, summaries->tracks_so_far});
     size_t done = 0;
-    vertices_clear(&summaries->vertices);
     for (size_t i = 0; i < complete_count; i++) {
         TfEvent event = {.event_id = complete[i], .sigma_t0_ns = NAN};
-        const Member *own = members + done;
+        const size_t first = done;
         for (; done < waiting->count && waiting->tracks[done].event_id == event.event_id;
              done++, event.n_tracks++)
-            members[done] = member_of(waiting, done, summaries->tracks_so_far++);
-        if (!find_time(&summaries->grouping, own, &event, error) ||
-            !vertices_add(&summaries->vertices, settings, event, 0, own, error) ||
-            (summaries->vertices.waiting.count == EVENTS_AT_ONCE &&
-             !vertices_finish(&summaries->vertices, settings, error)))
+            members[done] = (int32_t)done;
+        if ((event.n_tracks && !find_time(&summaries->grouping, waiting->tracks + first, &event, error)) ||
+            !vertices_add(vertices, settings, event, 0, error) ||
+            (vertices->waiting.count == EVENTS_AT_ONCE && !vertices_finish(vertices, settings, error)))
             return false;
     }
-    if (!vertices_finish(&summaries->vertices, settings, error))
-        return false;
+    summaries->tracks_so_far += (int64_t)done;
     summaries->given = border_after(waiting, done);
-    *batch = batch_between(waiting, (Border){0}, summaries->given);
-    vertices_attach(&summaries->vertices, batch);
-    return true;
-}
-
-EventList event_summaries_list(const EventSummaries *summaries, const TfTracks *batch)
-{
-    return (EventList){*batch, summaries->members.items, summaries->tracks_so_far - (int64_t)batch->count};
+    vertices->list.batch = batch_between(waiting, (Border){0}, summaries->given);
+    bool finished = vertices_finish(vertices, settings, error);
+    *batch = vertices->list.batch;
+    return finished;
 }
 
 void event_summaries_free(EventSummaries *summaries)

@@ -38,32 +38,41 @@ INLINE Doubles thickness_to_tubes_x0(const TfSettings *settings, const Doubles p
            at_most(secant, STEEPEST_PATH);
 }
 
-/* Gives back what each species would have lost since the decay, by Bethe's formula. */
-static inline void take_momenta(const TfSettings *settings, const Daughter *daughter,
-                                const Doubles point_cm[AXES], FourMomentum momenta[SPECIES])
+/* Gives back what each species would have lost since the decay, by Bethe's formula. The steps are slow, so
+ * those of both daughters overlap. */
+static inline void take_momenta(const TfSettings *settings, const Daughter daughters[DAUGHTERS],
+                                const Doubles point_cm[AXES], FourMomentum momenta[DAUGHTERS][SPECIES])
 {
-    const Doubles *motion = daughter->motion;
-    Direction heading = direction_of(motion[HEADING]);
-    Doubles secant = length_of(all_of(1), motion[RISE]), energies_gev[SPECIES];
-    Doubles in_tubes_gev = secant * TF_GEV_PER_TESLA_CM * size_of(settings->field_tesla / motion[BEND]);
-    Doubles step_gev = thickness_to_tubes_x0(settings, point_cm, secant) * (LOSS_GEV_PER_X0 / LOSS_STEPS);
-    for (int32_t species = 0; species < SPECIES; species++)
-        energies_gev[species] = length_of(in_tubes_gev, all_of(masses_gev[species]));
+    Doubles secants[DAUGHTERS], steps_gev[DAUGHTERS];
+    for (int32_t i = 0; i < DAUGHTERS; i++) {
+        const Doubles *motion = daughters[i].motion;
+        secants[i] = length_of(all_of(1), motion[RISE]);
+        Doubles in_tubes_gev =
+            secants[i] * TF_GEV_PER_TESLA_CM * size_of(settings->field_tesla / motion[BEND]);
+        steps_gev[i] = thickness_to_tubes_x0(settings, point_cm, secants[i]) * (LOSS_GEV_PER_X0 / LOSS_STEPS);
+        for (int32_t species = 0; species < SPECIES; species++)
+            momenta[i][species].energy_gev = length_of(in_tubes_gev, all_of(masses_gev[species]));
+    }
     for (int32_t step = 0; step < LOSS_STEPS; step++) {
         UNROLL
-        for (int32_t species = 0; species < SPECIES; species++) {
-            Doubles *energy = &energies_gev[species];
+        for (int32_t both = 0; both < DAUGHTERS * SPECIES; both++) {
+            const int32_t i = both / SPECIES, species = both % SPECIES;
+            Doubles *energy = &momenta[i][species].energy_gev;
             Doubles gamma2 = *energy * *energy * (1 / (masses_gev[species] * masses_gev[species]));
             Doubles beta2 = at_least(1 - 1 / gamma2, 0.01);
             *energy +=
-                step_gev * (log_of(2 * ELECTRON_MASS_GEV / EXCITATION_GEV * beta2 * gamma2) / beta2 - 1);
+                steps_gev[i] * (log_of(2 * ELECTRON_MASS_GEV / EXCITATION_GEV * beta2 * gamma2) / beta2 - 1);
         }
     }
-    for (int32_t species = 0; species < SPECIES; species++) {
-        Doubles energy = energies_gev[species];
-        Doubles pt_gev = root_of((energy - masses_gev[species]) * (energy + masses_gev[species])) / secant;
-        momenta[species] =
-            (FourMomentum){{pt_gev * heading.x, pt_gev * heading.y, pt_gev * motion[RISE]}, energy};
+    for (int32_t i = 0; i < DAUGHTERS; i++) {
+        Direction heading = direction_of(daughters[i].motion[HEADING]);
+        for (int32_t species = 0; species < SPECIES; species++) {
+            Doubles energy = momenta[i][species].energy_gev;
+            Doubles pt_gev =
+                root_of((energy - masses_gev[species]) * (energy + masses_gev[species])) / secants[i];
+            momenta[i][species] = (FourMomentum){
+                {pt_gev * heading.x, pt_gev * heading.y, pt_gev * daughters[i].motion[RISE]}, energy};
+        }
     }
 }
 
@@ -156,10 +165,9 @@ static inline void describe_decay(const TfSettings *settings, const Leg pair[DAU
 {
     Daughter daughters[DAUGHTERS];
     FourMomentum momenta[DAUGHTERS][SPECIES];
-    for (int32_t i = 0; i < DAUGHTERS; i++) {
+    for (int32_t i = 0; i < DAUGHTERS; i++)
         refit_daughter(&pair[i], from_cm, fit->point_cm, &daughters[i]);
-        take_momenta(settings, &daughters[i], fit->point_cm, momenta[i]);
-    }
+    take_momenta(settings, daughters, fit->point_cm, momenta);
     const FourMomentum *const pairs[PARENTS][DAUGHTERS] = {
         [K0S] = {&momenta[POSITIVE][PION], &momenta[NEGATIVE][PION]},
         [LAMBDA] = {&momenta[POSITIVE][PROTON], &momenta[NEGATIVE][PION]},

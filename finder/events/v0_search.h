@@ -29,7 +29,6 @@ enum {
 /* Two members that may be a V0's daughters. `one` is of the event. */
 typedef struct {
     uint32_t one, other;
-    const WaitingEvent *event;
 } Couple;
 
 /* The crossings of one pair follow each other. */
@@ -55,13 +54,13 @@ static inline bool needs_quality(const EventCuts *cuts, const TfSettings *settin
 static inline void load_crossings(const Vertices *vertices, const Crossings *crossings, size_t first,
                                   const Crossing *own[WIDTH], Leg pair[DAUGHTERS], Doubles point_cm[AXES])
 {
-    const Member *members = vertices->members.items;
+    const EventList *list = &vertices->list;
     EACH_DOUBLE (lane)
         own[lane] = &crossings->items[earlier((int32_t)first + lane, (int32_t)crossings->count - 1)];
     for (int32_t i = 0; i < DAUGHTERS; i++) {
         const TfFit *fits[WIDTH];
         EACH_DOUBLE (lane)
-            fits[lane] = members[own[lane]->members[i]].fit;
+            fits[lane] = member_of(list, own[lane]->members[i]).fit;
         trajectory_from(fits, &pair[i].trajectory);
         pair[i].is_there = ~(Mask){0};
     }
@@ -122,7 +121,7 @@ static inline void fit_roughly(const Vertices *vertices, Crossings *crossings)
 static inline Witnesses hear_witnesses(const Vertices *vertices, const TfTarget *target,
                                        const Crossing *const own[WIDTH], const VertexFit *fit)
 {
-    const Member *members = vertices->members.items;
+    const EventList *list = &vertices->list;
     const Ring *rings = vertices->rings.items;
     Witnesses pair = {.vertex_chi2 = fit->chi2};
     for (int32_t lane = 0; lane < WIDTH; lane++) {
@@ -132,8 +131,9 @@ static inline Witnesses hear_witnesses(const Vertices *vertices, const TfTarget 
             pair.target_chi2[i][lane] =
                 chi2_from_target(target, ring->chi2, ring->half_slope_per_cm, ring->weight_per_cm2);
         }
-        pair.apart_ns[lane] =
-            (double)ps_between(members[places[POSITIVE]].track, members[places[NEGATIVE]].track) / PS_PER_NS;
+        pair.apart_ns[lane] = (double)ps_between(member_of(list, places[POSITIVE]).track,
+                                                 member_of(list, places[NEGATIVE]).track) /
+                              PS_PER_NS;
         pair.is_shared[lane] = own[lane]->is_shared;
     }
     return pair;
@@ -148,17 +148,17 @@ typedef struct {
     Doubles evidence;
 } Candidates;
 
-static inline void describe_v0(const Member *members, const Candidates *candidates, int32_t lane, TfV0 *v0,
+static inline void describe_v0(const EventList *list, const Candidates *candidates, int32_t lane, TfV0 *v0,
                                TfV0Detail *detail)
 {
     const Crossing *crossing = candidates->crossings[lane];
-    const Member *positive = &members[crossing->members[POSITIVE]],
-                 *negative = &members[crossing->members[NEGATIVE]];
+    const Member positive = member_of(list, crossing->members[POSITIVE]),
+                 negative = member_of(list, crossing->members[NEGATIVE]);
     const Decay *decay = &candidates->decay;
     memset(v0, 0, sizeof *v0); /* so that no V0 has stray bytes in its padding */
     v0->event_id = crossing->event_id;
-    v0->positive_track_id = positive->track_id;
-    v0->negative_track_id = negative->track_id;
+    v0->positive_track_id = positive.track_id;
+    v0->negative_track_id = negative.track_id;
     v0->vertex = vertex_of(&candidates->fit, lane);
     v0->px_gev = (float)decay->momentum_gev[X][lane];
     v0->py_gev = (float)decay->momentum_gev[Y][lane];
@@ -176,7 +176,7 @@ static inline void describe_v0(const Member *members, const Candidates *candidat
                            .positive_target_chi2 = (float)candidates->pair.target_chi2[POSITIVE][lane],
                            .negative_target_chi2 = (float)candidates->pair.target_chi2[NEGATIVE][lane],
                            .evidence = (float)candidates->evidence[lane]};
-    detail->quality = v0_quality(v0, detail, positive, negative, crossing->is_shared);
+    detail->quality = v0_quality(v0, detail, &positive, &negative, crossing->is_shared);
 }
 
 /* Where both crossings of a pair pass, the likelier one stays. */
@@ -185,7 +185,7 @@ static inline bool add_v0(Vertices *vertices, const Candidates *candidates, int3
 {
     TfV0 v0;
     TfV0Detail detail;
-    describe_v0(vertices->members.items, candidates, lane, &v0, &detail);
+    describe_v0(&vertices->list, candidates, lane, &v0, &detail);
     if (detail.quality < least_quality)
         return true;
     if (vertices->v0s.count) {
@@ -207,12 +207,6 @@ static inline bool add_v0(Vertices *vertices, const Candidates *candidates, int3
     return its_detail;
 }
 
-INLINE void fetch_particle(const TfParticle *particle)
-{
-    __builtin_prefetch(&particle->quality);
-    __builtin_prefetch(&particle->probabilities[TF_PROTON]);
-}
-
 INLINE Mask is_near_a_peak(const Decay *decay)
 {
     return (Mask)(size_of(decay->mass_gev[K0S] - K0S_MASS_GEV) < FAR_FROM_K0S_GEV) |
@@ -225,7 +219,6 @@ static inline bool settle_crossings(Vertices *vertices, const TfSettings *settin
                                     TfError *error)
 {
     const EventCuts *cuts = vertices->cuts;
-    const Member *members = vertices->members.items;
     double least_evidence = parents_point(cuts) && !settings->particles ? LEAST_EVIDENCE : -INFINITY;
     float least_quality = needs_quality(cuts, settings) ? LEAST_QUALITY : 0;
     fit_roughly(vertices, crossings);
@@ -234,9 +227,6 @@ static inline bool settle_crossings(Vertices *vertices, const TfSettings *settin
         Leg pair[DAUGHTERS];
         Doubles from_cm[AXES];
         load_crossings(vertices, crossings, first, some.crossings, pair, from_cm);
-        for (int32_t lane = 0; settings->particles && lane < WIDTH; lane++) /* for their quality */
-            for (int32_t i = 0; i < DAUGHTERS; i++)
-                fetch_particle(members[some.crossings[lane]->members[i]].particle);
         memcpy(some.fit.point_cm, from_cm, sizeof from_cm);
         step_decay_vertices(pair, &some.fit, 1, false);
         describe_decay(settings, pair, from_cm, &some.fit, &some.decay);
@@ -257,30 +247,30 @@ static inline bool settle_crossings(Vertices *vertices, const TfSettings *settin
     return true;
 }
 
-INLINE bool is_soon_after(const Member *one, const Member *other)
+INLINE bool is_soon_after(Member one, Member other)
 {
-    return other->track->t0_ns - one->track->t0_ns < PAIRING_NS;
+    return other.track->t0_ns - one.track->t0_ns < PAIRING_NS;
 }
 
-INLINE bool is_better_timed(const Member *one, const Member *other)
+INLINE bool is_better_timed(Member one, Member other)
 {
-    float own_ns = one->track->sigma_t0_ns, other_ns = other->track->sigma_t0_ns;
-    return (own_ns < other_ns) | ((own_ns == other_ns) & (one->track_id < other->track_id));
+    float own_ns = one.track->sigma_t0_ns, other_ns = other.track->sigma_t0_ns;
+    return (own_ns < other_ns) | ((own_ns == other_ns) & (one.track_id < other.track_id));
 }
 
 /* A daughter's t0 is that of a pion from the beam line, so it may have gone to the wrong interaction. The V0
  * goes with the better timed one. */
-INLINE bool may_be_shared(const Member *own, const Member *other)
+INLINE bool may_be_shared(Member own, Member other)
 {
     return is_better_timed(own, other) &
-           (llabs(ps_between(own->track, other->track)) < (int64_t)SHARED_PAIRING_NS * PS_PER_NS);
+           (llabs(ps_between(own.track, other.track)) < (int64_t)SHARED_PAIRING_NS * PS_PER_NS);
 }
 
 /* Turns the couples into crossings, and leaves none. */
 static inline bool cross_couples(Vertices *vertices, const TfSettings *settings, Pairing *pairing,
                                  TfError *error)
 {
-    const Member *members = vertices->members.items;
+    const EventList *list = &vertices->list;
     const Ring *rings = vertices->rings.items;
     const double most_miss_cm = most_miss_of(vertices->cuts, &settings->target);
     Couple *couples = pairing->couples;
@@ -303,11 +293,11 @@ static inline bool cross_couples(Vertices *vertices, const TfSettings *settings,
     }
     for (const Couple *couple = couples; couple < couples + peaking; couple++) {
         size_t one = couple->one, other = couple->other, positive = rings[one].charge > 0 ? one : other;
-        bool is_shared = other - couple->event->first >= couple->event->count;
-        if (!(is_shared ? may_be_shared : is_soon_after)(&members[one], &members[other]))
+        bool is_shared = rings[one].event != rings[other].event;
+        if (!(is_shared ? may_be_shared : is_soon_after)(member_of(list, one), member_of(list, other)))
             continue;
         Crossing pair = {{positive, one + other - positive},
-                         couple->event->event_id,
+                         ((const WaitingEvent *)vertices->waiting.items)[rings[one].event].event_id,
                          .most_chi2 = chi2_to_beat(vertices->cuts, settings, &rings[one], &rings[other]),
                          .is_shared = is_shared};
         crossed += cross(vertices, &settings->target, &pair, &pairing->crossings.items[crossed]);
@@ -317,33 +307,41 @@ static inline bool cross_couples(Vertices *vertices, const TfSettings *settings,
     return crossed < MOST_CROSSINGS || settle_crossings(vertices, settings, &pairing->crossings, error);
 }
 
-/* Pairs the event's tracks with those of the opposite charge in `near`, which may be itself. */
-static inline bool pair_tracks(Vertices *vertices, const TfSettings *settings, const WaitingEvent *event,
-                               const WaitingEvent *near, TfError *error)
+/* Pairs a member with those of the opposite charge from `begin` to before `end`. */
+INLINE bool pair_member(Vertices *vertices, const TfSettings *settings, size_t one, size_t begin, size_t end,
+                        TfError *error)
 {
-    const Member *members = vertices->members.items;
     const Ring *rings = vertices->rings.items;
     Pairing *pairing = vertices->pairing.items;
-    const size_t own_end = event->first + event->count, near_end = near->first + near->count;
-    size_t count = pairing->count,
-           end = near == event && !is_soon_after(&members[event->first], &members[own_end - 1]) ? event->first
-                                                                                                : near_end;
-    for (size_t one = event->first; one < own_end; one++) {
-        const int32_t charge = rings[one].charge;
-        /* A separate event may last long, and tracks come nearly in time order. */
-        while (end < near_end && (end <= one || is_soon_after(&members[one], &members[end])))
-            end++;
-        for (size_t other = near == event ? one + 1 : near->first; other < end; other++) {
-            pairing->couples[count] = (Couple){(uint32_t)one, (uint32_t)other, event};
-            if ((count += charge * rings[other].charge < 0) < MOST_COUPLES)
-                continue;
-            pairing->count = count;
-            count = 0;
-            if (!cross_couples(vertices, settings, pairing, error))
-                return false;
-        }
+    const int32_t charge = rings[one].charge;
+    size_t count = pairing->count;
+    for (size_t other = begin; other < end; other++) {
+        pairing->couples[count] = (Couple){(uint32_t)one, (uint32_t)other};
+        if ((count += charge * rings[other].charge < 0) < MOST_COUPLES)
+            continue;
+        pairing->count = count;
+        count = 0;
+        if (!cross_couples(vertices, settings, pairing, error))
+            return false;
     }
     pairing->count = count;
+    return true;
+}
+
+static inline bool pair_within(Vertices *vertices, const TfSettings *settings, const WaitingEvent *event,
+                               TfError *error)
+{
+    const EventList *list = &vertices->list;
+    const size_t own_end = event->first + event->count;
+    size_t end =
+        is_soon_after(member_of(list, event->first), member_of(list, own_end - 1)) ? own_end : event->first;
+    for (size_t one = event->first; one + 1 < own_end; one++) {
+        /* A separate event may last long, and tracks come nearly in time order. */
+        while (end < own_end && (end <= one || is_soon_after(member_of(list, one), member_of(list, end))))
+            end++;
+        if (!pair_member(vertices, settings, one, one + 1, end, error))
+            return false;
+    }
     return true;
 }
 
@@ -355,8 +353,9 @@ static inline bool pair_with_neighbours(Vertices *vertices, const TfSettings *se
     while (near > first && are_neighbours(near[-1].time_ps, event->time_ps))
         near--;
     for (; near < end && are_neighbours(event->time_ps, near->time_ps); near++)
-        if (near != event && !pair_tracks(vertices, settings, event, near, error))
-            return false;
+        for (size_t one = event->first; near != event && one < event->first + event->count; one++)
+            if (!pair_member(vertices, settings, one, near->first, near->first + near->count, error))
+                return false;
     return true;
 }
 
@@ -370,7 +369,7 @@ static inline bool find_v0s(Vertices *vertices, const TfSettings *settings, TfEr
     const WaitingEvent *waiting = vertices->waiting.items;
     for (const WaitingEvent *event = waiting; event < waiting + vertices->waiting.count; event++)
         if (event->row != NO_ROW &&
-            !(pair_tracks(vertices, settings, event, event, error) &&
+            !(pair_within(vertices, settings, event, error) &&
               (!pairs_neighbours(settings) || pair_with_neighbours(vertices, settings, event, error))))
             return false;
     return cross_couples(vertices, settings, pairing, error) &&

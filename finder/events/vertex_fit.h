@@ -26,7 +26,7 @@ typedef struct {
     Doubles covariance[HELIX_PARAMETERS][HELIX_PARAMETERS]; /* up to the diagonal */
     Direction direction;
     Doubles radius_cm; /* with the curvature's sign */
-    Mask has_z;
+    Mask has_circle, has_z;
 } Trajectory;
 
 /* Sets what is derived from the values. */
@@ -59,7 +59,8 @@ INLINE void trajectory_from(const TfFit *const fits[WIDTH], Trajectory *trajecto
             trajectory->covariance[row][column] = only_if(measured[row] & measured[column], entries[column]);
     }
     follow_values(trajectory);
-    trajectory->has_z = measured[TAN_LAMBDA] & measured[Z0];
+    trajectory->has_circle = measured[PHI] & measured[D0];
+    trajectory->has_z = trajectory->has_circle & measured[TAN_LAMBDA] & measured[Z0];
 }
 
 /* A trajectory where it comes closest to a point, seen along the beam. None of it depends on the point's z.

@@ -12,10 +12,17 @@
 #define FIT_WAITING fit_waiting_plain
 #endif
 
-enum { SIZE_CLASSES = 32 };
+enum { SIZE_CLASSES = 32, CACHE_LINE_BYTES = 64 };
 
-static void note_rings(const TfSettings *settings, const Leg *leg, const Member *members,
-                       const size_t indices[WIDTH], Ring *rings)
+/* An event that is short of tracks repeats its last, which does not count. */
+static size_t member_index(const WaitingEvent *event, size_t leg)
+{
+    return event->first + (leg < event->count ? leg : event->count - 1);
+}
+
+/* Of each event's member with this number. */
+static void note_rings(Vertices *vertices, const TfSettings *settings,
+                       const WaitingEvent *const events[WIDTH], size_t number, const Leg *leg)
 {
     const TfTarget *target = &settings->target;
     const Trajectory *trajectory = &leg->trajectory;
@@ -32,8 +39,9 @@ static void note_rings(const TfSettings *settings, const Leg *leg, const Member 
             pz_variance_gev2 = pt_gev * pt_gev * trajectory->covariance[TAN_LAMBDA][TAN_LAMBDA];
     Doubles pion_gev = root_of(p_gev2 + PION_MASS_GEV * PION_MASS_GEV),
             proton_gev = root_of(p_gev2 + PROTON_MASS_GEV * PROTON_MASS_GEV);
-    EACH_DOUBLE (lane)
-        rings[indices[lane]] =
+    EACH_DOUBLE (lane) {
+        const size_t index = member_index(events[lane], number);
+        ((Ring *)vertices->rings.items)[index] =
             (Ring){x_cm[lane],
                    y_cm[lane],
                    trajectory->radius_cm[lane],
@@ -44,19 +52,35 @@ static void note_rings(const TfSettings *settings, const Leg *leg, const Member 
                    (float)pz_gev[lane],
                    (float)pz_variance_gev2[lane],
                    {(float)pion_gev[lane], (float)proton_gev[lane]},
-                   members[indices[lane]].track->charge & (int32_t)trajectory->has_z[lane]};
+                   member_of(&vertices->list, index).track->charge & (int32_t)trajectory->has_z[lane],
+                   (int32_t)(events[lane] - (const WaitingEvent *)vertices->waiting.items)};
+    }
 }
 
-/* An event that is short of tracks repeats its last, which does not count. */
-static size_t member_index(const WaitingEvent *event, size_t leg)
+/* A GPU's results are in no cache. Unless this is inlined, gcc takes it for one without effect. */
+INLINE void fetch_bytes(const void *first, size_t count)
 {
-    return event->first + (leg < event->count ? leg : event->count - 1);
+    UNROLL
+    for (size_t offset = 0; offset < count + CACHE_LINE_BYTES / 2; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)first + (offset < count ? offset : count - 1), 0, 2);
 }
 
+/* With what its V0s and the trigger will read. */
+INLINE void fetch_member(Member member)
+{
+    fetch_bytes(&member.track->t0_ns, offsetof(TfTrack, sigma_t0_ns));
+    fetch_bytes(member.fit, sizeof *member.fit);
+    if (member.start)
+        __builtin_prefetch(member.start, 0, 2);
+    if (member.particle)
+        fetch_bytes(member.particle, offsetof(TfParticle, direction_probability));
+}
+
+/* Meanwhile it fetches the tracks of the next WIDTH `events`. */
 static bool fit_events(Vertices *vertices, const TfSettings *settings,
-                       const WaitingEvent *const events[WIDTH], TfError *error)
+                       const WaitingEvent *const events[2 * WIDTH], TfError *error)
 {
-    const Member *members = vertices->members.items;
+    const EventList *list = &vertices->list;
     const TfTarget *target = &settings->target;
     const Doubles centre_cm[AXES] = {all_of(target->x_cm), all_of(target->y_cm), all_of(target->z_cm)};
     size_t count = 0;
@@ -71,20 +95,18 @@ static bool fit_events(Vertices *vertices, const TfSettings *settings,
         Mask is_there = {0};
         EACH_DOUBLE (lane) {
             is_there[lane] = -(i < events[lane]->count);
-            fits[lane] = members[member_index(events[lane], i)].fit;
+            fits[lane] = member_of(list, member_index(events[lane], i)).fit;
         }
-        legs[i].is_there = is_there;
         trajectory_from(fits, &legs[i].trajectory);
+        legs[i].is_there = is_there & legs[i].trajectory.has_circle;
+        for (int32_t lane = 0; lane < WIDTH; lane++)
+            fetch_member(member_of(list, member_index(events[WIDTH + lane], i)));
     }
     aim_legs(legs, count, centre_cm);
     pass_legs(legs, count);
-    for (size_t i = 0; settings->v0s && i < count; i++) {
-        size_t indices[WIDTH];
-        EACH_DOUBLE (lane)
-            indices[lane] = member_index(events[lane], i);
-        note_rings(settings, &legs[i], members, indices, vertices->rings.items);
-    }
-    if (!settings->events || count < 2)
+    for (size_t i = 0; settings->v0s && i < count; i++)
+        note_rings(vertices, settings, events, i, &legs[i]);
+    if (!settings->events || !settings->primary_vertices || count < 2)
         return true;
     VertexFit fit;
     Mask found = fit_primary_vertex(target, vertices->cuts, legs, count, &fit);
@@ -99,16 +121,17 @@ static bool fit_events(Vertices *vertices, const TfSettings *settings,
 
 static size_t size_class(const WaitingEvent *event)
 {
-    return event->count < SIZE_CLASSES ? event->count : SIZE_CLASSES - 1;
+    return event->count < SIZE_CLASSES ? SIZE_CLASSES - 1 - event->count : 0;
 }
 
-/* Events of one size share a vector, so that few lanes idle. */
+/* Events of one size share a vector, so that few lanes idle. The large ones go first, so that each vector has
+ * a step for every track that it fetches. */
 static bool fit_all_events(Vertices *vertices, const TfSettings *settings, TfError *error)
 {
     const WaitingEvent *waiting = vertices->waiting.items;
     size_t count = vertices->waiting.count, starts[SIZE_CLASSES + 1] = {0};
     const WaitingEvent **by_size =
-        (const WaitingEvent **)array_reset(&vertices->by_size, count + WIDTH, sizeof(void *), error);
+        (const WaitingEvent **)array_reset(&vertices->by_size, count + 2L * WIDTH, sizeof(void *), error);
     if (!by_size)
         return false;
     for (size_t i = 0; i < count; i++)
@@ -117,7 +140,7 @@ static bool fit_all_events(Vertices *vertices, const TfSettings *settings, TfErr
         starts[size] += starts[size - 1];
     for (size_t i = 0; i < count; i++)
         by_size[starts[size_class(&waiting[i])]++] = &waiting[i];
-    for (size_t i = count; i % WIDTH; i++)
+    for (size_t i = count; i < count + 2L * WIDTH; i++)
         by_size[i] = by_size[i - 1];
     for (size_t i = 0; i < count; i += WIDTH)
         if (!fit_events(vertices, settings, by_size + i, error))
@@ -127,7 +150,7 @@ static bool fit_all_events(Vertices *vertices, const TfSettings *settings, TfErr
 
 bool FIT_WAITING(Vertices *vertices, const TfSettings *settings, TfError *error)
 {
-    return array_reset(&vertices->rings, vertices->members.count, sizeof(Ring), error) &&
+    return array_reset(&vertices->rings, vertices->next_member, sizeof(Ring), error) &&
            fit_all_events(vertices, settings, error) &&
            (!settings->v0s || find_v0s(vertices, settings, error));
 }

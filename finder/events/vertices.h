@@ -2,7 +2,6 @@
 #ifndef EVENTS_VERTICES_H
 #define EVENTS_VERTICES_H
 
-#include "finder/base/parallel.h"
 #include "finder/events/interactions.h"
 
 #define K0S_MASS_GEV 0.497611
@@ -22,19 +21,21 @@ typedef struct {
     int64_t track_id;
 } Member;
 
-static inline Member member_of(const TfTracks *batch, size_t index, int64_t track_id)
-{
-    return (Member){&batch->tracks[index], &batch->details[index].free,
-                    batch->starts ? &batch->starts[index] : NULL,
-                    batch->particles ? &batch->particles[index] : NULL, track_id};
-}
-
 /* Events, with all tracks that they and their V0s may name. */
 typedef struct {
     TfTracks batch;
-    const Member *members;  /* of one event after the other */
+    const int32_t *members; /* the tracks' places in the batch, of one event after the other */
     int64_t first_track_id; /* of the batch */
 } EventList;
+
+static inline Member member_of(const EventList *list, size_t index)
+{
+    const TfTracks *batch = &list->batch;
+    const int32_t place = list->members[index];
+    return (Member){&batch->tracks[place], &batch->details[place].free,
+                    batch->starts ? &batch->starts[place] : NULL,
+                    batch->particles ? &batch->particles[place] : NULL, list->first_track_id + place};
+}
 
 static inline bool wants_vertices(const TfSettings *settings)
 {
@@ -50,17 +51,6 @@ static inline bool pairs_neighbours(const TfSettings *settings)
  */
 enum { EVENTS_AT_ONCE = 256 };
 
-/* Threads that would idle may share a chunk's events. */
-enum { MOST_SHARES = 8, LEAST_SHARE_EVENTS = 2 * EVENTS_AT_ONCE };
-
-static inline int32_t share_count(size_t events, int32_t threads)
-{
-    return slice_count(events, LEAST_SHARE_EVENTS,
-                       threads < 1             ? 1
-                       : threads < MOST_SHARES ? threads
-                                               : MOST_SHARES);
-}
-
 /* A V0 may have one daughter in another interaction, if that is so near in time. */
 enum { NEIGHBOUR_NS = 24 };
 
@@ -74,34 +64,30 @@ static inline bool are_neighbours(int64_t earlier_ps, int64_t later_ps)
 typedef struct {
     int64_t event_id, time_ps;
     size_t row;          /* in Vertices.events, or NO_ROW for a neighbour */
-    size_t first, count; /* in Vertices.members */
+    size_t first, count; /* among the list's members */
 } WaitingEvent;
 
-/* Starts zeroed but for the cuts. */
+/* Starts zeroed. */
 typedef struct {
     const EventCuts *cuts;
-    Array events, v0s, v0_details;       /* TfEvent, TfV0, TfV0Detail */
-    Array waiting, members;              /* WaitingEvent, Member */
+    EventList list;                /* whose tracks it reads, and which gets the results */
+    Array events, v0s, v0_details; /* TfEvent, TfV0, TfV0Detail */
+    Array waiting;                 /* WaitingEvent */
+    size_t next_member;
     Array by_size, legs, rings, pairing; /* room for vertex_lanes.c */
 } Vertices;
 
-void vertices_clear(Vertices *vertices);
+/* Forgets all results. The list's members are those of the events to come, neighbours too. */
+void vertices_start(Vertices *vertices, const EventCuts *cuts, EventList list);
 
-/* `event` comes with its id, its time and the number of its `members`. What they point to must stay until
- * vertices_finish(), which completes the results. A stream's events come in the order of `time_ps`. */
+/* `event` comes with its id, its time and the number of its members. A stream's events come in the order of
+ * `time_ps`. */
 bool vertices_add(Vertices *vertices, const TfSettings *settings, TfEvent event, int64_t time_ps,
-                  const Member *members, TfError *error);
+                  TfError *error);
 /* An interaction that only lends its tracks to the V0s of those near it. */
-bool vertices_add_neighbour(Vertices *vertices, int64_t time_ps, const Member *members, int32_t count,
-                            TfError *error);
+bool vertices_add_neighbour(Vertices *vertices, int64_t time_ps, int32_t count, TfError *error);
+/* Completes the results so far, and lends them to the list. */
 bool vertices_finish(Vertices *vertices, const TfSettings *settings, TfError *error);
-
-/* Adds the results of later events. */
-bool vertices_append(Vertices *vertices, const Vertices *later, TfError *error);
-
-/* Lends them to the batch. */
-void vertices_attach(const Vertices *vertices, TfTracks *batch);
-void vertices_renumber(Vertices *vertices, int64_t first_track_id, int64_t first_event_id);
 void vertices_free(Vertices *vertices);
 
 /* vertex_lanes.c, for each instruction set. */

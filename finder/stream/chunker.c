@@ -42,22 +42,6 @@ static size_t clamped(size_t index, size_t least, size_t most)
     return index < least ? least : index > most ? most : index;
 }
 
-static View part_of(const View *view, size_t begin, size_t end)
-{
-    View part = {.count = end - begin};
-    size_t start = 0;
-    for (int32_t i = 0; i < 2; start += view->spans[i++].count) {
-        const HitSpan *span = &view->spans[i];
-        size_t from = clamped(begin, start, start + span->count) - start;
-        size_t count = clamped(end, start, start + span->count) - start - from;
-        if (count)
-            part.spans[i] = (HitSpan){span->hits + from, span->ids ? span->ids + from : NULL,
-                                      span->first_id + (int64_t)from, count,
-                                      span->edep_kev ? span->edep_kev + from : NULL};
-    }
-    return part;
-}
-
 /* Fills `to`, which may be `kept`, with the view's hits from `begin` on. Ids that only count stay unlisted.
  */
 static bool keep(HitBuffer *to, const HitBuffer *kept, TfHits pushed, int64_t first_id, size_t begin,
@@ -140,10 +124,10 @@ static bool submit_chunks(const Engine *engine, Pipeline *pipeline, const View *
                         time_at(view, first), end - begin);
         if (end == view->count && horizon_ns == NO_HORIZON)
             break;
-        View part = part_of(view, begin, end);
-        Cut cut = {{part.spans[0], part.spans[1]},
-                   {0, (int32_t)(first - begin), (int32_t)(core_end - begin), (int32_t)(end - begin)},
-                   is_sparse ? margin : 0};
+        Cut cut = {
+            .range = {0, (int32_t)(first - begin), (int32_t)(core_end - begin), (int32_t)(end - begin)},
+            .gap_margin_ns = is_sparse ? margin : 0};
+        spans_between(view->spans, begin, end, cut.spans);
         if (!pipeline_submit(pipeline, &cut, error))
             return false;
         *core_begin = core_end;

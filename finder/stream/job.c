@@ -76,6 +76,25 @@ static bool move_in(Job *job, const Engine *engine, const Room *room, bool keep_
     return true;
 }
 
+static size_t clamped(size_t index, size_t least, size_t most)
+{
+    return index < least ? least : index > most ? most : index;
+}
+
+void spans_between(const HitSpan whole[2], size_t begin, size_t end, HitSpan part[2])
+{
+    size_t start = 0;
+    for (int32_t i = 0; i < 2; start += whole[i++].count) {
+        const HitSpan *span = &whole[i];
+        size_t from = clamped(begin, start, start + span->count) - start;
+        size_t count = clamped(end, start, start + span->count) - start - from;
+        part[i] = !count ? (HitSpan){0}
+                         : (HitSpan){span->hits + from, span->ids ? span->ids + from : NULL,
+                                     span->first_id + (int64_t)from, count,
+                                     span->edep_kev ? span->edep_kev + from : NULL};
+    }
+}
+
 static const TfHit *hit_of(const Cut *cut, int32_t index)
 {
     size_t kept = cut->spans[0].count;
@@ -155,12 +174,30 @@ static bool explain_bad_hit(const Engine *engine, const HitSpan *span, size_t in
     return fail(error, "the hits are not in time order at hit %" PRId64, id);
 }
 
-static bool pack_spans(const Job *job, const Engine *engine, const Cut *cut, TfError *error)
+enum { LEAST_SHARE_HITS = 1 << 17 }; /* fewer are not worth waking a thread */
+
+typedef struct {
+    Job *job;
+    const Engine *engine;
+    const Cut *cut;
+} Packing;
+
+static bool pack_share(void *context, LoopShare share, TfError *error)
 {
-    Hit *packed = packed_hits(job, engine);
-    Packer packer = {engine->tube_places, job->header.origin_ns, engine->plan.vector != TF_VECTOR_NONE, 0};
-    for (const HitSpan *span = cut->spans; span < cut->spans + 2; packed += span++->count) {
-        size_t good = span->count ? pack_hits(&packer, span->hits, span->count, packed) : 0;
+    const Packing *work = context;
+    const Engine *engine = work->engine;
+    Hit *packed = packed_hits(work->job, engine), before;
+    float *energies = packed_energies(work->job, engine);
+    Packer packer = {engine->tube_places, work->job->header.origin_ns, engine->plan.vector != TF_VECTOR_NONE,
+                     0};
+    if (share.begin) /* only for the order: any other fault of it is an earlier share's */
+        pack_hits(&packer, hit_of(work->cut, (int32_t)share.begin - 1), 1, &before);
+    HitSpan spans[2];
+    spans_between(work->cut->spans, share.begin, share.end, spans);
+    for (const HitSpan *span = spans; span < spans + 2; share.begin += span++->count) {
+        if (energies && span->edep_kev)
+            pack_energies(span->edep_kev, span->count, energies + share.begin);
+        size_t good = span->count ? pack_hits(&packer, span->hits, span->count, packed + share.begin) : 0;
         if (good < span->count)
             return explain_bad_hit(engine, span, good, error);
     }
@@ -214,30 +251,19 @@ static bool pack_ids(Job *job, const Engine *engine, const Cut *cut, TfError *er
     return true;
 }
 
-static void copy_energies(const Job *job, const Engine *engine, const HitSpan spans[2])
-{
-    float *to = packed_energies(job, engine);
-    for (const HitSpan *span = spans; to && span < spans + 2; to += span++->count)
-        if (span->edep_kev)
-            pack_energies(span->edep_kev, span->count, to);
-}
-
 /* Which of them are kept shows only when they are long gone. */
 static bool copy_core(Job *job, const Engine *engine, const Cut *cut, TfError *error)
 {
     if (!engine->settings.kept_hits)
         return true;
     kept_hits_start(&job->kept);
-    size_t before = (size_t)cut->range.core_begin, left = (size_t)cut->range.core_end - before;
-    for (const HitSpan *span = cut->spans; span < cut->spans + 2; span++) {
-        TfHits rest = {span->count, span->hits, span->ids, .edep_kev = span->edep_kev};
-        size_t skipped = take_piece(&rest, before).count;
-        TfHits piece = take_piece(&rest, left);
-        if (!kept_hits_add(&job->kept, &piece, span->first_id + (int64_t)skipped, error))
+    HitSpan core[2];
+    spans_between(cut->spans, (size_t)cut->range.core_begin, (size_t)cut->range.core_end, core);
+    for (const HitSpan *span = core; span < core + 2; span++)
+        if (!kept_hits_add(&job->kept,
+                           &(TfHits){span->count, span->hits, span->ids, .edep_kev = span->edep_kev},
+                           span->first_id, error))
             return false;
-        before -= skipped;
-        left -= piece.count;
-    }
     return true;
 }
 
@@ -313,9 +339,10 @@ bool job_pack(Job *job, const Engine *engine, const Cut *given, TfError *error)
     job->crowds.count = 0;
     job->own_range = cut->range;
     job->settled_ns = settled_ns(given);
-    copy_energies(job, engine, cut->spans);
-    bool packed = pack_spans(job, engine, cut, error) && pack_ids(job, engine, cut, error) &&
-                  copy_core(job, engine, given, error);
+    bool packed = crew_share(engine->crew, (size_t)cut->range.end,
+                             slice_count((size_t)cut->range.end, LEAST_SHARE_HITS, MOST_SHARES), pack_share,
+                             &(Packing){job, engine, cut}, error) &&
+                  pack_ids(job, engine, cut, error) && copy_core(job, engine, given, error);
     if (packed) {
         event_builder_claim(&job->events, &engine->settings, hits, cut->range);
         event_builder_widen(&job->events, &engine->settings, &engine->plan.physics, hits, &job->header.range);
@@ -356,46 +383,17 @@ bool job_pack_piece(Job *piece, const Engine *engine, const Job *whole, int32_t 
         memcpy(piece->ids, whole->ids + begin, (size_t)(end - begin) * sizeof *piece->ids);
     else
         piece->header.first_id += begin;
-    const float *energies = packed_energies(whole, engine);
-    const HitSpan spans[2] = {
-        {.count = (size_t)(end - begin), .edep_kev = energies ? energies + begin : NULL}};
-    copy_energies(piece, engine, spans);
-    return true;
-}
-
-static bool run_trigger(Job *job, const Engine *engine, TfError *error)
-{
-    /* Separate events are put together later. */
-    if (!engine->settings.trigger || engine->settings.kind != TF_STREAM)
-        return true;
-    uint64_t start_ns = clock_ns();
-    bool decided = decide_in_shares(job->deciders, job->threads, engine->settings.trigger,
-                                    &job->events.described, error);
-    decider_attach(job->deciders, &job->tracks);
-    job->trigger_s = 1e-9 * (double)(clock_ns() - start_ns);
-    return decided;
-}
-
-static bool build_events(Job *job, const Engine *engine, TfTrack *tracks, TfError *error)
-{
-    uint64_t start_ns = clock_ns();
-    job->events.threads = job->threads;
-    if (!event_builder_run(&job->events, &engine->settings, &engine->plan.physics, job->header.origin_ns,
-                           tracks, &job->tracks, error))
-        return false;
-    gaps_restore_tracks(job->gaps, &job->tracks);
-    job->events_s = 1e-9 * (double)(clock_ns() - start_ns);
-    if (!run_trigger(job, engine, error))
-        return false;
-    event_builder_finish(&job->events, &engine->settings, &job->tracks);
+    if (engine->settings.particles)
+        pack_energies(packed_energies(whole, engine) + begin, (size_t)(end - begin),
+                      packed_energies(piece, engine));
     return true;
 }
 
 bool job_note_kept_events(Job *whole, const Job *piece, const Engine *engine, TfError *error)
 {
-    const Array *decisions = &piece->deciders->decisions;
+    const TfTracks *watched = &piece->shares->rows.batch;
     return !engine->settings.kept_hits ||
-           kept_hits_note(&whole->kept, decisions->items, decisions->count, error);
+           kept_hits_note(&whole->kept, watched->decisions, watched->decision_count, error);
 }
 
 bool job_pick_kept_hits(Job *job, const Engine *engine, TfError *error)
@@ -414,7 +412,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         if (job->header.range.core_begin == job->header.range.core_end) {
             job->tally = (Tally){0};
             job->tracks = (TfTracks){0};
-            return build_events(job, engine, NULL, error);
+            return job_build_events(job, engine, NULL, error);
         }
         if (job->homeless)
             return true;
@@ -461,7 +459,7 @@ bool job_run(Job *job, const Engine *engine, TfError *error)
         output.hit_details[i].tube_id = engine->tube_places.ids[output.hit_details[i].tube_id];
     for (size_t i = 0; job->has_ids && i < job->tracks.hit_id_count; i++)
         output.hit_ids[i] = job->ids[output.hit_ids[i]];
-    return build_events(job, engine, output.tracks, error);
+    return job_build_events(job, engine, output.tracks, error);
 }
 
 void job_free(Job *job, const Engine *engine)
@@ -470,7 +468,8 @@ void job_free(Job *job, const Engine *engine)
         engine->strategy->close_workplace(job->workplace);
     event_builder_free(&job->events);
     for (int32_t share = 0; share < MOST_SHARES; share++)
-        decider_free(&job->deciders[share]);
+        backlog_free(&job->shares[share].rows);
+    desk_free(&job->desk);
     kept_hits_free(&job->kept);
     gaps_free(&job->own_gaps);
     free(job->ids);

@@ -2,6 +2,7 @@
 #ifndef STREAM_JOB_H
 #define STREAM_JOB_H
 
+#include "finder/base/crew.h"
 #include "finder/detector/tables.h"
 #include "finder/events/event_builder.h"
 #include "finder/run/strategy.h"
@@ -10,7 +11,15 @@
 #include "finder/trigger/decide.h"
 #include "finder/trigger/kept_hits.h"
 
-#include <stdatomic.h>
+enum { MOST_SHARES = 16 };
+
+/* A thread's room to work on events, which stays in its cache. Starts zeroed. */
+typedef struct {
+    Vertices vertices;
+    Decider decider;
+} Desk;
+
+void desk_free(Desk *desk);
 
 /* What all chunks share. */
 typedef struct {
@@ -20,6 +29,8 @@ typedef struct {
     const Channels *channels;
     const Strategy *strategy;
     void *context;
+    Crew *crew;  /* so that a chunk is through the host's steps as soon as the idle cores allow */
+    Desk *desks; /* [MAX_SLICES], of its helpers */
 } Engine;
 
 typedef struct {
@@ -41,6 +52,12 @@ typedef struct {
 /* A chunk may not last longer, so that its times fit in 2^30 ticks with their margins. */
 enum { MAX_CHUNK_NS = 16000000 };
 
+/* The events, V0s and decisions of some of a chunk's interactions. */
+typedef struct {
+    Backlog rows;
+    uint64_t events_ns, trigger_ns;
+} Description;
+
 typedef struct {
     Room room;
     void *workplace;
@@ -54,25 +71,30 @@ typedef struct {
     size_t id_capacity;
     KeptHits kept;
     Gaps own_gaps;
-    const Gaps *gaps;   /* those, or of a piece its whole's */
-    atomic_int threads; /* for its events and decisions; the pipeline may raise it while the strategy runs */
+    const Gaps *gaps; /* those, or of a piece its whole's */
+    Desk desk;
 
     /* The result, until the next chunk is packed. */
     TfTracks tracks;
     EventBuilder events;
-    Decider deciders[MOST_SHARES]; /* the first has the decisions */
+    Description shares[MOST_SHARES]; /* the first ends up with all */
     Crowds crowds;
     Tally tally;
     uint32_t reruns[LIST_COUNT];
-    double pack_s, events_s, trigger_s;
+    double pack_s;
 } Job;
 
+/* Of two spans that are indexed as one. */
+void spans_between(const HitSpan whole[2], size_t begin, size_t end, HitSpan part[2]);
 void copy_ids(int64_t *ids, const HitSpan *span);
 
 /* Once this returns, the cut's hits are no longer needed. Too little memory for the strategy is no failure,
  * here or below: it leaves the job homeless. */
 bool job_pack(Job *job, const Engine *engine, const Cut *given, TfError *error);
 bool job_run(Job *job, const Engine *engine, TfError *error);
+
+/* The last step of job_run(). `tracks` are those of job->tracks. */
+bool job_build_events(Job *job, const Engine *engine, TfTrack *tracks, TfError *error);
 
 /* Closes the workplace, which drops the result. With `keep_hits` the job is homeless after. */
 bool job_move_out(Job *job, const Engine *engine, bool keep_hits, TfError *error);

@@ -13,6 +13,9 @@
 /* Below the first, margins would be most of a chunk. Below the second, halving saves next to nothing. */
 enum { LEAST_WORTHY_CHUNK_HITS = 1 << 15, LEAST_PIECE_HITS = 1 << 9 };
 
+/* More would reach the card in any order, and all the others would then wait for the oldest. */
+enum { MOST_PACKING = 4 };
+
 typedef enum { SLOT_FREE, SLOT_ASSIGNED, SLOT_PACKED, SLOT_DONE } SlotState;
 
 typedef struct {
@@ -91,8 +94,7 @@ static void number_job(Pipeline *pipeline, Job *job, bool ends_turn)
     pipeline->numbered += ends_turn;
     pthread_cond_broadcast(&pipeline->changed);
     pthread_mutex_unlock(&pipeline->lock);
-    decider_renumber(job->deciders, before.tracks, before.events);
-    event_builder_number(&job->events, before);
+    event_builder_number(&job->events, before, &job->tracks);
 }
 
 /* On the chunk's own thread, since the courier alone could not touch every track in time. A chunk that is to
@@ -170,9 +172,9 @@ static void tally_job(TfTally *tally, const Engine *engine, const Job *job)
         tally_stage(tally, step_name(schedule->steps[index]), job->tracks.count,
                     1e-9 * (double)(ended_ns - step_ns[index]));
     }
-    tally_stage(tally, "events (host)", job->tracks.count, job->events_s);
+    tally_stage(tally, "events (host)", job->tracks.count, 1e-9 * (double)job->shares->events_ns);
     if (engine->settings.trigger)
-        tally_stage(tally, "trigger (host)", job->tracks.event_count, job->trigger_s);
+        tally_stage(tally, "trigger (host)", job->tracks.event_count, 1e-9 * (double)job->shares->trigger_ns);
 }
 
 /* The oldest chunk once it is done, or NULL if the pipeline closes first. */
@@ -374,11 +376,21 @@ static Slot *free_slot(Pipeline *pipeline)
     return NULL;
 }
 
+/* Under the lock. */
+static int32_t packing_count(const Pipeline *pipeline)
+{
+    int32_t count = 0;
+    for (const Slot *slot = pipeline->slots; slot < pipeline->slots + TF_MAX_CHUNKS_IN_FLIGHT; slot++)
+        count += slot->state == SLOT_ASSIGNED;
+    return count;
+}
+
 bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
 {
     Slot *slot = NULL;
     pthread_mutex_lock(&pipeline->lock);
-    while (pipeline->short_of_memory || !(slot = free_slot(pipeline)))
+    while (pipeline->short_of_memory || packing_count(pipeline) == MOST_PACKING ||
+           !(slot = free_slot(pipeline)))
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
     if (!slot->has_thread) {
         slot->pipeline = pipeline;
@@ -390,7 +402,6 @@ bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
     slot->serial = pipeline->submitted++;
     pipeline->queue[slot->serial % TF_MAX_CHUNKS_IN_FLIGHT] = slot;
     slot->cut = *cut;
-    slot->job.threads = 1;
     slot->assigned_ns = clock_ns();
     slot->state = SLOT_ASSIGNED;
     pthread_cond_signal(&slot->called);
@@ -400,19 +411,14 @@ bool pipeline_submit(Pipeline *pipeline, const Cut *cut, TfError *error)
 bool pipeline_release_hits(Pipeline *pipeline, TfError *error)
 {
     pthread_mutex_lock(&pipeline->lock);
-    for (const Slot *slot = pipeline->slots; slot < pipeline->slots + TF_MAX_CHUNKS_IN_FLIGHT; slot++)
-        while (slot->state == SLOT_ASSIGNED)
-            pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    while (packing_count(pipeline))
+        pthread_cond_wait(&pipeline->changed, &pipeline->lock);
     return unlock(pipeline, error);
 }
 
-/* As no more chunks follow, the last ones get the cores that those would have had. */
 static void lock_once_idle(Pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->lock);
-    for (uint64_t serial = pipeline->delivered; serial < pipeline->submitted; serial++)
-        pipeline->queue[serial % TF_MAX_CHUNKS_IN_FLIGHT]->job.threads =
-            pipeline->engine->plan.threads / (int32_t)(pipeline->submitted - serial);
     while (pipeline->delivered < pipeline->submitted)
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
 }

@@ -187,9 +187,9 @@ static bool run_trigger(Events *events, TfTracks *batch, TfError *error)
     const TfSettings *settings = events->settings;
     if (!settings->trigger)
         return true;
-    EventList list = event_summaries_list(&events->summaries, batch);
-    bool decided = decide(&events->decider, settings->trigger, settings->kind, &list, error);
-    decider_attach(&events->decider, batch);
+    EventList *list = &events->summaries.vertices.list;
+    bool decided = decide(&events->decider, settings->trigger, settings->kind, list, error);
+    *batch = list->batch;
     return decided;
 }
 
@@ -257,7 +257,7 @@ Events *events_open(const TfSettings *settings, const Physics *physics, Receiver
                            .physics = physics,
                            .receiver = *receiver,
                            .lock = PTHREAD_MUTEX_INITIALIZER};
-        events->summaries.grouping.cuts = events->summaries.vertices.cuts = &physics->events;
+        events->summaries.grouping.cuts = &physics->events;
         *receiver =
             (Receiver){restore_tracks, receiver->on_skip ? restore_skip : NULL, note_progress, events};
     }

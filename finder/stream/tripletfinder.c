@@ -36,6 +36,7 @@ _Static_assert((int)LIST_COUNT <= TF_MAX_LISTS,
 struct TfFinder {
     Outlet *outlet; /* NULL where the sink can take the tracks as they are */
     Engine engine;
+    Desk desks[MAX_SLICES];
     Receiver receiver; /* of the stream's results */
     Events *events;    /* NULL for a stream */
     TfTrigger trigger; /* if the settings have one */
@@ -65,6 +66,7 @@ static TfSettings built_in_settings(void)
                         .range_begin = INT64_MIN,
                         .range_end = INT64_MAX,
                         .hit_lists = true,
+                        .primary_vertices = true,
                         .edep_scale = 1,
                         .kept_before_ns = 600,
                         .kept_after_ns = 600};
@@ -92,8 +94,11 @@ static bool widen_settings(const TfSettings *given, TfSettings *settings, TfErro
         bytes.tally > sizeof(TfTally))
         return fail(error, "this program was built for a later libtripletfinder than " TF_VERSION);
     memcpy(settings, given, bytes.settings);
-    if (settings->trigger)
+    if (settings->trigger) {
         settings->particles = settings->events = settings->v0s = true;
+        settings->primary_vertices |=
+            settings->kind != TF_STREAM || needs_primary_vertices(settings->trigger);
+    }
     return true;
 }
 
@@ -292,6 +297,7 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
     if (!finder)
         return NULL;
     finder->engine.settings = *settings;
+    finder->engine.desks = finder->desks;
     finder->engine.channels = &finder->channels;
     if (settings->trigger)
         finder->engine.settings.trigger = memcpy(&finder->trigger, settings->trigger, sizeof finder->trigger);
@@ -309,6 +315,7 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
         finder->events =
             events_open(&finder->engine.settings, &finder->engine.plan.physics, &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) &&
+        (finder->engine.crew = crew_open(settings->threads, error)) &&
         load_conditions(&finder->engine, settings->field_map, &finder->channels, error) &&
         (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))
         return finder;
@@ -459,6 +466,9 @@ void tf_destroy(TfFinder *finder)
         return;
     Engine *engine = &finder->engine;
     pipeline_close(finder->pipeline);
+    crew_close(engine->crew);
+    for (int32_t helper = 0; helper < MAX_SLICES; helper++)
+        desk_free(&finder->desks[helper]);
     outlet_close(finder->outlet);
     if (engine->strategy)
         engine->strategy->close(engine->context);

@@ -323,9 +323,15 @@ static float plain(double value)
     return isnan(value) ? NAN : (float)value;
 }
 
+void place_decision(TfDecision *decision, TfVertex vertex)
+{
+    decision->x_cm = plain(vertex.x_cm);
+    decision->y_cm = plain(vertex.y_cm);
+    decision->z_cm = plain(vertex.z_cm);
+}
+
 void describe_candidate(const Candidate *candidate, const Occasion *around, TfDecision *decision)
 {
-    TfVertex vertex = vertex_of(candidate, around);
     decision->charge = candidate->charge;
     decision->mass_gev = plain(mass_of(candidate->momentum));
     decision->px_gev = plain(candidate->momentum.px_gev);
@@ -333,9 +339,7 @@ void describe_candidate(const Candidate *candidate, const Occasion *around, TfDe
     decision->pz_gev = plain(candidate->momentum.pz_gev);
     decision->missing_mass_gev = plain(mass_of(missing(candidate, around)));
     decision->quality = plain(candidate->quality);
-    decision->x_cm = plain(vertex.x_cm);
-    decision->y_cm = plain(vertex.y_cm);
-    decision->z_cm = plain(vertex.z_cm);
+    place_decision(decision, vertex_of(candidate, around));
     for (int32_t i = 0; i < candidate->track_count; i++) {
         decision->track_ids[i] = around->first_track_id + candidate->tracks[i];
         decision->has_track_id[i] = true;

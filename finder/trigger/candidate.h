@@ -95,5 +95,6 @@ void add_candidates(const Candidate *one, const Candidate *other, Candidate *sum
 
 /* Fills the decision's members that tell of its candidate. */
 void describe_candidate(const Candidate *candidate, const Occasion *around, TfDecision *decision);
+void place_decision(TfDecision *decision, TfVertex vertex);
 
 #endif

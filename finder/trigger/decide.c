@@ -1,7 +1,6 @@
 #include "finder/trigger/decide.h"
 
 #include "finder/base/hash.h"
-#include "finder/events/backlog.h"
 #include "finder/trigger/round.h"
 
 #include <math.h>
@@ -218,29 +217,26 @@ static bool try_lines(Round *round)
 }
 
 /* Lists the charged tracks of the round's events, and moves `members` past them. */
-static bool list_tracks(Round *round, const Member **members)
+static bool list_tracks(Round *round, const int32_t **members)
 {
     const TfTracks *batch = round->around.batch;
     size_t total = 0, count = 0;
     for (int32_t event = 0; event < round->event_count; event++)
         total += (size_t)round->around.events[event].n_tracks;
-    Listed *tracks = array_reset(&round->decider->tracks, total, sizeof *tracks, round->error);
+    Listed *tracks = array_reset(&round->decider->tracks, total + 1, sizeof *tracks, round->error);
     if (!tracks)
         return false;
-    for (int32_t event = 0; event < round->event_count; event++)
-        for (int32_t i = 0; i < round->around.events[event].n_tracks; i++) {
-            int32_t place = (int32_t)((*members)++->track - batch->tracks);
-            tracks[count++] = (Listed){place, (int16_t)event, 0};
-            __builtin_prefetch(&batch->tracks[place].charge); /* a GPU's results are in no cache */
-            __builtin_prefetch(&batch->particles[place]);
-            __builtin_prefetch(&batch->particles[place].target_chi2);
-        }
-    count = 0;
-    for (size_t i = 0; i < total; i++) {
-        int16_t charge = (int16_t)batch->tracks[tracks[i].place].charge;
-        tracks[count] = (Listed){tracks[i].place, tracks[i].event, charge};
-        count += charge != 0;
+    memset(tracks, 0, total * sizeof *tracks);
+    for (int32_t event = 0, first = 0; event < round->event_count;
+         first += round->around.events[event++].n_tracks)
+        tracks[first].event = (int16_t)event;
+    for (int32_t i = 0, event = 0; (size_t)i < total; i++) {
+        const int32_t place = (*members)[i];
+        event = tracks[i].event > event ? tracks[i].event : event;
+        tracks[count] = (Listed){place, (int16_t)event, batch->tracks[place].charge};
+        count += batch->tracks[place].charge != 0;
     }
+    *members += total;
     round->decider->tracks.count = count;
     return true;
 }
@@ -265,14 +261,14 @@ static bool list_events_and_v0s(Round *round, size_t *next_v0)
     return true;
 }
 
-bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const EventList *list, TfError *error)
+bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, EventList *list, TfError *error)
 {
-    const TfTracks *batch = &list->batch;
+    TfTracks *batch = &list->batch;
     Round round = {trigger, kind, decider, error, .around = {batch, list->first_track_id}};
     round.around.collision =
         trigger->beam_gev > 0 ? collision_at(trigger->beam_gev) : no_particle(0).momentum;
     decider->decisions.count = 0;
-    const Member *members = list->members;
+    const int32_t *members = list->members;
     for (size_t first = 0, next_v0 = 0; first < batch->event_count; first += ROUND_EVENTS) {
         size_t left = batch->event_count - first;
         round.around.events = batch->events + first;
@@ -280,58 +276,9 @@ bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const Ev
         if (!list_tracks(&round, &members) || !list_events_and_v0s(&round, &next_v0) || !try_lines(&round))
             return false;
     }
-    return true;
-}
-
-/* Splits the first `count` events off the list. */
-static EventList take_events(EventList *rest, size_t count)
-{
-    EventList taken = *rest;
-    TfTracks *batch = &rest->batch;
-    for (size_t i = 0; i < count; i++)
-        rest->members += batch->events[i].n_tracks;
-    size_t v0s = 0;
-    while (v0s < batch->v0_count && batch->v0s[v0s].event_id <= batch->events[count - 1].event_id)
-        v0s++;
-    *batch = batch_between(batch, (Border){.event_count = count, .v0_count = v0s}, end_of_batch(batch));
-    taken.batch.event_count = count;
-    return taken;
-}
-
-bool decide_in_shares(Decider deciders[MOST_SHARES], int32_t threads, const TfTrigger *trigger,
-                      const EventList *list, TfError *error)
-{
-    const int32_t shares = share_count(list->batch.event_count, threads);
-    EventList lists[MOST_SHARES], *rest = &lists[shares - 1];
-    *rest = *list;
-    for (int32_t i = 0; i < shares - 1; i++)
-        lists[i] = take_events(rest, list->batch.event_count / (size_t)shares);
-    SliceOutcome outcomes[MOST_SHARES];
-#pragma omp parallel for num_threads(shares)
-    for (int32_t i = 0; i < shares; i++)
-        outcomes[i].ok = decide(&deciders[i], trigger, TF_STREAM, &lists[i], &outcomes[i].error);
-    for (int32_t i = 0; i < shares; i++)
-        if (!went_well(&outcomes[i], error) ||
-            (i && !array_append(&deciders->decisions, deciders[i].decisions.items,
-                                deciders[i].decisions.count, sizeof(TfDecision), error)))
-            return false;
-    return true;
-}
-
-void decider_attach(const Decider *decider, TfTracks *batch)
-{
     batch->decision_count = decider->decisions.count;
     batch->decisions = decider->decisions.items;
-}
-
-void decider_renumber(Decider *decider, int64_t first_track_id, int64_t first_event_id)
-{
-    for (size_t i = 0; i < decider->decisions.count; i++) {
-        TfDecision *decision = (TfDecision *)decider->decisions.items + i;
-        decision->event_id += first_event_id;
-        for (int track = 0; track < TF_MAX_CANDIDATE_TRACKS && decision->has_track_id[track]; track++)
-            decision->track_ids[track] += first_track_id;
-    }
+    return true;
 }
 
 void decider_free(Decider *decider)

@@ -15,17 +15,8 @@ typedef struct {
     Array lists[MAX_SELECTIONS], choices[TF_MAX_CANDIDATE_TRACKS]; /* Listed */
 } Decider;
 
-/* Replaces decider->decisions with those on the events. */
-bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, const EventList *list,
-            TfError *error);
-
-/* The same for a stream, on up to so many threads, with a decider for each. The first gets all decisions. */
-bool decide_in_shares(Decider deciders[MOST_SHARES], int32_t threads, const TfTrigger *trigger,
-                      const EventList *list, TfError *error);
-
-/* Lends them to the batch. */
-void decider_attach(const Decider *decider, TfTracks *batch);
-void decider_renumber(Decider *decider, int64_t first_track_id, int64_t first_event_id);
+/* Lends the decisions on its events to the list, until the next call. */
+bool decide(Decider *decider, const TfTrigger *trigger, TfHitKind kind, EventList *list, TfError *error);
 void decider_free(Decider *decider);
 
 #endif

@@ -1,4 +1,5 @@
-/* Hands cuts down from the lines to the tracks, so that those of no use never become candidates. */
+/* What the lines ask for, so that tracks of no use never become candidates, and no vertex is fitted in vain.
+ */
 #include "finder/trigger/lines.h"
 
 #include <math.h>
@@ -41,4 +42,17 @@ void find_demands(TfTrigger *trigger)
              part++)
             all[part->selection].demand = looser(all[part->selection].demand, demand);
     }
+}
+
+bool needs_primary_vertices(const TfTrigger *trigger)
+{
+    enum { RARE_PRESCALE = 16 };
+    bool needs = false;
+    for (const Selection *own = trigger->selections + SOURCE_COUNT;
+         own < trigger->selections + trigger->count; own++) {
+        needs |= own->kinds & OF_EVENT && (own->limit_count || own->prescale < RARE_PRESCALE);
+        for (const Limit *limit = own->limits; limit < own->limits + own->limit_count; limit++)
+            needs |= strcmp(limit->quantity->name, "event_vertex_tracks") == 0;
+    }
+    return needs;
 }

@@ -40,6 +40,9 @@ struct TfTrigger {
 /* Once all selections are read. */
 void find_demands(TfTrigger *trigger);
 
+/* Whether a cut may read an event's primary vertex, or so many decisions give it that all are best fitted. */
+bool needs_primary_vertices(const TfTrigger *trigger);
+
 /* Reads a comparison, as "2.9 < mass_gev <= 3.3". Fails with the cause alone. */
 bool limit_parse(const char *text, Limit *limit, TfError *error);
 

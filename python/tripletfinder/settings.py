@@ -47,6 +47,7 @@ class Settings(TypedDict, total=False):
     covariance: bool
     hit_details: bool
     events: bool
+    primary_vertices: bool  # True by default
     v0s: bool
     kept_hits: bool
 

@@ -90,9 +90,20 @@ typedef struct {
     TfTrackStart start;
 } Made;
 
-static Member member_from(const Made *made, int64_t track_id)
+/* Valid until the next call. Each track's place is its member's, and the ids count from 100. */
+static EventList list_of(const Made *made, int32_t count)
 {
-    return (Member){.track = &made->track, .fit = &made->fit, .start = &made->start, .track_id = track_id};
+    static TfTrack tracks[MOST_TRACKS];
+    static TfTrackDetail details[MOST_TRACKS];
+    static TfTrackStart starts[MOST_TRACKS];
+    static int32_t members[MOST_TRACKS];
+    for (int32_t i = 0; i < count; i++) {
+        tracks[i] = made[i].track;
+        details[i].free = made[i].fit;
+        starts[i] = made[i].start;
+        members[i] = i;
+    }
+    return (EventList){{(size_t)count, .tracks = tracks, .details = details, .starts = starts}, members, 100};
 }
 
 /* The helix of a particle that is born at a point, from the centre of its circle. Its hits start 8 cm later.
@@ -166,13 +177,9 @@ static void slopes_match_differences(void)
 /* Valid until the next call. */
 static const Vertices *vertices_of(const Made *made, int32_t count)
 {
-    static Vertices vertices = {.cuts = &cuts};
-    Member members[8];
-    for (int32_t i = 0; i < count; i++)
-        members[i] = member_from(&made[i], 100 + i);
-    vertices_clear(&vertices);
-    CHECK(
-        vertices_add(&vertices, &settings, (TfEvent){.event_id = 7, .n_tracks = count}, 0, members, &error));
+    static Vertices vertices;
+    vertices_start(&vertices, &cuts, list_of(made, count));
+    CHECK(vertices_add(&vertices, &settings, (TfEvent){.event_id = 7, .n_tracks = count}, 0, &error));
     CHECK(vertices_finish(&vertices, &settings, &error));
     return &vertices;
 }
@@ -305,19 +312,18 @@ static void daughters_meet_across_interactions(void)
 {
     const double at_cm[AXES] = {8, 0, 4};
     Made made[] = {born_at(at_cm, 1, 0.5, 0.2, 0.25), born_at(at_cm, -1, 0.5, -0.2, 0.25)};
-    const Member members[] = {member_from(&made[0], 0), member_from(&made[1], 1)};
     made[0].track.sigma_t0_ns = 3;
     made[1].track.sigma_t0_ns = 1;
-    Vertices vertices = {.cuts = &cuts};
+    Vertices vertices = {0};
     for (made[1].track.t0_ns = 8; made[1].track.t0_ns < 30; made[1].track.t0_ns += 12)
         for (int neighbour = -1; neighbour < 2; neighbour++) { /* the one that belongs to another chunk */
-            vertices_clear(&vertices);
+            vertices_start(&vertices, &cuts, list_of(made, 2));
             for (int i = 0; i < 2; i++) {
                 int64_t time_ps = made[i].track.t0_ns * PS_PER_NS;
                 CHECK(i == neighbour
-                          ? vertices_add_neighbour(&vertices, time_ps, &members[i], 1, &error)
+                          ? vertices_add_neighbour(&vertices, time_ps, 1, &error)
                           : vertices_add(&vertices, &settings, (TfEvent){.event_id = 5 + i, .n_tracks = 1},
-                                         time_ps, &members[i], &error));
+                                         time_ps, &error));
             }
             CHECK(vertices_finish(&vertices, &settings, &error));
             CHECK(vertices.v0s.count == (made[1].track.t0_ns == 8 && neighbour != 1));
@@ -336,7 +342,6 @@ static void fits_depend_on_neither_neighbours_nor_vector(void)
 {
     enum { EVENTS = EVENTS_AT_ONCE + 99, LARGEST = 70 };
     static Made made[MOST_TRACKS];
-    static Member members[MOST_TRACKS];
     unsigned short seed[3] = {4, 5, 6};
     for (int i = 0; i < MOST_TRACKS; i++) {
         double flight_cm = i / 2 % 3 * 4;
@@ -344,16 +349,16 @@ static void fits_depend_on_neither_neighbours_nor_vector(void)
                           erand48(seed) - 0.5, erand48(seed) / 2);
         if (i % 7 == 0)
             made[i].fit.values[TF_Z0] = NAN;
-        members[i] = member_from(&made[i], i);
     }
-    Vertices alone = {.cuts = &cuts}, together = {.cuts = &cuts};
+    Vertices alone = {0}, together = {0};
+    const EventList list = list_of(made, MOST_TRACKS);
     for (settings.vector = TF_VECTOR_AUTO; settings.vector <= tf_fastest_vector(); settings.vector++) {
         bool is_first = settings.vector == TF_VECTOR_AUTO;
         Vertices *vertices = is_first ? &alone : &together;
-        vertices_clear(vertices);
+        vertices_start(vertices, &cuts, list);
         for (int32_t i = 0; i < EVENTS; i++) {
             TfEvent event = {.event_id = i, .n_tracks = i == 100 ? LARGEST : i % 11};
-            CHECK(vertices_add(vertices, &settings, event, 1000000L * i, &members[10L * i], &error));
+            CHECK(vertices_add(vertices, &settings, event, 1000000L * i, &error));
             if (is_first || i == EVENTS - 1)
                 CHECK(vertices_finish(vertices, &settings, &error));
         }

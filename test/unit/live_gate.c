@@ -128,6 +128,22 @@ static void the_clock_goes_back(int64_t by_ns, bool is_followed)
     gate_free(&trial.gate);
 }
 
+/* A batch starts with the time of the hit before it, on another tube or on the same. */
+static void a_tie_between_batches_is_waved_through(bool is_repeat)
+{
+    enum { SEAM = ROWS / 2 };
+    for (size_t row = 0; row < ROWS; row++)
+        set_row(row, (int64_t)row - (row == SEAM), true);
+    rows[SEAM].tube_id -= is_repeat;
+    Trial trial = start_trial();
+    feed(&trial, 0, SEAM, 1);
+    TfError error;
+    TfHits batch = {.count = ROWS - SEAM, .hits = rows + SEAM}, waved[2];
+    require(gate_wave_through(&trial.gate, &batch, SEAM, waved, &error), &error);
+    CHECK(!waved[1].count == is_repeat);
+    gate_free(&trial.gate);
+}
+
 int main(void)
 {
     for (int i = 0; i < 10; i++) {
@@ -139,6 +155,8 @@ int main(void)
         }
     }
     CHECK(waved_hits > ROWS);
+    a_tie_between_batches_is_waved_through(false);
+    a_tie_between_batches_is_waved_through(true);
     a_silence_lets_out_all_but_a_lone_leap();
     the_clock_goes_back(2 * (int64_t)RESET_NS, true);
     the_clock_goes_back(RESET_NS / 2, false);

@@ -15,7 +15,7 @@ static struct {
     TfTrack tracks[MOST_TRACKS];
     TfTrackDetail details[MOST_TRACKS];
     TfParticle particles[MOST_TRACKS];
-    Member members[MOST_TRACKS];
+    int32_t members[MOST_TRACKS];
     TfEvent events[MOST_EVENTS];
     TfV0 v0;
     TfV0Detail v0_detail;
@@ -45,7 +45,7 @@ static TfParticle *add_track(int8_t charge, float px_gev, float py_gev, float pz
     made.events[0].n_tracks++;
     made.tracks[i] = (TfTrack){.charge = charge, .n_hits = 20};
     made.details[i] = (TfTrackDetail){.free.covariance[TF_Z0][TF_Z0] = 1};
-    made.members[i] = (Member){.track = &made.tracks[i]};
+    made.members[i] = (int32_t)i;
     made.particles[i] = (TfParticle){.quality = 0.5F,
                                      .px_gev = px_gev,
                                      .py_gev = py_gev,
