@@ -282,10 +282,8 @@ static bool start(TfFinder *finder, TfStrategy strategy, TfError *error)
     plan->threads = or_else(settings->threads, omp_get_num_procs());
     plan->card = settings->card;
     plan->graph_dot_path = settings->graph_dot_path;
-    TfSizes usual = tf_default_sizes(strategy, settings->search, plan->threads);
-    if (strategy != TF_CPU && settings->trigger) /* its chunks spend half of their time on the host */
-        usual.chunks_in_flight += 4;
-    plan->sizes = tf_merge_sizes(settings->sizes[strategy], usual);
+    plan->sizes = tf_merge_sizes(settings->sizes[strategy],
+                                 tf_default_sizes(strategy, settings->search, plan->threads));
     engine->strategy = strategy == TF_CPU ? cpu_strategy() : gpu_strategy();
     return engine->strategy->open(plan, &engine->context, error) &&
            (finder->pipeline || (finder->pipeline = pipeline_open(engine, finder->receiver, error)));
