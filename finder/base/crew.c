@@ -22,8 +22,8 @@ struct Crew {
     pthread_cond_t called;
     Request *oldest; /* of those with a share left to take */
     bool closing;
-    int helper_count, most_helpers; /* they start as they are first needed */
-    int numbered_helpers;
+    int most_helpers, busy_helpers;
+    int helper_count, numbered_helpers; /* they start as they are first needed */
     pthread_t helpers[MAX_SLICES];
 };
 
@@ -61,11 +61,15 @@ static void *help(void *argument)
     Crew *crew = argument;
     pthread_mutex_lock(&crew->lock);
     const int helper = ++crew->numbered_helpers;
-    while (!crew->closing)
-        if (crew->oldest)
-            do_share(crew, crew->oldest, helper);
-        else
+    while (!crew->closing) {
+        if (!crew->oldest || crew->busy_helpers >= crew->most_helpers) {
             pthread_cond_wait(&crew->called, &crew->lock);
+            continue;
+        }
+        crew->busy_helpers++;
+        do_share(crew, crew->oldest, helper);
+        crew->busy_helpers--;
+    }
     pthread_mutex_unlock(&crew->lock);
     return NULL;
 }
@@ -73,10 +77,18 @@ static void *help(void *argument)
 Crew *crew_open(int threads, TfError *error)
 {
     Crew *crew = allocate_zeroed(1, sizeof *crew, error);
-    if (crew)
-        *crew = (Crew){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                       .most_helpers = slice_count(MAX_SLICES, 1, threads) - 1};
+    if (!crew)
+        return NULL;
+    *crew = (Crew){.lock = PTHREAD_MUTEX_INITIALIZER, .called = PTHREAD_COND_INITIALIZER};
+    crew_resize(crew, threads);
     return crew;
+}
+
+void crew_resize(Crew *crew, int threads)
+{
+    pthread_mutex_lock(&crew->lock);
+    crew->most_helpers = slice_count(MAX_SLICES, 1, threads) - 1;
+    pthread_mutex_unlock(&crew->lock);
 }
 
 /* Under the lock. A thread that cannot be started costs only speed. */
@@ -100,7 +112,7 @@ bool crew_share(Crew *crew, size_t items, int shares, Task task, void *context, 
                        .finished = PTHREAD_COND_INITIALIZER};
     pthread_mutex_lock(&crew->lock);
     *link_to(crew, NULL) = &request;
-    for (int share = 1; share < shares; share++)
+    for (int called = 0; called < shares - 1 && crew->busy_helpers + called < crew->most_helpers; called++)
         call_helper(crew);
     while (request.done < shares)
         if (request.taken < shares)

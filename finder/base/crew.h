@@ -18,6 +18,9 @@ typedef struct Crew Crew;
 /* `threads` counts the caller; 0 is one for each core. */
 Crew *crew_open(int threads, TfError *error);
 
+/* For the shares that are taken from now on. */
+void crew_resize(Crew *crew, int threads);
+
 /* For a crew that works beside other busy threads: more would only take turns with those. */
 static inline int half_of(int threads)
 {

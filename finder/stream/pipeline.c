@@ -416,11 +416,15 @@ bool pipeline_release_hits(Pipeline *pipeline, TfError *error)
     return unlock(pipeline, error);
 }
 
+/* As no more hits are read meanwhile, the last chunks get all cores. */
 static void lock_once_idle(Pipeline *pipeline)
 {
+    const Engine *engine = pipeline->engine;
+    crew_resize(engine->crew, engine->settings.threads);
     pthread_mutex_lock(&pipeline->lock);
     while (pipeline->delivered < pipeline->submitted)
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+    crew_resize(engine->crew, half_of(engine->settings.threads));
 }
 
 bool pipeline_vacate(Pipeline *pipeline, TfError *error)

@@ -313,7 +313,7 @@ static TfFinder *create(const TfSettings *settings, TfSink sink, void *context, 
         finder->events =
             events_open(&finder->engine.settings, &finder->engine.plan.physics, &finder->receiver, error);
     if ((settings->kind == TF_STREAM || finder->events) &&
-        (finder->engine.crew = crew_open(settings->threads, error)) &&
+        (finder->engine.crew = crew_open(half_of(settings->threads), error)) &&
         load_conditions(&finder->engine, settings->field_map, &finder->channels, error) &&
         (settings->strategy == TF_AUTO || start(finder, settings->strategy, error)))
         return finder;

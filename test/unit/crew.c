@@ -35,6 +35,7 @@ static void *call(void *argument)
     for (int round = 0; round < ROUNDS; round++) {
         int shares = 1 + round % 17;
         TfError error = {""};
+        crew_resize(crew, THREADS - round % THREADS);
         caller->first_failing = round % 23;
         bool ok = crew_share(crew, ITEMS, shares, visit, caller, &error);
         caller->is_wrong |=
