@@ -440,8 +440,9 @@ Backlog hit_files_backlog(HitFiles *files)
     if (files->pipe == NO_PIPE || ioctl(files->pipe, FIONREAD, &bytes) != 0)
         bytes = 0;
     int capacity = bytes ? fcntl(files->pipe, F_GETPIPE_SZ) : 0; /* negative for a socket */
+    size_t spooled = files->reader ? input_spooled_bytes(files->reader->input) : 0;
     pthread_mutex_unlock(&files->lock);
-    if (is_pipe && !bytes)
+    if (is_pipe && !bytes && !spooled)
         return NO_BACKLOG;
     return is_pipe && bytes < (capacity > 0 ? capacity : USUAL_PIPE_BYTES) / 2 ? SMALL_BACKLOG
                                                                                : LARGE_BACKLOG;

@@ -265,7 +265,10 @@ static bool deliver_live(HitSource *source)
     source->facts = hit_files_facts(source->files);
     const HitBuffer empty = hit_files_empty_buffer(source->files);
     uint64_t read_ns = clock_ns();
-    for (Slot *slot; (slot = claim_slot(source)) && !is_stopping(source);) {
+    for (Slot *slot; (slot = claim_slot(source));) {
+        /* A pipe's read fails by itself, once all is read that has left the pipe. */
+        if (is_stopping(source) && input_can_rewind(hit_files_reader(source->files)->input))
+            break;
         size_t count = 0;
         bool is_hurried = hit_files_backlog(source->files) == LARGE_BACKLOG;
         bool ok = hit_buffer_carry_over(&slot->buffer, &empty, 0, &source->error) &&

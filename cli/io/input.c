@@ -35,6 +35,7 @@ struct Input {
     Spool *spool;               /* of a busy pipe, or NULL */
     int64_t start_offset, offset, file_bytes;
     int64_t selected_begin, selected_end; /* the end is 0 unless there is a selection */
+    atomic_size_t spooled_bytes;
     atomic_bool interrupted;
     int top;
     Layer layers[MAX_LAYERS];
@@ -54,8 +55,11 @@ static bool wait_for_pipe(Input *input, int64_t deadline_ms, bool *ready, TfErro
 {
     *ready = false;
     while (!*ready) {
-        if (atomic_load(&input->interrupted))
-            return fail(error, "%s: reading was stopped", input->name);
+        if (atomic_load(&input->interrupted)) {
+            if (!input->spool) /* with a deadline, the caller has bytes to hand on first */
+                return deadline_ms != NO_DEADLINE || fail(error, "%s: reading was stopped", input->name);
+            spool_stop(input->spool); /* what it holds is gone from the pipe, so that is still read */
+        }
         int64_t left_ms = deadline_ms - now_ms();
         if (left_ms <= 0)
             break;
@@ -63,10 +67,11 @@ static bool wait_for_pipe(Input *input, int64_t deadline_ms, bool *ready, TfErro
         if (input->spool) {
             SpoolState state = spool_wait(input->spool, most_ms);
             *ready = state == SPOOL_READY;
-            if (state != SPOOL_ENDED)
-                continue;
-            spool_close(input->spool);
-            input->spool = NULL;
+            if (state == SPOOL_ENDED) {
+                spool_close(input->spool);
+                input->spool = NULL;
+            }
+            continue;
         }
         int events = poll(&(struct pollfd){input->descriptor, POLLIN, 0}, 1, most_ms);
         if (events < 0 && errno != EINTR)
@@ -84,7 +89,7 @@ static void watch_rate(Input *input)
     input->lap_offset = input->offset;
     input->lap_ms = now_ms();
     if (input->is_busy && input->crew && !input->top)
-        input->spool = spool_open(input->descriptor);
+        input->spool = spool_open(input->descriptor, &input->spooled_bytes);
 }
 
 static bool read_spool(Input *input, ByteRange *to, TfError *error)
@@ -374,6 +379,11 @@ void input_select(Input *input, int64_t begin, int64_t end)
     unstack_decoders(input);
     input->offset = input->selected_begin = begin;
     input->selected_end = end;
+}
+
+size_t input_spooled_bytes(const Input *input)
+{
+    return atomic_load(&input->spooled_bytes);
 }
 
 void input_interrupt(Input *input)

@@ -52,4 +52,7 @@ void input_select(Input *input, int64_t begin, int64_t end);
 /* From another thread: makes a read that waits on a pipe fail. */
 void input_interrupt(Input *input);
 
+/* From any thread: those that have left a busy pipe, and are yet to be read. */
+size_t input_spooled_bytes(const Input *input);
+
 #endif

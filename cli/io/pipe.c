@@ -22,6 +22,7 @@ typedef struct {
 
 struct Spool {
     int pipe, branch_count;
+    atomic_size_t *held_bytes;
     int oldest; /* the reader's */
     pthread_t thread;
     pthread_mutex_t lock; /* guards these two, and the branches' bytes */
@@ -75,10 +76,13 @@ static void *fill_branches(void *argument)
         spool->ended = taken < 0;
         if (taken > 0) {
             branch->bytes = (size_t)taken;
+            *spool->held_bytes += (size_t)taken;
             next = (next + 1) % BRANCHES;
         }
         pthread_cond_signal(&spool->filled);
     }
+    spool->ended = true;
+    pthread_cond_signal(&spool->filled);
     pthread_mutex_unlock(&spool->lock);
     return NULL;
 }
@@ -92,12 +96,13 @@ static void free_spool(Spool *spool)
     free(spool);
 }
 
-Spool *spool_open(int pipe)
+Spool *spool_open(int pipe, atomic_size_t *held_bytes)
 {
     Spool *spool = malloc(sizeof *spool);
     if (!spool)
         return NULL;
-    *spool = (Spool){pipe, .lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER};
+    *spool = (Spool){pipe, .held_bytes = held_bytes, .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .emptied = PTHREAD_COND_INITIALIZER};
     start_timed_condition(&spool->filled);
     while (spool->branch_count < BRANCHES && pipe2(spool->branches[spool->branch_count].ends, O_CLOEXEC) == 0)
         pipe_widen(spool->branches[spool->branch_count++].ends[WRITE_END]);
@@ -158,17 +163,23 @@ bool spool_read(Spool *spool, Crew *crew, char *to, size_t *count, TfError *erro
     }
     pthread_mutex_unlock(&spool->lock);
     *count -= left;
+    *spool->held_bytes -= *count;
     return crew_share(crew, 0, shares, empty_branch, &emptying, error);
+}
+
+void spool_stop(Spool *spool)
+{
+    pthread_mutex_lock(&spool->lock);
+    spool->closing = true;
+    pthread_cond_signal(&spool->emptied);
+    pthread_mutex_unlock(&spool->lock);
 }
 
 void spool_close(Spool *spool)
 {
     if (!spool)
         return;
-    pthread_mutex_lock(&spool->lock);
-    spool->closing = true;
-    pthread_cond_signal(&spool->emptied);
-    pthread_mutex_unlock(&spool->lock);
+    spool_stop(spool);
     pthread_join(spool->thread, NULL);
     free_spool(spool);
 }

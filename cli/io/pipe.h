@@ -5,6 +5,8 @@
 
 #include "finder/base/crew.h"
 
+#include <stdatomic.h>
+
 enum { HUGE_PAGE_BYTES = 1 << 21 };
 
 /* Gives it the room that needs no privilege, or as much as is allowed. */
@@ -19,8 +21,11 @@ bool pipe_disown(char *page, size_t bytes);
  * the last bytes are worked on, and many threads can read at once. */
 typedef struct Spool Spool;
 
-/* NULL where the system refuses. */
-Spool *spool_open(int pipe);
+/* NULL where the system refuses. It keeps the count of the bytes that it holds. */
+Spool *spool_open(int pipe, atomic_size_t *held_bytes);
+
+/* It takes no more from the pipe, and ends once it has been read. */
+void spool_stop(Spool *spool);
 
 /* SPOOL_ENDED: it is empty for good, and what else there is must be read from the pipe itself. */
 typedef enum { SPOOL_EMPTY, SPOOL_READY, SPOOL_ENDED } SpoolState;

@@ -103,6 +103,8 @@ static void call_helper(Crew *crew)
 
 bool crew_share(Crew *crew, size_t items, int shares, Task task, void *context, TfError *error)
 {
+    if (!shares)
+        return true;
     Request request = {.task = task,
                        .context = context,
                        .items = items,

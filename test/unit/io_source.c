@@ -2,6 +2,7 @@
  * several. */
 #include "cli/io/hit_file.h"
 #include "cli/io/hit_source.h"
+#include "cli/io/pipe.h"
 #include "test/unit/io_support.h"
 
 #include <sys/stat.h>
@@ -270,6 +271,26 @@ static void files_agree_on_energies_where_those_are_read(void)
     hit_buffer_release(&hits);
 }
 
+static void a_stopped_spool_gives_up_all_that_it_took(void)
+{
+    int ends[2];
+    atomic_size_t held = 0;
+    char text[8] = "";
+    size_t count = sizeof text;
+    TfError error;
+    Crew *crew = crew_open(1, &error);
+    Spool *spool = crew && pipe(ends) == 0 ? spool_open(ends[0], &held) : NULL;
+    if (!CHECK(spool != NULL))
+        return;
+    CHECK(write(ends[1], "hits", 4) == 4 && spool_wait(spool, 60000) == SPOOL_READY && held == 4);
+    spool_stop(spool);
+    CHECK(spool_wait(spool, 0) == SPOOL_READY && spool_read(spool, crew, text, &count, &error));
+    CHECK(count == 4 && strcmp(text, "hits") == 0 && held == 0 && spool_wait(spool, 60000) == SPOOL_ENDED);
+    spool_close(spool);
+    crew_close(crew);
+    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+}
+
 int main(void)
 {
     for (int kind = TF_STREAM; kind <= TF_EVENT_DRIFTS; kind++) {
@@ -286,6 +307,7 @@ int main(void)
     an_unknown_tube_is_named();
     a_live_pipe_yields_what_is_settled(false);
     a_live_pipe_yields_what_is_settled(true);
+    a_stopped_spool_gives_up_all_that_it_took();
     counting_ids_are_left_out();
     return checks_result();
 }
