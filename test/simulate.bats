@@ -270,6 +270,18 @@ through_rings() {
     near "$(mean particles "\$10 ^ 2 / 0.126 ^ 2")" 1 0.2
 }
 
+@test "--surroundings adds an inner wall, a frame beside the gap and an end cap, which take their share of the energy" {
+    # A muon of 1 GeV/c loses 56 MeV/c in a radiation length.
+    lost_mev() {
+        simulate --events 40 --gun mu+ -B 0 --material 0 --ideal --with energy-loss --truth-at first-hit "$@"
+        mean particles '1000 * (sqrt($21 ^ 2 + $22 ^ 2 + $23 ^ 2) - $5 * sqrt(1 + $6 ^ 2))'
+    }
+    added_mev() { awk -v with="$(lost_mev "$@" --surroundings)" -v without="$(lost_mev "$@")" 'BEGIN { print with - without }'; }
+    near "$(added_mev --pt 1 --tan-lambda 0 --phi 0)" 0.34 0.05
+    near "$(added_mev --pt 1 --tan-lambda 0 --phi 0 --target -1.9,30,0)" 0 0
+    near "$(added_mev --pt 0.01 --tan-lambda -100 --phi 0 --target 20,0,215)" 36 4
+}
+
 @test "the gun keeps to its ranges, and the vertex to the target" {
     tubes_at 30,0
     simulate -g tubes.csv --events 300 --gun pi+,p --per-event 2 --pt 0.5:0.7 --phi -1:0 --tan-lambda 1:2 --ideal \

@@ -51,6 +51,7 @@ static const char help[] =
     "      --signal-fraction F    of the events, shared evenly by those signals and the file [1]\n"
     "Detector:\n"
     "      --material X0          radiation lengths before the first layer [0.1]\n"
+    "      --surroundings         adds the tracker's inner wall, frame and end plates, and end caps\n"
     "      --resolution-scale F   times the tubes' 87 to 188 um [1]\n"
     "      --efficiency E         of a tube, from 0 to 1 [0.99]\n"
     "      --noise-khz RATE       of each tube [0.5]\n"
@@ -116,6 +117,7 @@ enum {
     HEPMC,
     SIGNAL_FRACTION,
     MATERIAL,
+    SURROUNDINGS,
     RESOLUTION_SCALE,
     EFFICIENCY,
     NOISE_KHZ,
@@ -159,6 +161,7 @@ static const struct option options[] = {
     {"hepmc", required_argument, NULL, HEPMC},
     {"signal-fraction", required_argument, NULL, SIGNAL_FRACTION},
     {"material", required_argument, NULL, MATERIAL},
+    {"surroundings", no_argument, NULL, SURROUNDINGS},
     {"resolution-scale", required_argument, NULL, RESOLUTION_SCALE},
     {"efficiency", required_argument, NULL, EFFICIENCY},
     {"noise-khz", required_argument, NULL, NOISE_KHZ},
@@ -369,6 +372,7 @@ static bool settle(Request *request, TfError *error)
     /* Scripts that use only the options of 0.1.0 may count the columns. */
     request->settings.writes_deposits =
         !given[NO_EDEP] && (given[EDEP] || given[SIGNAL] || given[HEPMC] || given[FIELD_MAP]);
+    request->settings.has_surroundings = given[SURROUNDINGS];
     request->wanted[EFFECT_TARGET_SIZE] |= given[TARGET_SIZE];
     request->wanted[EFFECT_RESOLUTION] |= given[RESOLUTION_SCALE];
     request->wanted[EFFECT_INEFFICIENCY] |= given[EFFICIENCY];

@@ -26,6 +26,8 @@ bool simulated_detector_init(SimulatedDetector *detector, const SimulationSettin
     double target_z_cm = table->cell_radii_cm ? settings->target_cm.z : 0;
     detector->material =
         material_map(detector->cells, table->count, settings->inner_material_x0, target_z_cm);
+    if (settings->has_surroundings)
+        add_surroundings(&detector->material, detector->cells, table->count);
     return tube_grid_build(&detector->grid, detector->cells, table->count, error);
 }
 

@@ -1,5 +1,7 @@
 #include "cli/simulate/material.h"
 
+#include <string.h>
+
 #define GRAMS_PER_CM2_PER_X0 28.0
 #define BETHE_GEV_PER_X0 (0.1535e-3 * 0.5 * GRAMS_PER_CM2_PER_X0) /* K/2 times Z/A */
 #define EXCITATION_GEV 100e-9
@@ -7,6 +9,9 @@
 #define AIR_X0_PER_CM 3.3e-5
 #define STRAWS_X0_PER_CM 5.2e-4   /* PANDA's: 4.6e-4 a tube, and a track crosses 1.13 tubes a cm */
 #define OPEN_CELLS_X0_PER_CM 3e-5 /* a light gas and its wires */
+#define FRAME_X0_PER_CM 0.01      /* a millimetre of aluminium, spread over a centimetre */
+#define END_CAP_GAP_CM 15         /* from the tubes */
+#define SOFT_ELECTRON_GEV 0.02
 #define LEAST_KINETIC_GEV 1e-4
 #define LEAST_DELTA_RAY_GEV 5e-4
 #define LEAST_RADIATED_SHARE 0.01
@@ -62,9 +67,32 @@ MaterialMap material_map(const Cell *cells, size_t count, double inner_material_
                 {{outer_cm + 5, outer_cm + 8}, z_cm, 0.06},
                 {{outer_cm + 15, outer_cm + 21}, z_cm, 0.2},
             },
+        .shell_count = BARREL_SHELLS,
         .end_radius_cm = outer_cm + 21,
         .end_z_cm = z_cm,
     };
+}
+
+/* A plate is spread over a whole step, or paths would miss it. */
+void add_surroundings(MaterialMap *map, const Cell *cells, size_t count)
+{
+    const Range across_cm = map->shells[0].radius_cm, along_cm = map->shells[0].z_cm;
+    const Shell added[MOST_SHELLS - BARREL_SHELLS] = {
+        {{across_cm.low - 1, across_cm.low}, along_cm, 0.006},
+        {across_cm, {along_cm.low - 4, along_cm.low}, 0.012},
+        {across_cm, {along_cm.high, along_cm.high + 4}, 0.012},
+        {across_cm, {along_cm.low - 20, along_cm.low - 16}, 0.2},
+        {{across_cm.low, map->end_radius_cm}, {along_cm.high + 96, along_cm.high + 100}, 0.15},
+    };
+    memcpy(map->shells + BARREL_SHELLS, added, sizeof added);
+    map->shell_count = MOST_SHELLS;
+    map->end_z_cm = (Range){along_cm.low - 20, along_cm.high + 100};
+
+    double gap_cm = INFINITY;
+    for (const Cell *cell = cells; cell < cells + count; cell++)
+        gap_cm = lesser(gap_cm, fabs(cell->centre_cm.x) - cell->radius_cm);
+    if (gap_cm > 1)
+        map->frame_x_cm = (Range){gap_cm - 1, gap_cm};
 }
 
 double material_x0_per_cm(const MaterialMap *map, const Vector *position_cm)
@@ -73,11 +101,13 @@ double material_x0_per_cm(const MaterialMap *map, const Vector *position_cm)
            z_cm = position_cm->z;
     if (radius_cm2 < 1)
         return 0; /* the beam pipe's vacuum */
-    for (const Shell *shell = map->shells; shell < map->shells + SHELL_COUNT; shell++)
+    bool is_in_frame =
+        fabs(position_cm->x) > map->frame_x_cm.low && fabs(position_cm->x) < map->frame_x_cm.high;
+    for (const Shell *shell = map->shells; shell < map->shells + map->shell_count; shell++)
         if (radius_cm2 < shell->radius_cm.high * shell->radius_cm.high &&
             radius_cm2 >= shell->radius_cm.low * fabs(shell->radius_cm.low) && z_cm >= shell->z_cm.low &&
             z_cm < shell->z_cm.high)
-            return shell->x0_per_cm;
+            return shell == map->shells && is_in_frame ? FRAME_X0_PER_CM : shell->x0_per_cm;
     return AIR_X0_PER_CM;
 }
 
@@ -89,6 +119,11 @@ bool material_out_of_reach(const MaterialMap *map, const Motion *motion, double 
         double gap_cm =
             greater(map->shells[0].radius_cm.low - radius_cm, radius_cm - map->shells[0].radius_cm.high);
         if (gap_cm * GEV_PER_TESLA_CM * fabs(field_tesla) > SPIRAL_REACH_RADII * motion->momentum_gev)
+            return true;
+        /* Nor does a soft one leave an end cap, where without energy loss it would make others for ever. */
+        bool is_beyond = at.z < map->shells[0].z_cm.low - END_CAP_GAP_CM ||
+                         at.z > map->shells[0].z_cm.high + END_CAP_GAP_CM;
+        if (map->shell_count > BARREL_SHELLS && is_beyond && motion->momentum_gev < SOFT_ELECTRON_GEV)
             return true;
     }
     return (at.z > map->end_z_cm.high && direction.z >= 0) ||

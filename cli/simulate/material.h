@@ -17,16 +17,21 @@ typedef struct {
     double x0_per_cm;
 } Shell;
 
-enum { SHELL_COUNT = 8 };
+enum { BARREL_SHELLS = 8, MOST_SHELLS = BARREL_SHELLS + 5 };
 
 typedef struct {
-    Shell shells[SHELL_COUNT]; /* the first holds the tubes */
-    double end_radius_cm;      /* nothing comes back from beyond these */
+    Shell shells[MOST_SHELLS]; /* the first holds the tubes */
+    int shell_count;
+    Range frame_x_cm;     /* the plates on either side of the gap between its halves; or empty */
+    double end_radius_cm; /* nothing comes back from beyond these */
     Range end_z_cm;
 } MaterialMap;
 
 /* Lays the rest of the detector around the given tubes, and the vertex detector around the target. */
 MaterialMap material_map(const Cell *cells, size_t count, double inner_material_x0, double target_z_cm);
+
+/* Adds the thinner and the more distant parts, from which particles enter the tubes by unusual ways. */
+void add_surroundings(MaterialMap *map, const Cell *cells, size_t count);
 
 double material_x0_per_cm(const MaterialMap *map, const Vector *position_cm);
 

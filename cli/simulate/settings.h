@@ -68,7 +68,7 @@ typedef struct {
     LayerDrifts drifts; /* none: PandaRoot's */
     CellShape cell_shape;
     double noisy_tube_khz, wire_speed_cm_per_ns; /* a speed of 0 is off */
-    bool truth_at_first_hit, writes_deposits;
+    bool has_surroundings, truth_at_first_hit, writes_deposits;
     bool with[EFFECT_COUNT];
 } SimulationSettings;
 
