@@ -18,8 +18,7 @@ enum {
     MAX_TRACK_HITS = 64, /* a search stops following a track here */
     MIN_TRACK_HITS = 6,
     MAX_STEPS = 112,
-    FIT_ROUNDS = 3,  /* the most fits that one particle gets */
-    FIT_QUEUES = 48, /* in each round, of like fits */
+    FIT_QUEUES = 48, /* of like fits, in each round of the particles' */
     AZIMUTH_BINS = 8,
     DEPTH_BINS = 1024,
     SLICE_HITS = 256, /* also the number of bins of each kind in a slice */
@@ -400,9 +399,10 @@ typedef enum { MADE_ONCE, WITH_SKEWLETS /* made once, if at all */, EACH_PASS, W
     ARRAY(Joint, joints, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
     ARRAY(FoundDetail, found_details, TRACK_DETAILS * ROOM(TRACKS)) \
     ARRAY(FoundEnds, found_ends, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
-    ARRAY(Inquiry, inquiries, PARTICLES * ROOM(TRACKS)) \
+    ARRAY(int32_t, reported, PARTICLES * ROOM(TRACKS))                   /* those in the final order, */ \
+    ARRAY(Inquiry, inquiries, PARTICLES * ROOM(TRACKS))                  /* and beside them */ \
+    ARRAY(Sketch, sketches, PARTICLES * ROOM(TRACKS)) \
     ARRAY(int32_t, queues, PARTICLES * ROOM(TRACKS) * 2 * FIT_QUEUES)    /* of this round and the next */ \
-    ARRAY(Sketch, sketches, PARTICLES * ROOM(TRACKS))                    /* in the final order */ \
     LIST(TRACK_HITS, "track-hits", int32_t, found_hits, 0.9f, MADE_ONCE) /* indices into Chunk.ordered */ \
     ARRAY(int32_t, found_marks, PARTICLES * ROOM(TRACK_HITS))            /* of followed tracks */ \
     ARRAY(Pulse, pulses, PARTICLES * ROOM(TRACK_HITS)) \
@@ -499,6 +499,9 @@ typedef struct {
     Pose last;
     bool is_from_target;
 } FoundEnds;
+
+/* The rounds of the particles' fits. A track's direction is chosen before the turning one. */
+enum { PLAIN_ROUND, FIRST_ROUND, TURNING_ROUND = FIRST_ROUND + 2, FIT_ROUNDS = TURNING_ROUND + 2 };
 
 /* finder/stages/particles/records.h */
 typedef struct Pulse Pulse;

@@ -16,7 +16,7 @@ WARMING_STEPS = 200
 
 class Examples(NamedTuple):
     clues: Floats
-    is_right: Floats
+    is_right: Floats  # a column for each of the network's outputs
     weight: Floats
 
 
@@ -33,7 +33,7 @@ def train(
 ) -> list[Floats]:
     """By Adam on the cross-entropy, whose optimum is the true probability."""
     mean, width = examples.clues.mean(axis=0), examples.clues.std(axis=0) + 0.05
-    clues, sizes = (examples.clues - mean) / width, (len(mean), units, units // 2, 1)
+    clues, sizes = (examples.clues - mean) / width, (len(mean), units, units // 2, examples.is_right.shape[1])
     weights = examples.weight / (BATCH * examples.weight.mean())
     layers = [
         random.normal(0, ins**-0.5, (ins + 1, outs)).astype(np.float32) for ins, outs in pairwise(sizes)
@@ -43,7 +43,7 @@ def train(
         chosen = random.integers(len(clues), size=BATCH)
         rate = RATE * min(step / WARMING_STEPS, 1 - step / steps)
         *inputs, chances = run(layers, clues[chosen])
-        blame = (chances - examples.is_right[chosen, None]) * weights[chosen, None]
+        blame = (chances - examples.is_right[chosen]) * weights[chosen, None]
         for layer, speed, power, fed in reversed(list(zip(layers, speeds, powers, inputs, strict=True))):
             gradient = np.vstack([blame.sum(axis=0), fed.T @ blame])
             blame = blame @ layer[1:].T * (fed > 0) if fed is not inputs[0] else blame
@@ -56,11 +56,14 @@ def train(
 
 
 def calibration(layers: list[Floats], examples: Examples) -> list[dict[str, str]]:
-    chances = run(layers, examples.clues)[-1][:, 0]
+    """Of all outputs together."""
+    chances = run(layers, examples.clues)[-1]
     table = []
     for low, high in pairwise((0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 1)):
-        weights = examples.weight * ((chances > low) & (chances <= high))
-        given, right = (values @ weights / max(weights.sum(), 1) for values in (chances, examples.is_right))
+        weights = examples.weight[:, None] * ((chances > low) & (chances <= high))
+        given, right = (
+            np.vdot(values, weights) / max(weights.sum(), 1) for values in (chances, examples.is_right)
+        )
         table.append(
             {"held out": f"{weights.sum():.0f}", "mean given": f"{given:.3f}", "share right": f"{right:.3f}"}
         )

@@ -1,6 +1,6 @@
 /* Linked into the program by bench/train-quality, for its networks. For the one that CLUES_OF names, it
- * writes the clues to the file CLUES_PATH, and gives their row, counted from 1. The search's networks put a
- * hit of each of two tracks after their clues. It takes one thread. */
+ * writes the clues to the file CLUES_PATH, and gives their row, counted from 1. Those that are asked about
+ * pairs put a hit of each track after their clues. It takes one thread. */
 #include "finder/events/v0_quality.h"
 #include "finder/stages/particles/quality.h"
 #include "finder/stages/select/clues.h"
@@ -16,6 +16,8 @@ static const char *name_of(int32_t clue_count)
         return "kin";
     case WORTH_CLUES:
         return "worth";
+    case JUNCTION_CLUES:
+        return "junction";
     case DIRECTION_CLUES:
         return "direction";
     case TRACK_CLUES:

@@ -12,8 +12,8 @@ WINDOWS_GEV = {
 
 
 def rated_tracks(stem: str, path: str) -> pd.DataFrame:
-    """With each one's particle as true_*, the one that gave it most hits as main_id, and is_sound as
-    docs/particles.md defines it."""
+    """With the particle that gave each most hits as main_id and true_*, and as particle_id too if it matches;
+    and with is_sound as docs/particles.md defines it."""
     owner = pd.read_csv(f"{stem}.truth.csv", index_col="hit_id").particle_id
     particles = pd.read_csv(f"{stem}.particles.csv", index_col="particle_id")
     particles["hits"] = owner.value_counts()
@@ -28,7 +28,7 @@ def rated_tracks(stem: str, path: str) -> pd.DataFrame:
     tracks = tracks.assign(main_id=shares.particle_id, main_hits=shares.shared)
     shares = shares[shares.shared > LEAST_PURITY * tracks.n_hits[shares.index]]
     shares = shares.assign(is_best=~shares.particle_id.duplicated())
-    tracks = tracks.join(shares).join(particles.add_prefix("true_"), on="particle_id")
+    tracks = tracks.join(shares).join(particles.add_prefix("true_"), on="main_id")
     is_found = tracks.is_best.eq(True) & (2 * tracks.shared > tracks.true_hits.clip(upper=ONE_CROSSING_HITS))
     born_gev = np.hypot(tracks.true_px_gev, tracks.true_py_gev)
     error = np.minimum(abs(tracks.pt_gev / tracks.true_pt_gev - 1), abs(tracks.pt_gev / born_gev - 1))
@@ -41,6 +41,7 @@ def rated_v0s(tracks: pd.DataFrame, path: str) -> pd.DataFrame:
     v0s = pd.read_csv(path)
     one, other = (tracks.loc[v0s[f"{sign}_track_id"]].reset_index() for sign in ("positive", "negative"))
     are_sisters = (one.true_origin == "decay") & (one.true_charge == 1) & (other.true_charge == -1)
+    are_sisters &= one.particle_id.notna() & other.particle_id.notna()
     are_sisters &= (one.true_event_id == other.true_event_id) & (
         one.true_parent_g4_id == other.true_parent_g4_id
     )

@@ -81,6 +81,23 @@ share() {
     within_bounds "$(AMONG='cell("n_hits") > 15' share 'cell("charge") == 1 && cell("species") == "p"')" 'share > 85'
 }
 
+@test "slow antiprotons are not taken for protons that fly in, from the target or from a decay" {
+    local source
+    for source in "pbar --pt 0.3:0.4" "Lambdabar --pt 0.4:0.6"; do
+        # shellcheck disable=SC2086 # several words
+        simulate_sample -q --events 100 --by-event time --edep --gun $source --tan-lambda 0:0.5 --without interactions
+        find_tracks --particles -o tracks.csv s.hits.csv
+        within_bounds "$(AMONG='cell("n_hits") > 15 && cell("species") == "p"' share 'cell("charge") == -1')" 'share > 95'
+    done
+}
+
+@test "what comes out of the matter around the tubes gets its charge" {
+    simulate_sample -q --events 600 --by-event time --edep --gun pi+,pi- --pt 1:2 --tan-lambda 0:1 --material 0 --surroundings \
+        --truth-at first-hit
+    find_tracks --particles --material 0 -o tracks.csv s.hits.csv
+    within_bounds "$("$TRIPLETFINDER" score --json s tracks.csv)" 'charge_secondary > 88'
+}
+
 @test "pions have kinks only if they may decay" {
     local pions=(-q --by-event time --gun "pi+,pi-" -B 0.7 --pt 0.1 --tan-lambda 0:0.5 --material 0 --ideal --with "resolution,scattering,energy-loss,flight-time")
     simulate_sample "${pions[@]}" --events 200

@@ -7,7 +7,7 @@
 
 #define MASS_DOUBT_GEV 0.001f
 
-WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, MIDDLE_UNITS)] = {
+WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, MIDDLE_UNITS, 1)] = {
 #include "finder/events/v0_weights.inc"
 };
 

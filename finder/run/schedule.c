@@ -31,15 +31,25 @@ static bool is_left_out(const Physics *physics, int32_t when, int32_t pass)
            (when & IF_DETAILS && !physics->track_details && !physics->hit_details);
 }
 
+static void add_step(Schedule *schedule, int32_t stage, int32_t pass)
+{
+    int32_t index = schedule->step_count++;
+    schedule->steps[index] = (Step){(uint8_t)stage, (uint8_t)rows[stage].list, (uint8_t)pass, (uint8_t)index};
+}
+
 /* Adds the rows that run in this part of the schedule. */
 static void add_steps(Schedule *schedule, const Physics *physics, int32_t part, int32_t pass)
 {
     for (int32_t stage = 0; stage < STAGE_COUNT; stage++) {
-        int32_t when = rows[stage].when, rounds = when & IN_ROUNDS ? FIT_ROUNDS : 1;
-        for (int32_t round = 0; round < rounds && when & part && !is_left_out(physics, when, pass); round++) {
-            int32_t index = schedule->step_count++;
-            schedule->steps[index] =
-                (Step){(uint8_t)stage, (uint8_t)rows[stage].list, (uint8_t)(pass + round), (uint8_t)index};
+        int32_t when = rows[stage].when;
+        if (!(when & part) || when & AMID_ROUNDS || is_left_out(physics, when, pass))
+            continue;
+        if (!(when & IN_ROUNDS))
+            add_step(schedule, stage, pass);
+        for (int32_t round = FIRST_ROUND; when & IN_ROUNDS && round < FIT_ROUNDS; round++) {
+            if (round == TURNING_ROUND)
+                add_step(schedule, STAGE_choose_direction, pass);
+            add_step(schedule, stage, round);
         }
     }
 }

@@ -2,7 +2,7 @@
  * their way through the C interface. Usage: particles STREAM.hits.csv, with edep_kev */
 #include "cli/io/hit_source.h"
 #include "finder/base/hash.h"
-#include "finder/stages/particles/reading.h"
+#include "finder/stages/particles/quality.h"
 #include "test/unit/check.h"
 
 #include <stdlib.h>
@@ -130,6 +130,81 @@ static void test_dedx_ignores_a_knock_on(void)
     CHECK_NEAR(expf(log_kev_per_cm), 3, 0.03);
 }
 
+/* Hits 10 cm apart that each tell the time to 2 ns, and come 0.1 ns a cm later than the route has it. */
+static void test_pace_is_the_slope_of_the_times(void)
+{
+    Timing sums = {{0}, {0}};
+    Pace pace;
+    for (int32_t hit = 0; hit < 3; hit++) {
+        float side = hit % 2 ? 1.0f : -1.0f, path = 10.0f * (float)hit;
+        Reading at = {.distance_cm = side * 0.2f, .drift = {0.2f + 0.005f * (3 + 0.1f * path), 0.005f}};
+        add_timing(&at, (Stance){side, 1e4f}, path, &sums);
+    }
+    note_timing(&sums, &pace);
+    CHECK_NEAR(pace.sigmas_per_ns_per_cm, sqrt(200) / 2, 1e-3);
+    CHECK_NEAR(pace.time_pull / pace.sigmas_per_ns_per_cm, 0.1, 1e-3);
+}
+
+/* One ends at (0, 0) along x, on a circle of 20 cm about (0, 20). A quarter of a turn on, at (20, 20), it
+ * heads along y. The other leaves there along x, and has its first hit at (50, -10), a quarter of its own
+ * turn on. */
+static void test_two_ends_meet_where_their_circles_cross(void)
+{
+    const float ns_per_cm = sqrtf(2) / LIGHT_CM_PER_NS, quarter_rad = PI_RAD / 2;
+    const Sketch parent = {.has_slope = true, .ends = {{.time_ns = -2}, {0, 0, 5, 1, 0, 1 / 20.0f, 1, 0}}},
+                 daughter = {.has_slope = true,
+                             .ends = {{50, -10, 5 + 50 * quarter_rad, 0, 1, 1 / 30.0f, -1,
+                                       50 * quarter_rad * ns_per_cm},
+                                      {.time_ns = 9}}};
+    Continuation own = continuation_of(&bunch.physics, &parent, LAST_END, 0),
+                 other = continuation_of(&bunch.physics, &daughter, FIRST_END, 0);
+    Junction at = junction_of(&own, &other);
+    CHECK_NEAR(at.place.x_cm, 20, 1e-2);
+    CHECK_NEAR(at.place.y_cm, 20, 1e-2);
+    CHECK_NEAR(at.gap_cm + at.z_gap_cm, 0, 1e-2);
+    CHECK_NEAR(at.late_ns[2], 0, 1e-2);
+    float cos_turn = 1;
+    Kink kink = kink_at(&own, &other, &at, &cos_turn);
+    CHECK_NEAR(kink.rad, PI_RAD / 3, 1e-3);
+    CHECK_NEAR(kink.z_cm, 5 + 20 * quarter_rad, 1e-2);
+}
+
+static void test_pulses_come_in_turn_with_their_wires(void)
+{
+    enum { COUNT = 7 };
+    Pulse stored[COUNT];
+    OwnWire wires[COUNT], wire;
+    Landing landing;
+    for (int32_t i = 0; i < COUNT; i++) {
+        stored[i] = (Pulse){.time_ns = (float)i, .place = 3 * i % COUNT};
+        wires[3 * i % COUNT].x_cm = (float)i;
+    }
+    const Pulses backwards = {stored + COUNT - 1, wires, &landing, -1, COUNT - 1};
+    for (int32_t way = -1; way <= 1; way += 2) {
+        int32_t hit = way > 0 ? 0 : COUNT - 1;
+        for (begin_pulses(&backwards, hit, way); hit >= 0 && hit < COUNT; hit += way)
+            CHECK(take_pulse(&backwards, hit, way, &wire).time_ns == COUNT - 1 - hit &&
+                  wire.x_cm == COUNT - 1 - hit);
+    }
+}
+
+/* A unit that has died in the training leaves a zero. */
+static bool ends_on_a_weight(const float *end)
+{
+    return end[-1] != 0 || end[-2] != 0 || end[-3] != 0 || end[-4] != 0;
+}
+
+/* C would fill up a table of weights that was trained for fewer clues, and end it on zeros. */
+static void test_networks_have_all_their_weights(void)
+{
+#define HAS_LAST(weights) CHECK(ends_on_a_weight((weights) + sizeof(weights) / sizeof *(weights)))
+    HAS_LAST(kin_weights);
+    HAS_LAST(worth_weights);
+    HAS_LAST(junction_weights);
+    HAS_LAST(direction_weights);
+    HAS_LAST(track_weights);
+}
+
 typedef struct {
     uint64_t digest;
     size_t count, identified;
@@ -200,6 +275,10 @@ int main(int argc, char **argv)
     test_loss_of_a_slow_proton();
     test_smoother_fits_a_line();
     test_dedx_ignores_a_knock_on();
+    test_pace_is_the_slope_of_the_times();
+    test_two_ends_meet_where_their_circles_cross();
+    test_pulses_come_in_turn_with_their_wires();
+    test_networks_have_all_their_weights();
     test_bad_maps();
     HitBuffer input = {0};
     TfError error;

@@ -4,20 +4,24 @@
 
 #include "finder/stages/simt/numbers.h"
 
-/* In the first hidden layer; the second has half as many. The search can afford only the narrow one, and the
- * host's V0s the middle one. */
+/* In the first hidden layer; the second has half as many. The search can afford only the narrow one, and
+ * pairs of tracks the middle one. */
 enum { WIDE_UNITS = 48, MIDDLE_UNITS = 32, NARROW_UNITS = 16 };
 
 /* Layer by layer: the units' biases, and then their weights for each input in turn. */
-#define WEIGHT_COUNT(clues, units) (((clues) + 1) * (units) + ((units) + 2) * (units) / 2 + 1)
+#define WEIGHT_COUNT(clues, units, outputs)                                                                  \
+    (((clues) + 1) * (units) + ((units) + 1) * ((units) / 2) + ((units) / 2 + 1) * (outputs))
 
 #ifdef __CUDACC__
 #define WEIGHTS alignas(16) static __device__ const float
 #define UNROLL_UNITS UNROLL
 #define UNROLL_VECTORS UNROLL
+#define UNROLL_INPUTS                                                                                        \
+    _Pragma("unroll 4") /* their loads then wait together; all would not fit its instruction cache */
 #else
 #define WEIGHTS static const float
 #define UNROLL_UNITS
+#define UNROLL_INPUTS
 #define UNROLL_VECTORS _Pragma("GCC unroll 6")
 #endif
 
@@ -40,7 +44,7 @@ INLINE const float *feed(const float *weights, const float *inputs, int32_t inpu
     UNROLL_UNITS
     for (int32_t unit = 0; unit < unit_count; unit++)
         units[unit] = weights[unit];
-    NO_UNROLL /* a GPU fetches weights faster than instructions */
+    UNROLL_INPUTS
     for (int32_t input = 0; input < input_count; input++) {
         UNROLL_VECTORS
         for (int32_t unit = 0; unit < unit_count; unit++)
@@ -63,12 +67,19 @@ INLINE void limit_clues(float *clues, int32_t clue_count)
         clues[i] = clamp(clues[i], -10.0f, 10.0f);
 }
 
-INLINE float log_odds_of(const float *weights, int32_t units, const float *clues, int32_t clue_count)
+INLINE void run_network(const float *weights, int32_t units, const float *clues, int32_t clue_count,
+                        float *log_odds, int32_t output_count)
 {
-    float first[WIDE_UNITS], second[WIDE_UNITS / 2], log_odds = 0.0f;
+    alignas(16) float first[WIDE_UNITS], second[WIDE_UNITS / 2];
     weights = feed(weights, clues, clue_count, 0.0f, first, units);
     weights = feed(weights, first, units, 0.0f, second, units / 2);
-    feed(weights, second, units / 2, -50.0f, &log_odds, 1);
+    feed(weights, second, units / 2, -50.0f, log_odds, output_count);
+}
+
+INLINE float log_odds_of(const float *weights, int32_t units, const float *clues, int32_t clue_count)
+{
+    float log_odds = 0.0f;
+    run_network(weights, units, clues, clue_count, &log_odds, 1);
     return log_odds;
 }
 

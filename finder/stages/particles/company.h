@@ -2,38 +2,11 @@
 #ifndef PARTICLES_COMPANY_H
 #define PARTICLES_COMPANY_H
 
-#include "finder/stages/fit/network.h"
-#include "finder/stages/fit/places.h"
-#include "finder/stages/particles/records.h"
+#include "finder/stages/particles/junction.h"
 
-#define FAR_CM2 1e5f
-enum { HEARD_AT_ONCE = 24 };
-
-/* From one end of a track to the nearest end of another: the last hit of one from the target, or either end
- * of any other. Time counts as a length. */
-typedef struct {
-    float from_target_cm2, other_cm2;
-} Contacts;
-
-typedef struct {
-    float in_time, from_target_in_time;
-    float late_sum_ns, late_weight; /* against the tracks from the target, the nearest in time above all */
-    float longer_twin;              /* the least unlikeness of a track with more hits */
-    Contacts first, last;
-    int32_t daughter; /* the rank of the track that starts nearest to its last hit, or -1 */
-} Company;
-
-INLINE int32_t reported_track_count(const Bunch *bunch)
-{
-    return bunch->output.tally->needed[LIST_TRACKS] - bunch->output.tally->unreported_tracks;
-}
-
-/* When light would have left the target to be there with the particle. */
-INLINE float latest_start_ns(const Physics *physics, const Pose *pose)
-{
-    float way_cm = quick_root(radius2_cm2(pose) + square(pose->z_cm - physics->target.z_cm));
-    return physics->t0_known ? pose->time_ns : mad(way_cm, -1 / LIGHT_CM_PER_NS, pose->time_ns);
-}
+#define FAR_UNLIKE 1e5f
+#define NO_COLLISION_NS (-1e3f)
+enum { NEAR_ENDS = 24, RATED_JUNCTIONS = 2 };
 
 /* 0 for two arcs of one circle, and large for unlike ones. Either may run the other way. */
 INLINE float unlikeness(const Pose *one, const Pose *other)
@@ -46,17 +19,13 @@ INLINE float unlikeness(const Pose *one, const Pose *other)
            reciprocal(mad(bend, bend, mad(other_bend, other_bend, 1e-12f)));
 }
 
-INLINE float contact_cm2(const Pose *own, const Pose *other, float seeds_apart_ns, float z_share)
-{
-    float dx_cm = own->x_cm - other->x_cm, dy_cm = own->y_cm - other->y_cm,
-          dz_cm = z_share * (own->z_cm - other->z_cm);
-    return mad(dx_cm, dx_cm,
-               mad(dy_cm, dy_cm,
-                   mad(dz_cm, dz_cm, square(0.5f * (seeds_apart_ns + own->time_ns - other->time_ns)))));
-}
+/* Of a track's t0 against those of the tracks from the target, the nearest in time above all. */
+typedef struct {
+    float sum_ns, weight;
+} Lateness;
 
 /* Returns whether it is near enough in time to be of the same collision. */
-INLINE bool hear_track(const Sketch *own, const Sketch *other, Company *company)
+INLINE bool hear_track(const Sketch *own, const Sketch *other, Lateness *lateness, Company *company)
 {
     int32_t seeds_ticks = own->seed_ticks - other->seed_ticks, hits = other->hits;
     float later_ns = ns_of(seeds_ticks) + own->t0_ns - other->t0_ns;
@@ -71,72 +40,90 @@ INLINE bool hear_track(const Sketch *own, const Sketch *other, Company *company)
         float weight = in_time * reciprocal(other->t0_ns2 + 1.0f) *
                        (own->is_from_target || later_ns > -3.0f ? 1.0f : 0.1f);
         company->from_target_in_time += in_time;
-        company->late_weight += weight;
-        company->late_sum_ns = mad(weight, later_ns, company->late_sum_ns);
+        lateness->weight += weight;
+        lateness->sum_ns = mad(weight, later_ns, lateness->sum_ns);
     }
-    return magnitude(later_ns) < 25.0f;
+    return magnitude(later_ns) < 20.0f;
 }
 
-INLINE void meet_track(const Sketch *own, const Sketch *other, int32_t other_rank, Company *company)
+/* The least remote of the ends that one may have met, as twice the rank and the end; -1 for none. */
+typedef struct {
+    int32_t ends[RATED_JUNCTIONS];
+    float remoteness_cm[RATED_JUNCTIONS];
+} Partners;
+
+INLINE void note_partner(int32_t end, float remoteness_cm, Partners *partners)
 {
-    float seeds_ns = ns_of(own->seed_ticks - other->seed_ticks);
-    Pose first = other->first, last = other->last;
-    if (other->hits >= own->hits)
-        company->longer_twin = lesser(unlikeness(&own->first, &first), company->longer_twin);
-    float z_share = own->has_slope && other->has_slope ? 0.4f : 0.05f;
-    float to_first_cm2 = contact_cm2(&own->first, &last, seeds_ns, z_share),
-          to_last_cm2 = contact_cm2(&own->last, &last, seeds_ns, z_share);
-    if (other->is_from_target) {
-        company->first.from_target_cm2 = lesser(to_first_cm2, company->first.from_target_cm2);
-        company->last.from_target_cm2 = lesser(to_last_cm2, company->last.from_target_cm2);
-        return;
+    UNROLL
+    for (int32_t i = 0; i < RATED_JUNCTIONS; i++) {
+        int32_t other = partners->ends[i];
+        float others_cm = partners->remoteness_cm[i];
+        if (remoteness_cm < others_cm) {
+            partners->ends[i] = end, partners->remoteness_cm[i] = remoteness_cm;
+            end = other, remoteness_cm = others_cm;
+        }
     }
-    float sister_cm2 = contact_cm2(&own->first, &first, seeds_ns, z_share),
-          daughter_cm2 = contact_cm2(&own->last, &first, seeds_ns, z_share);
-    if (lesser(to_last_cm2, daughter_cm2) < company->last.other_cm2)
-        company->daughter = daughter_cm2 < to_last_cm2 ? other_rank : -1;
-    company->first.other_cm2 = lesser(lesser(to_first_cm2, sister_cm2), company->first.other_cm2);
-    company->last.other_cm2 = lesser(lesser(to_last_cm2, daughter_cm2), company->last.other_cm2);
 }
 
-/* The sketches are in the order of their seeds. `own` may be turned against the one at its rank. */
-INLINE Company company_of(const Bunch *bunch, const Sketch *own, int32_t rank)
+/* The sketches are in the order of their seeds. */
+INLINE Company company_of(const Bunch *bunch, int32_t rank)
 {
-    const Sketch *sketches = bunch->output.sketches;
+    const Physics *physics = &bunch->physics;
+    const Sketch *sketches = bunch->output.sketches, *own = &sketches[rank];
     const int32_t reach_ticks = COMPANY_NS * TICKS_PER_NS, count = reported_track_count(bunch);
-    const Contacts none = {FAR_CM2, FAR_CM2};
-    Company company = {0, 0, 0, 0, FAR_CM2, none, none, -1};
-    int32_t first = rank;
+    const Continuation ends[2] = {continuation_of(physics, own, FIRST_END, own->seed_ticks),
+                                  continuation_of(physics, own, LAST_END, own->seed_ticks)};
+    const Partners nobody = {{-1, -1}, {NO_JUNCTION_CM, NO_JUNCTION_CM}};
+    Partners partners[2] = {nobody, nobody};
+    const Junctions none = {
+        {NO_JUNCTION_ODDS, NO_JUNCTION_ODDS, NO_JUNCTION_ODDS, NO_JUNCTION_ODDS, NO_JUNCTION_ODDS},
+        0,
+        0,
+        0,
+        {0, 0, 0, 0}};
+    Company company = {0, 0, NO_COLLISION_NS, FAR_UNLIKE, {none, none}};
+    Lateness lateness = {0.0f, 0.0f};
+    int32_t first = rank, near[NEAR_ENDS], near_count = 0;
     NO_UNROLL
     while (first && own->seed_ticks - sketches[first - 1].seed_ticks < reach_ticks)
         first = later(first - 8, 0);
-    /* Few are met, and the threads of a warp do that together. */
+    /* Few are near, and the threads of a warp meet those together. One that is long and from the target began
+     * there. */
     NO_UNROLL
-    for (; first < count && sketches[first].seed_ticks - own->seed_ticks < reach_ticks;
-         first += HEARD_AT_ONCE) {
-        uint32_t near = 0;
-        NO_UNROLL
-        for (int32_t i = 0; i < HEARD_AT_ONCE; i++)
-            if (first + i < count && first + i != rank)
-                near |= (uint32_t)hear_track(own, &sketches[first + i], &company) << i;
-        NO_UNROLL
-        for (; near; near &= near - 1) {
-            int32_t other = first + count_bits((int32_t)(~near & (near - 1)));
-            meet_track(own, &sketches[other], other, &company);
-        }
+    for (; first < count && sketches[first].seed_ticks - own->seed_ticks < reach_ticks; first++) {
+        const Sketch *other = &sketches[first];
+        if (first == rank || !hear_track(own, other, &lateness, &company) || near_count + 2 > NEAR_ENDS)
+            continue;
+        near[near_count++] = 2 * first + LAST_END;
+        if (!other->is_from_target || other->hits < LONG_TRACK_HITS)
+            near[near_count++] = 2 * first + FIRST_END;
     }
+    NO_UNROLL
+    for (int32_t i = 0; i < near_count; i++) {
+        const Sketch *other = &sketches[near[i] / 2];
+        const Continuation others = continuation_of(physics, other, near[i] % 2, own->seed_ticks);
+        if (other->hits >= own->hits)
+            company.longer_twin =
+                lesser(unlikeness(&ends[FIRST_END].pose, &others.pose), company.longer_twin);
+        UNROLL
+        for (int32_t end = FIRST_END; end <= LAST_END; end++)
+            note_partner(near[i], junction_of(&ends[end], &others).remoteness_cm, &partners[end]);
+    }
+    NO_UNROLL
+    for (int32_t i = 0; i < 2 * RATED_JUNCTIONS; i++) {
+        int32_t end = i % 2, other = partners[end].ends[i / 2];
+        if (other >= 0)
+            rate_junction(bunch, own, end, &sketches[other / 2], other % 2, &company.ends[end]);
+    }
+    if (lateness.weight > 0.0f)
+        company.collision_ns = own->t0_ns - lateness.sum_ns / lateness.weight;
     return company;
 }
 
-/* Of the track's t0, after its collision's. */
-INLINE float lateness_ns(const Company *company)
+/* Of a time, after the collision's. */
+INLINE float lateness_ns(const Company *company, float time_ns)
 {
-    return company->late_weight > 0.0f ? company->late_sum_ns / company->late_weight : 100.0f;
-}
-
-INLINE float contact_clue(float cm2)
-{
-    return size_clue(0.5f * quick_root(cm2));
+    return clamp(time_ns - company->collision_ns, -100.0f, 100.0f);
 }
 
 #endif

@@ -3,137 +3,176 @@
 #ifndef PARTICLES_DIRECTION_H
 #define PARTICLES_DIRECTION_H
 
-#include "finder/stages/fit/network.h"
+#include "finder/stages/particles/company.h"
 #include "finder/stages/particles/trials.h"
 
-enum { ROUTE_CLUES = 15, SHARED_CLUES = 24, PIECE_WAY_CLUES = 6 + 2 * HANDOVER_CLUES };
-enum { DIRECTION_CLUES = SHARED_CLUES + 2 * ROUTE_CLUES + PIECE_WAY_CLUES };
+enum {
+    END_CLUES = 12 + JUNCTIONS_CLUES,
+    SHARED_CLUES = 31,
+    PACE_CLUES = 6,
+    PIECE_WAY_CLUES = 6 + 2 * HANDOVER_CLUES
+};
+enum { DIRECTION_CLUES = SHARED_CLUES + 2 * (END_CLUES + PACE_CLUES) + PIECE_WAY_CLUES };
 
-WEIGHTS direction_weights[WEIGHT_COUNT(DIRECTION_CLUES, WIDE_UNITS)] = {
+WEIGHTS direction_weights[WEIGHT_COUNT(DIRECTION_CLUES, WIDE_UNITS, 1)] = {
 #include "finder/stages/particles/direction_weights.inc"
 };
 
-INLINE float target_clue(const Explanation *way)
+/* How well the track may have begun beyond this end. */
+INLINE void describe_end(const Bunch *bunch, const Sketch *sketch, int32_t end, const Company *company,
+                         float *clues)
 {
-    return size_clue(way->target_chi2 >= 0.0f ? way->target_chi2 : 1e3f);
-}
-
-INLINE void describe_start(const Bunch *bunch, const Explanation *way, float *clues)
-{
+    const Physics *physics = &bunch->physics;
     const Terrain *terrain = &bunch->detector.terrain;
-    const Premise *premise = &way->premise;
-    const Pose *first = &premise->first;
-    const float own[ROUTE_CLUES] = {
-        depth_of(terrain, first),
-        outward_share(first),
-        0.1f * room_to_end_cm(terrain, first),
-        premise->has_slope ? 0.025f * first->z_cm : 0.0f,
-        signed_clue(first->tan_lambda),
-        size_clue(300.0f * magnitude(first->curvature_per_cm)),
-        0.5f * target_clue(way),
-        size_clue(radius_at(&way->free.pose)),
-        signed_clue(premise->has_slope ? 0.2f * way->free.pose.z_cm : 0.0f),
-        size_clue(way->cost / to_real(premise->hit_count)),
-        to_real(premise->kink_hit != 0),
-        to_real(premise->is_from_target),
-        size_clue(0.25f * to_real(premise->hit_count)),
-        size_clue(100.0f * momentum_doubt_of(&way->start)),
-        to_real(first->curvature_per_cm * to_real(bunch->physics.field.sign) < 0.0f)};
-    UNROLL
-    for (int32_t i = 0; i < ROUTE_CLUES; i++)
-        clues[i] = own[i];
+    const Continuation own = continuation_of(physics, sketch, end, sketch->seed_ticks);
+    const Wire target = {physics->target.x_cm, physics->target.y_cm};
+    Pose pose = own.pose;
+    pose.time_ns = own.middle_ns - own.half_ns;
+    float path = path_beyond(&own, target);
+    clues[0] = depth_of(terrain, &pose);
+    clues[1] = outward_share(&pose);
+    clues[2] = 0.1f * room_to_end_cm(terrain, &pose);
+    clues[3] = own.has_slope ? 0.025f * pose.z_cm : 0.0f;
+    clues[4] = signed_clue(pose.tan_lambda);
+    clues[5] = size_clue(300.0f * magnitude(pose.curvature_per_cm));
+    clues[6] = size_clue(magnitude(pose.x_cm));
+    clues[7] = size_clue(magnitude(wires_apart_cm(target, own.centre) - own.radius_cm));
+    clues[8] = own.has_slope ? signed_clue(0.2f * (z_after(&own, path) - physics->target.z_cm)) : 0.0f;
+    clues[9] = signed_clue(0.1f * path);
+    clues[10] = signed_clue(0.5f * lateness_ns(company, latest_start_ns(physics, &pose)));
+    clues[11] = signed_clue(0.5f * lateness_ns(company, mad(-own.ns_per_cm, path, pose.time_ns)));
+    describe_junctions(terrain, &company->ends[end], clues + END_CLUES - JUNCTIONS_CLUES);
 }
 
 /* The longest other piece of the track, which it has most likely flown to. */
 INLINE void describe_next_piece(const Bunch *bunch, int32_t index, float *clues)
 {
     const ChunkOutput *output = &bunch->output;
-    const FoundTrack *first = &output->found[index], *next = NULL;
-    NO_UNROLL
-    for (int32_t at = joint_of(bunch, index).later_pieces - 1; at >= 0; at = output->joints[at].next - 1) {
-        const FoundTrack *piece = &output->found[at];
-        if (has_helix(piece) && (!next || piece->hit_count > next->hit_count ||
-                                 (piece->hit_count == next->hit_count && piece->order < next->order)))
-            next = piece;
-    }
-    if (!next)
+    const int32_t piece = next_piece_of(bunch, index);
+    if (piece < 0)
         return;
+    const FoundTrack *first = &output->found[index], *next = &output->found[piece];
     const Outline *own = &output->outlines[output->joints[index].rank],
-                  *other = &output->outlines[output->joints[next - output->found].rank];
+                  *other = &output->outlines[output->joints[piece].rank];
     float seeds_ns = seeds_apart_ns(next, first);
-    bool is_alike = first->helix.curvature_per_cm * next->helix.curvature_per_cm > 0.0f;
-    clues[0] = size_clue(0.1f * to_real(next->hit_count)) * (is_alike ? 1.0f : -1.0f);
-    clues[1] = to_real(next->kind == TF_TRACK_PROMPT) * (is_alike ? 1.0f : -1.0f);
+    float alike = first->helix.curvature_per_cm * next->helix.curvature_per_cm > 0.0f ? 1.0f : -1.0f;
+    clues[0] = alike * size_clue(0.1f * to_real(next->hit_count));
+    clues[1] = alike * to_real(next->kind == TF_TRACK_PROMPT);
     clues[2] = signed_clue(0.5f * (seeds_ns + other->glance.age_ns - own->glance.age_ns));
-    clues[3] = signed_clue(other->last.time_ns - other->first.time_ns) * (is_alike ? 1.0f : -1.0f);
-    clues[4] = signed_clue(20.0f * (other->last.curvature_per_cm / other->first.curvature_per_cm - 1.0f)) *
-               (is_alike ? 1.0f : -1.0f);
+    clues[3] = alike * signed_clue(other->last.time_ns - other->first.time_ns);
+    clues[4] =
+        alike * signed_clue(20.0f * (other->last.curvature_per_cm / other->first.curvature_per_cm - 1.0f));
     clues[5] = size_clue(0.1f * to_real(next->hit_count));
     describe_handovers(&bunch->physics, &own->first, &own->last, other, seeds_ns, first->has_z && next->has_z,
                        clues + 6);
 }
 
+/* By how many sigmas time passes as the route has it, and not backwards; and the log odds of that. */
+INLINE float time_odds(const Pace *pace, float ns_per_cm, float *sigmas)
+{
+    float flight_sigmas = pace->sigmas_per_ns_per_cm * ns_per_cm;
+    *sigmas = ns_per_cm > 0.0f ? pace->time_pull + flight_sigmas : 0.0f;
+    return 2.0f * flight_sigmas * *sigmas;
+}
+
+/* `sense` is -1 for a route against the track's. Returns the log odds by its times. */
+INLINE float describe_pace(const Pace *pace, float ns_per_cm, float sense, float *clues)
+{
+    float sigmas = 0.0f, odds = sense * time_odds(pace, ns_per_cm, &sigmas);
+    clues[0] = sense * sigmas;
+    clues[1] = signed_clue(odds);
+    clues[2] = size_clue(pace->sigmas_per_ns_per_cm * ns_per_cm);
+    clues[3] = sense * pace->loss_slope * reciprocal(pace->loss_width + 1e-3f);
+    clues[4] = size_clue(0.01f * pace->loss_width);
+    clues[5] = sense * signed_clue(pace->own_loss_slope);
+    return odds;
+}
+
+/* That it flew as the search has it. */
+INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Explanation *way,
+                                      const Company *company)
+{
+    const int32_t index = bunch->output.reported[rank];
+    const Sketch *own = &bunch->output.sketches[rank];
+    const Physics *physics = &bunch->physics;
+    const Premise *premise = &way->premise;
+    const SecondArc second = bunch->output.inquiries[rank].second_arc;
+    const Pose *start = &premise->first, *end = &own->ends[LAST_END];
+    const bool has_dedx = way->dedx.weight > 0.0f;
+    const float per_hit = reciprocal(to_real(premise->hit_count));
+    float clues[DIRECTION_CLUES] = {
+        0.0f, /* for both arcs' times */
+        size_clue(0.1f * second.hits),
+        second.sense * size_clue(0.1f * second.hits),
+        size_clue(second.cost_per_hit),
+        second.sense * signed_clue(20.0f * second.shrinking),
+        size_clue(to_real(bunch->output.found[index].hit_count - premise->hit_count)),
+        to_real(way->hits.side_changes) * per_hit,
+        size_clue(to_real(arc_hits_of(bunch, index) - premise->hit_count)),
+        size_clue(0.1f * to_real(joint_of(bunch, index).later_hits)),
+        signed_clue(end->time_ns - start->time_ns),
+        signed_clue(20.0f * (magnitude(end->curvature_per_cm / start->curvature_per_cm) - 1.0f)),
+        signed_clue(20.0f * (way->last.curvature_per_cm / start->curvature_per_cm - 1.0f)),
+        size_clue(way->hits.path_cm * magnitude(start->curvature_per_cm)),
+        to_real(premise->has_slope),
+        to_real(physics->t0_known),
+        to_real(has_dedx),
+        way->identity.probabilities[TF_ELECTRON],
+        way->identity.probabilities[TF_PROTON],
+        has_dedx ? 0.5f * way->dedx.log_kev_per_cm : 0.0f,
+        signed_clue(way->dedx.rise_pull),
+        premise->has_slope ? signed_clue(0.2f * (end->z_cm - start->z_cm) * start->tan_lambda) : 0.0f,
+        size_clue(company->from_target_in_time),
+        0.5f * size_clue(way->target_chi2 >= 0.0f ? way->target_chi2 : 1e3f),
+        size_clue(way->cost * per_hit),
+        to_real(premise->kink_hit != 0),
+        to_real(premise->is_from_target),
+        size_clue(0.25f * to_real(premise->hit_count)),
+        size_clue(100.0f * momentum_doubt_of(&way->start)),
+        to_real(start->curvature_per_cm * to_real(physics->field.sign) < 0.0f),
+        to_real(was_followed(physics, &bunch->output.found[index])),
+        size_clue(to_real(way->hits.skewed))};
+    NO_UNROLL
+    for (int32_t which = FIRST_END; which <= LAST_END; which++)
+        describe_end(bunch, own, which, company, clues + SHARED_CLUES + which * END_CLUES);
+    float *paces = clues + SHARED_CLUES + 2 * END_CLUES;
+    float odds = describe_pace(&way->pace, flight_ns_per_cm_at(physics, start, mass_gev_of(premise->species)),
+                               1.0f, paces);
+    clues[0] =
+        0.3f * (odds + describe_pace(&second.pace, second.ns_per_cm, second.sense, paces + PACE_CLUES));
+    describe_next_piece(bunch, index, clues + DIRECTION_CLUES - PIECE_WAY_CLUES);
+    return judge(direction_weights, WIDE_UNITS, clues, DIRECTION_CLUES);
+}
+
 INLINE bool choose_direction_wants(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
-    return rank < reported_track_count(bunch) && bunch->output.sketches[rank].has_two_ways;
+    const Sketch *sketch = &bunch->output.sketches[rank];
+    return rank < reported_track_count(bunch) && sketch->hits && !sketch->is_plain;
 }
 
-/* The two routes have the same hits, or are the first and the last arc. */
+/* A long track that does not come back points at the target by no chance. The network is not asked, as it
+ * would rather have a slow antiproton be a proton that flies in. */
+INLINE bool has_left_target(const Bunch *bunch, int32_t rank)
+{
+    const Sketch *own = &bunch->output.sketches[rank];
+    const Explanation *way = &bunch->output.inquiries[rank].best;
+    return own->is_from_target && own->hits == way->premise.hit_count && own->hits >= LONG_TRACK_HITS &&
+           way->hits.believed_skewed >= LEAST_SKEWED_HITS && outward_share(&way->last) > 0.3f;
+}
+
+/* Between two rounds of fits. */
 INLINE void choose_direction(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
-    const int32_t index = bunch->output.sketches[rank].found;
-    Inquiry *inquiry = &bunch->output.inquiries[index];
-    const Explanation *onward = &inquiry->ways[ONWARD], *backward = &inquiry->ways[BACKWARD];
-    const Pose *start = &onward->premise.first, *end = &backward->premise.first;
-    int32_t later_hits = arc_hits_of(bunch, index) - onward->premise.hit_count;
-    bool has_dedx = onward->dedx.weight > 0.0f;
-    Sketch own = sketch_of(bunch, index, onward);
-    own.last = *end;
-    own.t0_ns = lesser(latest_start_ns(&bunch->physics, start), latest_start_ns(&bunch->physics, end));
-    own.is_from_target = false;
-    const Company company = company_of(bunch, &own, rank);
-    const float collision_ns = own.t0_ns - lateness_ns(&company);
-    float clues[DIRECTION_CLUES] = {
-        later_hits ? 0.0f : signed_clue(backward->cost - onward->cost),
-        to_real(!later_hits),
-        size_clue(to_real(later_hits)),
-        signed_clue(end->time_ns - start->time_ns),
-        signed_clue(20.0f * (magnitude(end->curvature_per_cm / start->curvature_per_cm) - 1.0f)),
-        size_clue(onward->hits.path_cm * magnitude(onward->start.pose.curvature_per_cm)),
-        to_real(onward->premise.has_slope),
-        to_real(bunch->physics.t0_known),
-        to_real(has_dedx),
-        onward->identity.probabilities[TF_ELECTRON],
-        onward->identity.probabilities[TF_PROTON],
-        has_dedx ? 0.5f * onward->dedx.log_kev_per_cm : 0.0f,
-        signed_clue(onward->dedx.rise_pull),
-        onward->premise.has_slope && backward->premise.has_slope
-            ? signed_clue(0.2f * (end->z_cm - start->z_cm) * start->tan_lambda)
-            : 0.0f,
-        size_clue(0.1f * to_real(joint_of(bunch, index).later_hits)),
-        size_clue(company.from_target_in_time),
-        contact_clue(company.first.from_target_cm2),
-        contact_clue(company.last.from_target_cm2),
-        contact_clue(company.first.other_cm2),
-        contact_clue(company.last.other_cm2),
-        signed_clue(0.5f * (latest_start_ns(&bunch->physics, start) - collision_ns)),
-        signed_clue(0.5f * (latest_start_ns(&bunch->physics, end) - collision_ns)),
-        signed_clue(onward->start.pose.time_ns - collision_ns),
-        signed_clue(backward->start.pose.time_ns - collision_ns)};
-    describe_next_piece(bunch, index, clues + DIRECTION_CLUES - PIECE_WAY_CLUES);
-    describe_start(bunch, onward, clues + SHARED_CLUES);
-    describe_start(bunch, backward, clues + SHARED_CLUES + ROUTE_CLUES);
-    inquiry->direction_probability = judge(direction_weights, WIDE_UNITS, clues, DIRECTION_CLUES);
-}
-
-/* Once the direction is chosen; NULL for a stub, and where no fit holds. A fit can stray from its tubes and
- * settle there, by disowning their hits. */
-INLINE const Explanation *verdict_of(const Inquiry *inquiry)
-{
-    const Explanation *way = &inquiry->ways[inquiry->direction_probability < 0.5f ? BACKWARD : ONWARD];
-    return is_explained(way) && 2 * way->hits.met >= way->premise.hit_count ? way : NULL;
+    Inquiry *inquiry = &bunch->output.inquiries[rank];
+    const Company company = inquiry->company = company_of(bunch, rank);
+    inquiry->direction_probability =
+        has_left_target(bunch, rank) ? NAN : direction_probability_of(bunch, rank, &inquiry->best, &company);
+    if (inquiry->direction_probability < 0.5f)
+        plan_turn(bunch, rank);
+    else
+        plan_trial(bunch, rank, TURNING_ROUND, inquiry->tried, &inquiry->best);
 }
 
 #endif

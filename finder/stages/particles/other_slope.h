@@ -71,11 +71,15 @@ INLINE OtherSlope find_other_slope(const StereoHits *room, const SkewedList *lis
             gain[line] = list->chi2;
         }
         NO_UNROLL
-        for (int32_t i = 0; i < list->count; i++) {
-            StereoHit hit = room->hits[i];
+        for (int32_t first = 0; first < list->count; first += LOADS_AT_ONCE) {
             UNROLL
-            for (int32_t line = 0; line < 4; line++)
-                gain[line] -= skewed_chi2(&hit, z_cm[line], rise[line]);
+            for (int32_t i = first; i < first + LOADS_AT_ONCE; i++) {
+                StereoHit hit = room->hits[earlier(i, list->count - 1)];
+                hit.weight_per_cm2 = i < list->count ? hit.weight_per_cm2 : 0.0f;
+                UNROLL
+                for (int32_t line = 0; line < 4; line++)
+                    gain[line] -= skewed_chi2(&hit, z_cm[line], rise[line]);
+            }
         }
         UNROLL
         for (int32_t line = 0; line < 4; line++)

@@ -4,8 +4,8 @@
 
 #include "finder/stages/particles/quality.h"
 
-#define KINK_GAP_CM 4.0f  /* between the hits of a parent and its daughter */
-#define SIDE_DEGREES 1.3f /* of freedom, that a hit without a side hides; by simulation */
+#define LEAST_DECAY_ODDS (-0.85f) /* 30%; most of the others are collisions that left one daughter */
+#define SIDE_DEGREES 1.3f         /* of freedom, that a hit without a side hides; by simulation */
 
 INLINE TfParticle unmeasured_particle(void)
 {
@@ -43,11 +43,12 @@ INLINE int32_t degrees_of_freedom(const Physics *physics, const Explanation *bes
     return later(best->hits.believed - parameters + (premise->is_from_target ? 1 + (skewed > 1) : 0), 0);
 }
 
-INLINE void write_track(const Bunch *bunch, const Explanation *best, int32_t rank)
+/* Returns it too. */
+INLINE TfTrack write_track(const Bunch *bunch, const Explanation *best, int32_t rank)
 {
     const Physics *physics = &bunch->physics;
     const Premise *premise = &best->premise;
-    TfTrack *track = &bunch->output.tracks[rank];
+    const TfTrack *track = &bunch->output.tracks[rank];
     Estimate held = premise->is_from_target ? best->start : best->free;
     if (premise->is_from_target)
         walk_to_beam_line(bunch, mass_gev_of(premise->species), &held);
@@ -68,15 +69,17 @@ INLINE void write_track(const Bunch *bunch, const Explanation *best, int32_t ran
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
         found.variances[row] = reported.covariance[row][row];
-    *track = describe_track(physics, bunch->chunk.header->origin_ns, &found, track->first_hit);
-    track->event_id = found.seed_ticks;
+    TfTrack fitted = describe_track(physics, bunch->chunk.header->origin_ns, &found, track->first_hit);
+    fitted.event_id = found.seed_ticks;
+    bunch->output.tracks[rank] = fitted;
     if (physics->particle_details) {
         bunch->output.starts[rank] =
-            start_at(&bunch->detector, track, bunch->output.pulses[premise->first_pulse].place);
+            start_at(&bunch->detector, &fitted, bunch->output.pulses[premise->first_pulse].place);
         FoundFit free = found_fit_of(physics, &best->free, premise->has_slope);
         describe_fit(physics, &found, &reported, &bunch->output.details[rank].reported);
         describe_fit(physics, &found, &free, &bunch->output.details[rank].free);
     }
+    return fitted;
 }
 
 /* Of a track that keeps the search's helix. It has only its variances, and takes no part in vertices. */
@@ -119,23 +122,14 @@ INLINE void write_momentum(const Physics *physics, const Explanation *best, TfPa
         particle->p_gev_as[species] *= p_gev / own_gain;
 }
 
-/* All but its quality. */
-INLINE TfParticle particle_of(const Physics *physics, const Inquiry *inquiry, const Explanation *best,
-                              const TfTrack *track)
+/* All that its own fit says, but for a kink. */
+INLINE TfParticle particle_of(const Physics *physics, const Explanation *best, const TfTrack *track)
 {
     TfParticle particle = unmeasured_particle();
     write_momentum(physics, best, &particle);
-    if (best->premise.kink_hit) {
-        particle.kink_rad = clamp(best->kink.rad, 0.0f, PI_RAD);
-        particle.kink_x_cm = best->kink.x_cm;
-        particle.kink_y_cm = best->kink.y_cm;
-        particle.kink_z_cm = best->premise.has_slope ? best->kink.z_cm : NAN;
-    }
     particle.fit_probability = track->ndf ? chi2_tail(track->chi2, track->ndf) : NAN;
     particle.target_chi2 = best->target_chi2;
-    float onward = inquiry->direction_probability;
-    particle.direction_probability = onward < 0.5f ? 1.0f - onward : onward;
-    if (!(best->dedx.weight > 0.0f))
+    if (!(best->dedx.weight > 0.0f && best->premise.has_slope))
         return particle;
     particle.dedx_kev_per_cm = exponential(best->dedx.log_kev_per_cm);
     particle.species = (uint8_t)best->identity.species;
@@ -146,51 +140,47 @@ INLINE TfParticle particle_of(const Physics *physics, const Inquiry *inquiry, co
 }
 
 /* A sharp kink has stopped the search, which has found the daughter by itself. */
-INLINE void note_split_kink(const Bunch *bunch, const Sketch *own, const Company *company,
-                            TfParticle *particle)
+INLINE void write_kink(const Explanation *best, const Company *company, TfParticle *particle)
 {
-    if (company->daughter < 0 || !(company->last.other_cm2 < square(KINK_GAP_CM)))
+    const Junctions *end = &company->ends[best->premise.sense < 0 ? FIRST_END : LAST_END];
+    bool has_daughter = end->odds[JUNCTION_DECAY] > LEAST_DECAY_ODDS;
+    if (!has_daughter && !best->premise.kink_hit)
         return;
-    const Sketch *daughter = &bunch->output.sketches[company->daughter];
-    const Pose after = daughter->first;
-    const Pose before = moved(
-        own->last, clamp(ahead_part(&own->last, after.x_cm - own->last.x_cm, after.y_cm - own->last.y_cm),
-                         -KINK_GAP_CM, KINK_GAP_CM));
-    if (!(before.curvature_per_cm * after.curvature_per_cm > 0.0f) ||
-        !(depth_of(&bunch->detector.terrain, &before) < 0.9f))
-        return;
-    float rise = own->has_slope && daughter->has_slope ? after.tan_lambda : before.tan_lambda;
-    float cosine = mad(before.tan_lambda, rise, ahead_part(&before, after.cos_phi, after.sin_phi)) *
-                   inverse_root(secant2_at(&before) * mad(rise, rise, 1.0f));
-    particle->kink_rad = arctangent(root(greater(mad(-cosine, cosine, 1.0f), 0.0f)), cosine);
-    particle->kink_x_cm = 0.5f * (own->last.x_cm + after.x_cm);
-    particle->kink_y_cm = 0.5f * (own->last.y_cm + after.y_cm);
-    particle->kink_z_cm = own->has_slope ? 0.5f * (own->last.z_cm + before.z_cm) : NAN;
+    Kink kink = has_daughter ? end->decay : best->kink;
+    particle->kink_rad = clamp(kink.rad, 0.0f, PI_RAD);
+    particle->kink_x_cm = kink.x_cm;
+    particle->kink_y_cm = kink.y_cm;
+    particle->kink_z_cm = best->premise.has_slope ? kink.z_cm : NAN;
+}
+
+INLINE bool report_particle_wants(const Bunch *bunch, Step step, int32_t rank)
+{
+    (void)step;
+    return rank < reported_track_count(bunch) && !bunch->output.sketches[rank].is_plain;
 }
 
 INLINE void report_particle(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
-    if (rank >= reported_track_count(bunch))
-        return;
-    const int32_t index = output->sketches[rank].found;
-    const Inquiry *inquiry = &output->inquiries[index];
-    const Explanation *best = verdict_of(inquiry);
-    if (!best) {
+    const Inquiry *inquiry = &output->inquiries[rank];
+    const Explanation *best = &inquiry->best;
+    if (!output->sketches[rank].hits || !holds(best)) {
         output->particles[rank] = unmeasured_particle();
         if (bunch->physics.particle_details)
-            write_bare_details(&bunch->physics, output->found[index], &output->details[rank]);
+            write_bare_details(&bunch->physics, output->found[output->reported[rank]],
+                               &output->details[rank]);
         return;
     }
-    write_track(bunch, best, rank);
-    output->sketches[rank].is_turned = best->premise.sense < 0;
-    const Sketch own = sketch_of(bunch, index, best);
-    const Company company = company_of(bunch, &own, rank);
-    TfParticle particle = particle_of(&bunch->physics, inquiry, best, &output->tracks[rank]);
-    particle.quality = quality_of(bunch, best, &own, &company, &output->tracks[rank], &particle);
-    if (!best->premise.kink_hit && output->tracks[rank].kind != TF_TRACK_CURLER)
-        note_split_kink(bunch, &own, &company, &particle);
+    const TfTrack track = write_track(bunch, best, rank);
+    TfParticle particle = particle_of(&bunch->physics, best, &track);
+    particle.direction_probability = inquiry->direction_probability;
+    if (best->premise.sense < 0) {
+        output->sketches[rank].is_turned = true;
+        particle.direction_probability = 1.0f - particle.direction_probability;
+    }
+    write_kink(best, &inquiry->company, &particle);
+    particle.quality = quality_of(bunch, rank, best, &inquiry->company, &track, &particle);
     output->particles[rank] = particle;
 }
 
@@ -201,7 +191,7 @@ INLINE void turn_hit_list(const Bunch *bunch, Step step, int32_t rank, Portion p
     if (!bunch->physics.hit_lists || rank >= reported_track_count(bunch) || !output->sketches[rank].is_turned)
         return;
     const TfTrack *track = &output->tracks[rank];
-    int32_t count = arc_hits_of(bunch, output->sketches[rank].found);
+    int32_t count = arc_hits_of(bunch, output->reported[rank]);
     NO_UNROLL
     for (int32_t i = portion.first; 2 * i < count; i += portion.stride) {
         int64_t front = track->first_hit + i, back = track->first_hit + count - 1 - i;
@@ -218,19 +208,22 @@ INLINE void turn_hit_list(const Bunch *bunch, Step step, int32_t rank, Portion p
     }
 }
 
-/* On request. Doing the chosen fit over again here keeps the rows out of the usual path. */
+/* On request. Doing the chosen fit over again here keeps the rows out of the usual path. A plain track had no
+ * smoother, so it gets the full fit for its rows. */
 INLINE void report_hit_rows(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
-    const Explanation *best = rank < reported_track_count(bunch)
-                                  ? verdict_of(&output->inquiries[output->sketches[rank].found])
-                                  : NULL;
-    if (!best)
+    if (rank >= reported_track_count(bunch))
+        return;
+    const Inquiry *inquiry = &output->inquiries[rank];
+    const Sketch *sketch = &output->sketches[rank];
+    if (!sketch->hits || !(sketch->is_plain || holds(&inquiry->best)))
         return;
     RouteRoom room;
     Explanation again = {0};
-    fit_route(bunch, &best->given, &room, &again, output->hit_details + output->tracks[rank].first_hit);
+    fit_route(bunch, sketch->is_plain ? &inquiry->next : &inquiry->given, &room, &again,
+              output->hit_details + output->tracks[rank].first_hit);
 }
 
 #endif

@@ -4,31 +4,36 @@
 
 #include "finder/stages/particles/direction.h"
 
-enum { TRACK_CLUES = 56 };
+enum { OWN_CLUES = 59, TRACK_CLUES = OWN_CLUES + 2 * JUNCTIONS_CLUES };
 
-WEIGHTS track_weights[WEIGHT_COUNT(TRACK_CLUES, WIDE_UNITS)] = {
+WEIGHTS track_weights[WEIGHT_COUNT(TRACK_CLUES, WIDE_UNITS, 1)] = {
 #include "finder/stages/particles/track_weights.inc"
 };
 
-INLINE float quality_of(const Bunch *bunch, const Explanation *best, const Sketch *own,
-                        const Company *company, const TfTrack *track, const TfParticle *particle)
+INLINE float quality_of(const Bunch *bunch, int32_t rank, const Explanation *best, const Company *company,
+                        const TfTrack *track, const TfParticle *particle)
 {
+    const int32_t index = bunch->output.reported[rank];
     const Terrain *terrain = &bunch->detector.terrain;
-    const FoundTrack *found = &bunch->output.found[own->found];
-    const Joint joint = joint_of(bunch, own->found);
+    const FoundTrack *found = &bunch->output.found[index];
+    const Joint joint = joint_of(bunch, index);
     const Premise *premise = &best->premise;
     const HitSummary *hits = &best->hits;
     const Pose *first = &premise->first, *last = &best->last;
     bool has_dedx = best->dedx.weight > 0.0f;
     float per_hit = reciprocal(to_real(premise->hit_count));
     float curvature_per_cm = (premise->is_from_target ? best->start : best->free).pose.curvature_per_cm;
-    float late_ns = lateness_ns(company), per_hits = reciprocal(to_real(track->n_hits));
-    float clues[] = {
+    float late_ns = lateness_ns(company, start_ns_of(&bunch->physics, best)),
+          per_hits = reciprocal(to_real(track->n_hits));
+    float clues[TRACK_CLUES] = {
+        size_clue(hits->skewed_chi2 * reciprocal(to_real(hits->skewed + 1))),
         size_clue(company->in_time),
         reciprocal(mad(100.0f, company->longer_twin, 1.0f)),
-        size_clue(magnitude(late_ns) * inverse_root(own->t0_ns2 + 1.0f)),
-        contact_clue(company->first.other_cm2),
-        contact_clue(company->last.other_cm2),
+        size_clue(magnitude(late_ns) * inverse_root(bunch->output.sketches[rank].t0_ns2 + 1.0f)),
+        signed_clue(0.5f * late_ns),
+        to_real(hits->side_changes) * per_hit,
+        best->pace.loss_slope * reciprocal(best->pace.loss_width + 1e-3f),
+        to_real(premise->has_slope),
 
         0.3f * heir_odds(joint.heir),
         size_clue(2.0f * to_real(joint.heir % HEIR_HITS) * per_hits),
@@ -87,7 +92,10 @@ INLINE float quality_of(const Bunch *bunch, const Explanation *best, const Sketc
         best->identity.probabilities[TF_ELECTRON],
         has_dedx ? clamp(best->dedx.log_kev_per_cm, -2.0f, 5.0f) : 0.0f,
     };
-    static_assert(sizeof clues / sizeof *clues == TRACK_CLUES, "count the clues, and train again");
+    UNROLL
+    for (int32_t end = FIRST_END; end <= LAST_END; end++)
+        describe_junctions(terrain, &company->ends[end ^ (premise->sense < 0)],
+                           clues + OWN_CLUES + end * JUNCTIONS_CLUES);
     return judge(track_weights, WIDE_UNITS, clues, TRACK_CLUES);
 }
 

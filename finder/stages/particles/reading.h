@@ -37,10 +37,9 @@ INLINE void read_drift(const Drift *drift, Reading *at)
 }
 
 /* Its slopes are whole once it has a side. */
-INLINE Reading read_pulse(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse)
+INLINE Reading read_pulse(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse, const OwnWire *wire)
 {
     const Pose *pose = &lookout->pose;
-    const OwnWire *wire = &pulse->wire;
     float bend = lookout->field_share * pose->curvature_per_cm, rise = pose->tan_lambda;
     float dx_cm = mad(wire->dx_dz, pose->z_cm, wire->x_cm - pose->x_cm);
     float dy_cm = mad(wire->dy_dz, pose->z_cm, wire->y_cm - pose->y_cm);
@@ -93,8 +92,8 @@ typedef struct {
 
 INLINE int32_t packed_stance(Stance stance)
 {
-    return (bits_of(stance.weight_per_cm2) + 0x8000) / 0x10000 * 0x10000 +
-           whole(mad(stance.side, SIDE_STEPS, SIDE_STEPS + 0.5f));
+    return (bits_of(clamp(stance.weight_per_cm2, 0.0f, 1e12f)) + 0x8000) / 0x10000 * 0x10000 +
+           whole(mad(clamp(stance.side, -1.0f, 1.0f), SIDE_STEPS, SIDE_STEPS + 0.5f));
 }
 
 INLINE Stance stance_of(int32_t packed)
@@ -133,6 +132,32 @@ INLINE float weigh_reading(const Reading *at, float miss_cm, float track_cm2, St
     return belief;
 }
 
+/* Sums over the hits, of their weights and their misses as times, by powers of the path. */
+typedef struct {
+    float weights[3], misses[2];
+} Timing;
+
+INLINE void add_timing(const Reading *at, Stance stance, float path, Timing *sums)
+{
+    float cm_per_ns = stance.side * at->drift.speed_cm_per_ns, lever = stance.weight_per_cm2 * cm_per_ns;
+    float weight = lever * cm_per_ns, miss = lever * mad(stance.side, at->drift.radius_cm, -at->distance_cm);
+    sums->weights[0] += weight;
+    sums->weights[1] = mad(weight, path, sums->weights[1]);
+    sums->weights[2] = mad(weight * path, path, sums->weights[2]);
+    sums->misses[0] += miss;
+    sums->misses[1] = mad(miss, path, sums->misses[1]);
+}
+
+/* Fits a line to those. */
+INLINE void note_timing(const Timing *sums, Pace *pace)
+{
+    float middle_cm = sums->weights[1] / (sums->weights[0] + 1e-9f);
+    float weight = greater(mad(-middle_cm, sums->weights[1], sums->weights[2]), 1e-3f),
+          per_sigma = inverse_root(weight);
+    pace->time_pull = mad(-middle_cm, sums->misses[0], sums->misses[1]) * per_sigma;
+    pace->sigmas_per_ns_per_cm = weight * per_sigma;
+}
+
 /* Near the wall the chord is that of the likely distances inside it. */
 INLINE void add_chord(const Pulse *pulse, const Reading *at, float distance_cm2, float lateness,
                       Deposits *sums)
@@ -147,11 +172,10 @@ INLINE void add_chord(const Pulse *pulse, const Reading *at, float distance_cm2,
 
 /* An open cell is a rectangle about its wire. A track that passes near its edge has a part of the full path.
  */
-INLINE void add_open_chord(const Drift *cell, const Pose *pose, const Pulse *pulse, const Reading *at,
-                           float distance_cm2, float lateness, Deposits *sums)
+INLINE void add_open_chord(const Drift *cell, const Pose *pose, const Pulse *pulse, OwnWire wire,
+                           const Reading *at, float distance_cm2, float lateness, Deposits *sums)
 {
-    float x_cm = mad(pulse->wire.dx_dz, pose->z_cm, pulse->wire.x_cm),
-          y_cm = mad(pulse->wire.dy_dz, pose->z_cm, pulse->wire.y_cm);
+    float x_cm = mad(wire.dx_dz, pose->z_cm, wire.x_cm), y_cm = mad(wire.dy_dz, pose->z_cm, wire.y_cm);
     float ahead = ahead_part(pose, x_cm, y_cm), left = left_part(pose, x_cm, y_cm),
           scale = inverse_root(mad(x_cm, x_cm, y_cm * y_cm));
     float outward = magnitude(scale * mad(ahead, at->cos_turn, left * at->sin_turn)) + 0.01f,
@@ -167,7 +191,7 @@ INLINE void add_open_chord(const Drift *cell, const Pose *pose, const Pulse *pul
 }
 
 INLINE TfHitDetail row_of_reading(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse,
-                                  const Reading *at, float track_cm2, bool has_slope)
+                                  OwnWire wire, const Reading *at, float track_cm2, bool has_slope)
 {
     const Pose *pose = &lookout->pose;
     int32_t side = at->distance_cm > 0.0f ? -1 : 1;
@@ -181,8 +205,8 @@ INLINE TfHitDetail row_of_reading(const Bunch *bunch, const Lookout *lookout, co
                        at->drift.radius_cm,
                        at->drift.radius_cm - magnitude(at->distance_cm),
                        root(greater(at->variance_cm2 - track_cm2, 0.01f * at->variance_cm2)),
-                       mad(-reach_cm, sin_phi, mad(pulse->wire.dx_dz, z_cm, pulse->wire.x_cm)),
-                       mad(reach_cm, cos_phi, mad(pulse->wire.dy_dz, z_cm, pulse->wire.y_cm)),
+                       mad(-reach_cm, sin_phi, mad(wire.dx_dz, z_cm, wire.x_cm)),
+                       mad(reach_cm, cos_phi, mad(wire.dy_dz, z_cm, wire.y_cm)),
                        has_slope ? z_cm : NAN};
     return row;
 }

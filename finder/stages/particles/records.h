@@ -6,10 +6,9 @@
 
 enum { MOST_ROUTE_HITS = 64 }; /* a set of them is one word */
 
-/* A track's hit, with all that a fit reads of it. */
+/* A track's hit, with all that a fit reads of it but its wire. */
 struct Pulse {
-    OwnWire wire;
-    float time_ns; /* from the track's seed hit, as all times here */
+    alignas(16) float time_ns; /* from the track's seed hit, as all times here */
     float log_kev;
     int32_t place;
     int32_t stance; /* of the fit that is under way: see stance_of() */
@@ -25,10 +24,11 @@ typedef struct {
     float path_cm; /* from the first hit to the last */
     int8_t sense;  /* -1 against the search's hit list */
     int8_t species, passes;
-    bool is_from_target, has_slope, knows_sides;
+    bool is_from_target, has_slope, knows_sides, is_second_arc;
 } Premise;
 
-/* The likeliest loss in 1 cm. Without a measurement the weight is 0. */
+/* The likeliest loss in 1 cm. Without a measurement the weight is 0. Without a slope it is too great, by
+ * the path along the beam, and serves only as a clue. */
 typedef struct {
     float log_kev_per_cm, weight; /* the latter is 1 / its variance */
     float scatter;                /* of the deposits about it, against the usual */
@@ -44,12 +44,25 @@ typedef struct {
 /* Sums over a route's hits. */
 typedef struct {
     int32_t skewed, believed, believed_skewed, beyond_wall;
-    int32_t met;       /* believed, and near the track */
-    float strangers;   /* the disbelief */
-    float side_shares; /* of each hit's variance, that the doubt in its side has */
-    float drift_walls; /* the drift radii, over the longest */
-    float path_cm, longest_gap_cm, worst_pull2;
+    int32_t met;          /* believed, and near the track */
+    int32_t side_changes; /* among the first 32 */
+    float strangers;      /* the disbelief */
+    float side_shares;    /* of each hit's variance, that the doubt in its side has */
+    float drift_walls;    /* the drift radii, over the longest */
+    float path_cm, longest_gap_cm, worst_pull2, skewed_chi2;
 } HitSummary;
+
+/* Whether the hits want time to pass, and the circle to shrink, faster than the route has it. A particle
+ * that flew the other way shows the opposite of both. */
+typedef struct {
+    float time_pull, sigmas_per_ns_per_cm;
+    float loss_slope, loss_width; /* of the log likelihood by a share lost in each cm, and its sigma */
+    float own_loss_slope;         /* and by a multiple of the route's own loss */
+} Pace;
+
+typedef struct {
+    float rad, x_cm, y_cm, z_cm;
+} Kink;
 
 /* A change to a route at its first hit, and the sides that go with it. */
 typedef struct {
@@ -58,41 +71,71 @@ typedef struct {
     float gain_chi2; /* 0 if there is no better line */
 } OtherSlope;
 
-#define NO_EXPLANATION 1e30f
-
-/* A fitted route.
- * NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields stand in the fit's order */
+/* A fitted route. */
 typedef struct {
-    Premise given, premise;     /* as the fit took it, and as it has left it */
-    alignas(16) Estimate start; /* at the target or the first hit */
-    alignas(16) Estimate free;  /* by the hits alone, at the closest approach to the beam line */
-    alignas(16) Pose last;
-    float chi2, cost;                    /* with strangers and a kink; or NO_EXPLANATION */
+    Premise premise; /* as the fit has left it */
+    Pose last;
+    OtherSlope other_slope;
+    float chi2, cost;                    /* with strangers and a kink */
     float target_chi2;                   /* NaN if it flies towards the target */
     float middle_inverse_gev, middle_x0; /* in the middle of the hits, and on the way there */
-    Dedx dedx;
-    Identity identity;
-    HitSummary hits;
-    struct {
-        float rad, x_cm, y_cm, z_cm;
-    } kink;
     struct {
         float chi2;
         int32_t hit;
     } likely_kink;
-    OtherSlope other_slope;
+    Kink kink;
+    Dedx dedx;
+    Identity identity;
+    HitSummary hits;
+    Pace pace;
+    Estimate start; /* at the target or the first hit */
+    Estimate free;  /* by the hits alone, at the closest approach to the beam line */
 } Explanation;
 
-enum { ONWARD, BACKWARD };
+enum { FIRST_END, LAST_END };
+
+/* What may have happened just beyond a track's end, where another track has one too. */
+enum {
+    JUNCTION_BIRTH,  /* the other is its parent or its sister */
+    JUNCTION_RETURN, /* an earlier arc of it */
+    JUNCTION_DEATH,  /* its daughter */
+    JUNCTION_EXIT,   /* a later arc */
+    JUNCTION_DECAY,  /* its daughter by a decay */
+    JUNCTION_KINDS
+};
+
+typedef struct {
+    alignas(16) float odds[JUNCTION_KINDS]; /* the best of each, as logarithms */
+    float path_cm, radius_cm, z_cm;         /* of the likeliest */
+    Kink decay;
+} Junctions;
+
+/* What the tracks around one say of it. */
+typedef struct {
+    float in_time, from_target_in_time;
+    float collision_ns;
+    float longer_twin; /* the least unlikeness of a track with more hits */
+    Junctions ends[2]; /* in the search's order */
+} Company;
+
+/* A fit of the longest stretch of a curler that its first arc leaves out. */
+typedef struct {
+    Pace pace;
+    float hits; /* none without such a fit */
+    float cost_per_hit, ns_per_cm, shrinking;
+    float sense; /* -1 if it turns the other way */
+} SecondArc;
 
 /* The search for one track's best route. */
 struct Inquiry {
     Premise next;
-    int32_t rank;                /* of its Sketch */
-    int32_t way, tried;          /* that is being fitted, and the TRIED_ bits of that */
+    int32_t tried;               /* the TRIED_ bits of its present direction */
     float handicap;              /* of the next, as a chi2 */
-    float direction_probability; /* of ONWARD; NaN where the other was not fitted */
-    Explanation ways[2];         /* the best so far */
+    float direction_probability; /* of the search's; NaN if that is beyond doubt */
+    Explanation best;
+    Premise given; /* to that fit; kept for the hits' rows */
+    Company company;
+    SecondArc second_arc;
 };
 
 /* A track as the others see it, before its direction is chosen. Without a fit it has no hits. */
@@ -100,11 +143,13 @@ struct Sketch {
     alignas(16) int32_t seed_ticks;
     int32_t hits;
     float t0_ns, t0_ns2; /* at the target, at the latest; and its variance */
-    int32_t found;       /* in ChunkOutput.found */
-    bool is_from_target, has_slope, has_two_ways;
-    bool is_turned; /* in the end, against the search */
-    alignas(16) Pose first;
-    Pose last;
+    float log_kev_per_cm;
+    int8_t species;
+    bool is_from_target, has_slope;
+    bool has_more_arcs;       /* its last end is then the search's */
+    bool is_plain;            /* and reported already */
+    bool is_turned;           /* in the end, against the search */
+    alignas(16) Pose ends[2]; /* facing away from it */
 };
 
 #endif

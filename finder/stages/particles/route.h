@@ -8,15 +8,17 @@
 #define PARTICLES_ROUTE_H
 
 #include "finder/stages/particles/other_slope.h"
+#include "finder/stages/particles/pulses.h"
 
 #define KINK_CHI2 22.0f
 #define NODE_STRIDES 1.4f /* the longest stretch of hits that share a node */
 #define GAP_STRIDES 2.2f  /* a longer way between two nodes gets one without hits */
 #define FIRST_PASS_DOUBT_CM 0.02f
+#define HELIX_VARIANCE_SHARE 0.15f /* of a hit's, that the search's helix has beside it */
 
 /* The passes of most fits, and of one that starts far from its end. */
 enum { FEW_PASSES = 2, MANY_PASSES = 3 };
-enum { NODE_HITS = 7, MOST_NODES = 20, PREFETCHED_HITS = 4, KINK_ARM_HITS = 4, LEAST_ROUTE_HITS = 5 };
+enum { NODE_HITS = 7, MOST_NODES = 20, KINK_ARM_HITS = 4, LEAST_ROUTE_HITS = 5 };
 
 typedef struct {
     alignas(16) Pose pose;
@@ -36,29 +38,11 @@ typedef struct {
 
 typedef struct {
     Premise premise;
-    Pulse *pulses; /* the first; the others follow by premise.sense */
+    Pulses pulses;
     int32_t node_count, first_hit_node, kink_node;
     float middle_x0; /* from the start to the middle node */
     SkewedList skewed;
 } Route;
-
-INLINE Pulse pulse_of(const Route *route, int32_t index)
-{
-    return route->pulses[route->premise.sense * index];
-}
-
-INLINE void keep_stance(const Route *route, int32_t index, int32_t packed)
-{
-    route->pulses[route->premise.sense * index].stance = packed;
-}
-
-/* The next hit's record, whose wait a GPU overlaps with the work on this one. It asks for a later one too. */
-INLINE Pulse pulse_after(const Route *route, int32_t index, int32_t way)
-{
-    int32_t last = route->premise.hit_count - 1;
-    prefetch(&route->pulses[route->premise.sense * later(earlier(index + way * PREFETCHED_HITS, last), 0)]);
-    return pulse_of(route, later(earlier(index + way, last), 0));
-}
 
 INLINE int32_t middle_node(const Route *route)
 {
@@ -109,11 +93,13 @@ INLINE float gather_hits(const Route *route, const Pose *pose, float longest_cm,
 {
     const Premise *premise = &route->premise;
     int32_t first = *end_hit, limit = first < premise->kink_hit ? premise->kink_hit : premise->hit_count;
-    OwnWire wire = pulse_of(route, first).wire;
+    OwnWire wire = wire_at(&route->pulses, first),
+            far_wire = wire_at(&route->pulses, earlier(first + most, limit) - 1);
     float near_cm = path_to_wire(pose, wire, path_to_wire(pose, wire, 0.0f)), far_cm = near_cm;
     NO_UNROLL
-    for (*end_hit = earlier(first + most, limit); *end_hit > first + 1; --*end_hit) {
-        float last_cm = path_to_wire(pose, pulse_of(route, *end_hit - 1).wire, near_cm);
+    for (*end_hit = earlier(first + most, limit); *end_hit > first + 1;
+         far_wire = wire_at(&route->pulses, --*end_hit - 1)) {
+        float last_cm = path_to_wire(pose, far_wire, near_cm);
         if (magnitude(last_cm - near_cm) < longest_cm) {
             far_cm = last_cm;
             break;
@@ -157,6 +143,7 @@ INLINE void lay_nodes(const Bunch *bunch, Route *route, RouteRoom *room)
         set_node(&pose, deflection.bend, walked_cm += path, end_hit, &room->nodes[route->node_count++]);
     }
     premise->hit_count = end_hit;
+    route->pulses.last = end_hit - 1;
 }
 
 INLINE void note_hit(const Pulse *pulse, const Reading *at, Stance stance, float belief, float path,
@@ -170,11 +157,12 @@ INLINE void note_hit(const Pulse *pulse, const Reading *at, Stance stance, float
     hits->beyond_wall += radius_cm < 0.0f || radius_cm > at->wall_cm;
     hits->strangers += 1.0f - belief;
     hits->longest_gap_cm = greater(path - hits->path_cm, hits->longest_gap_cm);
-    hits->path_cm = path;
+    hits->path_cm = greater(path, hits->path_cm);
     hits->drift_walls = mad(radius_cm, reciprocal(at->wall_cm), hits->drift_walls);
     hits->side_shares = mad(side_variance_cm2(at, stance.side), stance.weight_per_cm2, hits->side_shares);
-    hits->worst_pull2 = greater(square(radius_cm - magnitude(at->distance_cm)) * reciprocal(at->variance_cm2),
-                                hits->worst_pull2);
+    float pull2 = square(radius_cm - magnitude(at->distance_cm)) * reciprocal(at->variance_cm2);
+    hits->worst_pull2 = greater(pull2, hits->worst_pull2);
+    hits->skewed_chi2 += is_stereo(pulse) ? lesser(pull2, MOST_SKEWED_CHI2) : 0.0f;
 }
 
 /* Moves a node from the end of the stride before it onto the smoothed track, and listens for a kink. */
@@ -186,6 +174,14 @@ INLINE void smooth_node(const Route *route, int32_t index, int32_t hits_before, 
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
         track->change[row] -= node->offset[row];
+    if (hits_before) {
+        float turn_rad = stride.bend_per_cm * stride.path_cm;
+        result->pace.loss_slope = mad(bend.loss_pull, turn_rad, result->pace.loss_slope);
+        result->pace.loss_width =
+            mad(quick_root(bend.loss_information), magnitude(turn_rad), result->pace.loss_width);
+        result->pace.own_loss_slope = mad(bend.loss_pull * stride.bend_per_cm, stride.curvature_gain - 1.0f,
+                                          result->pace.own_loss_slope);
+    }
     if (index == route->kink_node) {
         float secant2 = mad(stride.tan_lambda, stride.tan_lambda, 1.0f);
         Pose kink = moved(node->pose, -0.5f * stride.path_cm);
@@ -214,7 +210,8 @@ INLINE void note_energy(const Bunch *bunch, const Lookout *lookout, const Pulse 
 {
     const Drift *cell = &bunch->detector.drifts[LAYER_OF(pulse->place)];
     if (bunch->detector.shape == RINGS && cell->half_depth_cm > 0.0f)
-        add_open_chord(cell, &lookout->pose, pulse, at, track_cm2, lateness, deposits);
+        add_open_chord(cell, &lookout->pose, pulse, bunch->detector.own_wires[TUBE_OF(pulse->place)], at,
+                       track_cm2, lateness, deposits);
     else
         add_chord(pulse, at, track_cm2, lateness, deposits);
 }
@@ -226,12 +223,15 @@ INLINE void go_outwards(const Bunch *bunch, bool is_last, Smoothed track, Route 
     Premise *premise = &route->premise;
     const HitSummary no_hits = {0};
     const SkewedList no_skewed = {0};
+    const Pace no_pace = {0};
+    Timing timing = {{0}, {0}};
     Deposits deposits = no_deposits(premise->log_kev_per_cm);
     float per_hit = 2.0f * reciprocal(to_real(premise->hit_count));
     result->hits = no_hits;
+    result->pace = no_pace;
     route->skewed = no_skewed;
     premise->on_left = 0;
-    Pulse next = pulse_of(route, 0);
+    begin_pulses(&route->pulses, 0, 1);
     NO_UNROLL
     for (int32_t index = 0, hit = 0; index < route->node_count; index++) {
         Node *node = &room->nodes[index];
@@ -245,26 +245,29 @@ INLINE void go_outwards(const Bunch *bunch, bool is_last, Smoothed track, Route 
         Lookout lookout = lookout_at(bunch, route, pose, field_share);
         NO_UNROLL
         for (; hit < end_hit; hit++) {
-            Pulse pulse = next;
+            OwnWire wire;
+            Pulse pulse = take_pulse(&route->pulses, hit, 1, &wire);
             Stance stance = stance_of(pulse.stance);
-            next = pulse_after(route, hit, 1);
-            Reading at = read_pulse(bunch, &lookout, &pulse);
+            Reading at = read_pulse(bunch, &lookout, &pulse, &wire);
             float miss_cm = take_side(stance.side, &at), gains[HELIX_PARAMETERS];
             float track_cm2 = greater(spread_of(track.covariance, at.slopes, gains), 0.0f);
             float belief = weigh_reading(&at, miss_cm, track_cm2, &stance);
-            keep_stance(route, hit, packed_stance(stance));
-            if (pulse.log_kev > NO_ENERGY && belief > 0.5f && premise->has_slope)
+            pulse_at(&route->pulses, hit)->stance = packed_stance(stance);
+            if (pulse.log_kev > NO_ENERGY && belief > 0.5f)
                 note_energy(bunch, &lookout, &pulse, &at, track_cm2, mad(to_real(hit) + 0.5f, per_hit, -1.0f),
                             &deposits);
             if (is_last) {
                 note_hit(&pulse, &at, stance, belief, node_cm + at.path_cm, &result->hits);
+                add_timing(&at, stance, node_cm + at.path_cm, &timing);
                 list_skewed(&at, hit, node_cm + at.path_cm, &room->skewed, &route->skewed);
                 premise->on_left |= (uint64_t)(stance.side > 0.0f) << hit;
             }
             if (rows)
-                rows[hit] = row_of_reading(bunch, &lookout, &pulse, &at, track_cm2, premise->has_slope);
+                rows[hit] = row_of_reading(bunch, &lookout, &pulse, wire, &at, track_cm2, premise->has_slope);
         }
     }
+    note_timing(&timing, &result->pace);
+    result->hits.side_changes = count_bits((int32_t)(premise->on_left ^ premise->on_left >> 1));
     result->dedx = dedx_of(&deposits);
     premise->log_kev_per_cm = result->dedx.log_kev_per_cm;
 }
@@ -322,13 +325,32 @@ INLINE void filter_node(const Bunch *bunch, const Route *route, int32_t index, c
         node->gains[kick] = gains[kick];
 }
 
-/* Returns what is known at the start. */
+/* What a fit of one pass sums up on its way in. */
+typedef struct {
+    Deposits deposits;
+    HitSummary hits;
+} SoleSums;
+
+/* There the search's helix stands in for the smoothed track. */
+INLINE Stance sole_stance(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse, float node_cm,
+                          Reading *at, SoleSums *sums)
+{
+    Stance stance = {at->distance_cm > 0.0f ? 1.0f : -1.0f, reciprocal(at->variance_cm2)};
+    float track_cm2 = HELIX_VARIANCE_SHARE * at->variance_cm2;
+    float belief = weigh_reading(at, take_side(stance.side, at), track_cm2, &stance);
+    if (pulse->log_kev > NO_ENERGY && belief > 0.5f)
+        note_energy(bunch, lookout, pulse, at, track_cm2, 0.0f, &sums->deposits);
+    note_hit(pulse, at, stance, belief, node_cm + at->path_cm, &sums->hits);
+    return stance;
+}
+
+/* Returns what is known at the start. `sums` is NULL unless this is the only pass. */
 INLINE Information go_inwards(const Bunch *bunch, bool is_first, bool will_smooth, Route *route,
-                              RouteRoom *room)
+                              RouteRoom *room, SoleSums *sums)
 {
     Information known = {{0}, {0}, 0.0f};
     int32_t hit = route->premise.hit_count - 1;
-    Pulse next = pulse_of(route, hit);
+    begin_pulses(&route->pulses, hit, -1);
     Pose pose = room->nodes[route->node_count - 1].pose;
     float field_share = room->nodes[route->node_count - 1].field_share;
     NO_UNROLL
@@ -337,15 +359,17 @@ INLINE Information go_inwards(const Bunch *bunch, bool is_first, bool will_smoot
         Lookout lookout = lookout_at(bunch, route, pose, field_share);
         pose = earlier_node->pose;
         field_share = earlier_node->field_share;
+        float node_cm = room->nodes[index].path_cm;
         NO_UNROLL
         for (int32_t first_hit = index ? earlier_node->end_hit : 0; hit >= first_hit; hit--) {
-            Pulse pulse = next;
-            next = pulse_after(route, hit, -1);
-            Reading at = read_pulse(bunch, &lookout, &pulse);
+            OwnWire wire;
+            Pulse pulse = take_pulse(&route->pulses, hit, -1, &wire);
+            Reading at = read_pulse(bunch, &lookout, &pulse, &wire);
             if (is_first)
-                keep_stance(route, hit,
-                            pulse.stance = packed_stance(first_stance(&route->premise, hit, &at)));
-            Stance stance = stance_of(pulse.stance);
+                pulse_at(&route->pulses, hit)->stance = pulse.stance =
+                    packed_stance(first_stance(&route->premise, hit, &at));
+            Stance stance =
+                sums ? sole_stance(bunch, &lookout, &pulse, node_cm, &at, sums) : stance_of(pulse.stance);
             float miss_cm = take_side(stance.side, &at);
             inform(at.slopes, miss_cm, stance.weight_per_cm2, &known);
         }
@@ -402,8 +426,10 @@ INLINE void choose_species(const Physics *physics, float momentum_doubt, Route *
                            Explanation *result)
 {
     result->middle_inverse_gev = inverse_gev_at(physics, &room->nodes[middle_node(route)].pose);
+    Dedx dedx = result->dedx;
+    dedx.weight = route->premise.has_slope ? dedx.weight : 0.0f;
     result->identity =
-        identify(result->dedx, result->middle_inverse_gev, momentum_doubt, route->premise.is_from_target);
+        identify(dedx, result->middle_inverse_gev, momentum_doubt, route->premise.is_from_target);
     route->premise.species = (int8_t)result->identity.species;
 }
 
@@ -441,38 +467,78 @@ INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *ro
     return is_sane(&result->start) && is_sane(&free);
 }
 
-/* `result` starts as zeros. Also chooses the species, if there are energies. False if the fit has run away.
- * With `rows`, it ends on the way out that fills them, and concludes nothing. */
+/* False if it has too few hits. */
+INLINE bool open_route(const Bunch *bunch, const Premise *premise, Landing *landing, Route *route,
+                       RouteRoom *room)
+{
+    const Pulses pulses = {bunch->output.pulses + premise->first_pulse, bunch->detector.own_wires, landing,
+                           premise->sense, premise->hit_count - 1};
+    const Route empty = {*premise, pulses, 0, 0, 0, 0.0f, {0}};
+    UNROLL
+    for (int32_t hit = 0; hit <= 32; hit += 4)
+        prefetch(pulse_at(&pulses, hit));
+    *route = empty;
+    lay_nodes(bunch, route, room);
+    return route->premise.hit_count >= LEAST_ROUTE_HITS;
+}
+
+/* False if the fit has run away. */
+INLINE bool solve_at_start(const Physics *physics, const Route *route, const RouteRoom *room,
+                           Information known, Smoothed *fit, Explanation *result)
+{
+    Pose start = room->nodes[0].pose;
+    add_priors(physics, &start, route->premise.is_from_target, route->premise.has_slope, &known);
+    float chi2 = solve_information(&known, fit);
+    result->chi2 = greater(chi2, 0.0f);
+    result->start = estimate_of(start, fit);
+    return chi2 > -1.0f && chi2 < 1e9f;
+}
+
+/* `result` starts as zeros. Also chooses the species, if there are energies. False if the fit fails. With
+ * `rows`, it ends on the way out that fills them, and concludes nothing. */
 INLINE bool fit_route(const Bunch *bunch, const Premise *premise, RouteRoom *room, Explanation *result,
                       TfHitDetail *rows)
 {
-    const Physics *physics = &bunch->physics;
-    Route route = {0};
-    route.premise = *premise;
-    route.pulses = bunch->output.pulses + premise->first_pulse;
-    lay_nodes(bunch, &route, room);
-    if (route.premise.hit_count < LEAST_ROUTE_HITS)
+    ON_CHIP(Landing, landing, FIT_THREADS);
+    Route route;
+    if (!open_route(bunch, premise, landing, &route, room))
         return false;
     NO_UNROLL
     for (int32_t pass = 1;; pass++) {
         bool is_last = pass == premise->passes;
-        Information known = go_inwards(bunch, pass == 1, !is_last || rows, &route, room);
-        Pose start = room->nodes[0].pose;
-        add_priors(physics, &start, premise->is_from_target, premise->has_slope, &known);
+        Information known = go_inwards(bunch, pass == 1, !is_last || rows, &route, room, NULL);
         Smoothed fit;
-        float chi2 = solve_information(&known, &fit);
-        if (!(chi2 > -1.0f && chi2 < 1e9f))
+        if (!solve_at_start(&bunch->physics, &route, room, known, &fit, result))
             return false;
-        result->chi2 = greater(chi2, 0.0f);
-        result->start = estimate_of(start, &fit);
         if (is_last && !rows)
             return conclude(bunch, &route, room, result);
         float momentum_doubt = momentum_doubt_of(&result->start);
         go_outwards(bunch, pass + 1 == premise->passes, fit, &route, room, result, is_last ? rows : NULL);
         if (is_last)
             return true;
-        choose_species(physics, momentum_doubt, &route, room, result);
+        choose_species(&bunch->physics, momentum_doubt, &route, room, result);
     }
+}
+
+/* The same in one pass and without a smoother, for a track that keeps close to the search's helix. It looks
+ * for no kink and no other slope, and the fit has the premise's species whatever the result's. */
+INLINE bool fit_route_at_once(const Bunch *bunch, const Premise *premise, RouteRoom *room,
+                              Explanation *result)
+{
+    ON_CHIP(Landing, landing, PLAIN_THREADS);
+    Route route;
+    if (!open_route(bunch, premise, landing, &route, room))
+        return false;
+    SoleSums sums = {no_deposits(premise->log_kev_per_cm), {0}};
+    Information known = go_inwards(bunch, false, false, &route, room, &sums);
+    Smoothed fit;
+    if (!solve_at_start(&bunch->physics, &route, room, known, &fit, result))
+        return false;
+    result->hits = sums.hits;
+    result->dedx = dedx_of(&sums.deposits);
+    choose_species(&bunch->physics, momentum_doubt_of(&result->start), &route, room, result);
+    route.premise.species = premise->species;
+    return conclude(bunch, &route, room, result);
 }
 
 #endif

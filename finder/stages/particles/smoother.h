@@ -141,6 +141,7 @@ INLINE void allow_kink(const Pose *pose, Stride *stride)
 /* What all the hits say of one stride. */
 typedef struct {
     float kicks[KICKS];
+    float loss_pull, loss_information; /* of the curvature's kick */
     float
         kink_chi2; /* that a kink in azimuth and curvature would save; the tubes see little of one in slope */
 } Bend;
@@ -168,6 +169,8 @@ INLINE Bend smooth_stride(const Stride *stride, const KickGain *gains, Smoothed 
         add_kick(stride, kick, bend.kicks[kick] = variance * pulls[kick], track->change);
         add_kick_variance(stride, kick, variance * left_share, shared, track->covariance);
     }
+    bend.loss_pull = pulls[KICK_LOSS];
+    bend.loss_information = greater(informations[KICK_LOSS], 0.0f);
     float per_turn = reciprocal(greater(informations[KICK_TURN], 0.0f) +
                                 reciprocal(KINK_RAD2 * mad(stride->tan_lambda, stride->tan_lambda, 1.0f)));
     float loss = greater(mad(-mixed * per_turn, mixed, informations[KICK_LOSS]), 0.0f) +

@@ -11,10 +11,10 @@ enum {
     WORTH_CLUES = LONE_CLUES + PIECE_CLUES
 };
 
-WEIGHTS kin_weights[WEIGHT_COUNT(KIN_CLUES, NARROW_UNITS)] = {
+WEIGHTS kin_weights[WEIGHT_COUNT(KIN_CLUES, NARROW_UNITS, 1)] = {
 #include "finder/stages/select/kin_weights.inc"
 };
-WEIGHTS worth_weights[WEIGHT_COUNT(WORTH_CLUES, NARROW_UNITS)] = {
+WEIGHTS worth_weights[WEIGHT_COUNT(WORTH_CLUES, NARROW_UNITS, 1)] = {
 #include "finder/stages/select/worth_weights.inc"
 };
 
@@ -129,16 +129,22 @@ INLINE void describe_handovers(const Physics *physics, const Pose *first, const 
     describe_handover(physics, reversed(*first), &other_end, seeds_apart_ns, has_z, clues + HANDOVER_CLUES);
 }
 
+#ifdef RECORDS_CLUES
+/* One of its hits', by which bench/train-quality knows it. */
+INLINE float id_of_track(const Bunch *bunch, const FoundTrack *found)
+{
+    return (float)(bunch->chunk.header->first_id +
+                   bunch->chunk.raw_index[bunch->output.found_hits[found->first_hit]]);
+}
+#endif
+
 /* While bench/train-quality records a network's clues, that one gives `recording_odds`. */
 INLINE float odds_on(const Bunch *bunch, const float *weights, float *clues, int32_t clue_count, Piece own,
                      Piece other, float recording_odds)
 {
     limit_clues(clues, clue_count);
 #ifdef RECORDS_CLUES
-    const int32_t *hits = bunch->output.found_hits, *rows = bunch->chunk.raw_index;
-    const int64_t first_id = bunch->chunk.header->first_id;
-    float row = 0.0f, hit_ids[2] = {(float)(first_id + rows[hits[own.found->first_hit]]),
-                                    (float)(first_id + rows[hits[other.found->first_hit]])};
+    float row = 0.0f, hit_ids[2] = {id_of_track(bunch, own.found), id_of_track(bunch, other.found)};
     if (record_clues(clues, clue_count, hit_ids, &row))
         return recording_odds;
 #else

@@ -149,20 +149,22 @@ INLINE float place_of_piece(const FollowCuts *cuts, const FoundTrack *first, con
     return is_later_arc(cuts, first, piece) ? magnitude(piece->helix.curvature_per_cm) : 1e3f;
 }
 
+INLINE bool comes_before(const FollowCuts *cuts, const FoundTrack *first, const FoundTrack *one,
+                         const FoundTrack *other)
+{
+    float place = place_of_piece(cuts, first, one), other_place = place_of_piece(cuts, first, other);
+    return place < other_place || (place == other_place && one->order < other->order);
+}
+
 /* The hits of a track that come before those of one of its later pieces. */
 INLINE int32_t hits_before_piece(const Bunch *bunch, int32_t first, const FoundTrack *found)
 {
     const ChunkOutput *output = &bunch->output;
-    const FollowCuts *cuts = &bunch->physics.follow;
     int32_t before = output->found[first].hit_count;
-    float place = place_of_piece(cuts, &output->found[first], found);
     for (int32_t piece = output->joints[first].later_pieces - 1; piece >= 0;
-         piece = output->joints[piece].next - 1) {
-        const FoundTrack *other = &output->found[piece];
-        float other_place = place_of_piece(cuts, &output->found[first], other);
-        if (other_place < place || (other_place == place && other->order < found->order))
-            before += other->hit_count;
-    }
+         piece = output->joints[piece].next - 1)
+        if (comes_before(&bunch->physics.follow, &output->found[first], &output->found[piece], found))
+            before += output->found[piece].hit_count;
     return before;
 }
 
@@ -187,6 +189,8 @@ INLINE void place_track(const Bunch *bunch, Step step, int32_t index)
             may_be_arc(&bunch->physics.follow, &found))
             track.kind = TF_TRACK_CURLER;
         output->tracks[before >> 32] = track;
+        if (bunch->physics.particles)
+            output->reported[before >> 32] = index;
         if (bunch->physics.track_details || bunch->physics.particle_details)
             output->starts[before >> 32] = start_at(
                 &bunch->detector, &track, bunch->chunk.ordered[output->found_hits[found.first_hit]].place);

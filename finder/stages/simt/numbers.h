@@ -29,7 +29,8 @@ INLINE float exponential(float value)
 /* atan2, to 1e-5. */
 INLINE float arctangent(float y, float x)
 {
-    float tangent = lesser(magnitude(y), magnitude(x)) / greater(greater(magnitude(y), 1e-20f), magnitude(x));
+    float high = greater(greater(magnitude(y), 1e-20f), magnitude(x)), rough = reciprocal(high);
+    float tangent = lesser(magnitude(y), magnitude(x)) * rough * mad(-high, rough, 2.0f);
     float tangent2 = square(tangent);
     float ratio =
         mad(mad(mad(-0.01342218f, tangent2, 0.057330552f), tangent2, -0.12110946f), tangent2, 0.19558905f);

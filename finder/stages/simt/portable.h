@@ -16,6 +16,7 @@ enum { LOADS_AT_ONCE = 4 };
 #ifdef __CUDACC__
 
 #include <cub/block/block_scan.cuh> /* before lanes.h, whose macros would spoil it */
+#include <cuda_pipeline_primitives.h>
 
 #define INLINE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
@@ -85,6 +86,19 @@ INLINE void chunk_sum(uint64_t *total, uint64_t value)
 INLINE void prefetch(const void *address)
 {
     asm volatile("prefetch.L1 [%0];" : : "l"(address));
+}
+
+/* Copies 16 bytes from the card's memory onto the chip, while the thread goes on. An errand is all that was
+ * sent for since the one before. */
+#define ON_CHIP(type, name, threads)                                                                         \
+    __shared__ type name##_of_block[threads];                                                                \
+    type *name = &name##_of_block[threadIdx.x]
+#define SEND_FOR(to, from) __pipeline_memcpy_async(to, from, sizeof *(to))
+#define AWAIT_ERRANDS_BUT(count) __pipeline_wait_prior(count)
+
+INLINE void close_errand(void)
+{
+    __pipeline_commit();
 }
 
 INLINE uint64_t clock_ns(void)
@@ -159,6 +173,12 @@ INLINE void prefetch(const void *address)
 {
     (void)address; /* a core's caches hold a bunch */
 }
+
+#define ON_CHIP(type, name, threads) type name[1]
+#define SEND_FOR(to, from) (*(to) = *(from))
+#define AWAIT_ERRANDS_BUT(count) ((void)0)
+
+INLINE void close_errand(void) {}
 
 #endif
 

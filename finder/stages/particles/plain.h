@@ -1,0 +1,52 @@
+/* Nearly half of the tracks are plain: long, from the target, close to the search's helix, and gone out of
+ * the tubes. One pass fits those, and they are reported at once. Any doubt sends one on to the rounds. */
+#ifndef PARTICLES_PLAIN_H
+#define PARTICLES_PLAIN_H
+
+#include "finder/stages/particles/outcome.h"
+
+#define PLAIN_QUALITY 0.997f  /* the share of them that is sound, by simulation */
+#define PLAIN_SIGMAS 2.5f     /* by which a chi2 may pass its mean */
+#define PLAIN_MASS_SHIFT 0.5f /* of (m / p)^2, between the species that was fitted and the one found */
+
+INLINE bool is_usual_chi2(float chi2, int32_t degrees)
+{
+    return chi2 < mad(PLAIN_SIGMAS, quick_root(2.0f * to_real(degrees)), to_real(degrees)) + 1e-3f;
+}
+
+INLINE bool is_plain(const Bunch *bunch, const Explanation *way)
+{
+    const Terrain *terrain = &bunch->detector.terrain;
+    float mass_shift =
+        (square(mass_gev_of(way->identity.species)) - square(mass_gev_of(way->premise.species))) *
+        square(way->middle_inverse_gev);
+    return is_usual_chi2(way->cost, way->premise.hit_count) &&
+           is_usual_chi2(way->hits.skewed_chi2, way->hits.skewed) && way->target_chi2 < SURELY_PROMPT_CHI2 &&
+           magnitude(mass_shift) < PLAIN_MASS_SHIFT &&
+           (depth_of(terrain, &way->last) > 0.85f || room_to_end_cm(terrain, &way->last) < 10.0f);
+}
+
+INLINE void fit_plainly(const Bunch *bunch, Step step, int32_t item)
+{
+    (void)step;
+    const ChunkOutput *output = &bunch->output;
+    const int32_t rank = queued_track(bunch, PLAIN_ROUND, item);
+    if (rank < 0)
+        return;
+    Explanation result = {0};
+    Premise premise = output->inquiries[rank].next;
+    RouteRoom room;
+    if (!fit_route_at_once(bunch, &premise, &room, &result) || !is_plain(bunch, &result)) {
+        queue_trial(bunch, FIRST_ROUND, rank, &premise);
+        return;
+    }
+    Sketch sketch = sketch_of(bunch, output->reported[rank], &result);
+    sketch.is_plain = true;
+    output->sketches[rank] = sketch;
+    const TfTrack track = write_track(bunch, &result, rank);
+    TfParticle particle = particle_of(&bunch->physics, &result, &track);
+    particle.quality = PLAIN_QUALITY;
+    output->particles[rank] = particle;
+}
+
+#endif
