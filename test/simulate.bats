@@ -278,8 +278,8 @@ through_rings() {
     }
     added_mev() { awk -v with="$(lost_mev "$@" --surroundings)" -v without="$(lost_mev "$@")" 'BEGIN { print with - without }'; }
     near "$(added_mev --pt 1 --tan-lambda 0 --phi 0)" 0.34 0.05
-    near "$(added_mev --pt 1 --tan-lambda 0 --phi 0 --target -1.9,30,0)" 0 0
-    near "$(added_mev --pt 0.01 --tan-lambda -100 --phi 0 --target 20,0,215)" 36 4
+    near "$(added_mev --pt 1 --tan-lambda 0 --phi 0 --target 0,30,0)" 0.56 0.1
+    near "$(added_mev --pt 0.02 --tan-lambda -50 --phi 0 --target 20,0,215)" 36 4
 }
 
 @test "the gun keeps to its ranges, and the vertex to the target" {
