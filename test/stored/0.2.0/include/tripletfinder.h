@@ -208,7 +208,7 @@ typedef struct {
     float p_gev_as[TF_SPECIES];  /* the momentum's size, were it of each species */
     float fit_probability;       /* of a chi2 as large as the TfTrack's */
     float target_chi2;           /* of its missing the target: 2 degrees of freedom, or 1 without a z */
-    float direction_probability; /* that it flew this way; NaN if the other was not fitted */
+    float direction_probability; /* that it flew this way; NaN if that is beyond doubt */
     float kink_rad, kink_x_cm, kink_y_cm, kink_z_cm; /* a bend that scattering does not explain */
 } TfParticle;
 
@@ -405,6 +405,9 @@ typedef struct {
     const double *cell_radii_cm; /* [tube_count]: a straw's radius, or half of a cell's width; else 0.5 */
     /* [drift_count], rising: the rows with one value are a table, which holds from that layer to the next. */
     const int32_t *drift_first_layers;
+
+    /* True by default. Without it the events may come without their vertex, and all else is the same. */
+    bool primary_vertices;
 } TfSettings;
 
 /* Takes the next tracks, in order, on a thread of the finder's or within tf_flush; they are valid during
