@@ -118,6 +118,7 @@ static bool fetch_tracks(const BunchCtx *context, const HostChunk *chunk, TfErro
         (uint32_t)hits > (uint32_t)room->capacity[LIST_TRACK_HITS])
         return true;
     int32_t tracks = found - host->tally->unreported_tracks;
+    hits -= host->tally->dropped_hits;
     return copy(context, host->tracks, device->tracks, tracks, error) &&
            copy(context, host->hit_ids, device->hit_ids, room->hit_lists * hits, error) &&
            copy(context, host->details, device->details, room->track_details * tracks, error) &&

@@ -52,19 +52,6 @@ typedef struct {
     float remoteness_cm[RATED_JUNCTIONS];
 } Partners;
 
-INLINE void note_partner(int32_t end, float remoteness_cm, Partners *partners)
-{
-    UNROLL
-    for (int32_t i = 0; i < RATED_JUNCTIONS; i++) {
-        int32_t other = partners->ends[i];
-        float others_cm = partners->remoteness_cm[i];
-        if (remoteness_cm < others_cm) {
-            partners->ends[i] = end, partners->remoteness_cm[i] = remoteness_cm;
-            end = other, remoteness_cm = others_cm;
-        }
-    }
-}
-
 /* The sketches are in the order of their seeds. */
 INLINE Company company_of(const Bunch *bunch, int32_t rank)
 {
@@ -107,7 +94,8 @@ INLINE Company company_of(const Bunch *bunch, int32_t rank)
                 lesser(unlikeness(&ends[FIRST_END].pose, &others.pose), company.longer_twin);
         UNROLL
         for (int32_t end = FIRST_END; end <= LAST_END; end++)
-            note_partner(near[i], junction_of(&ends[end], &others).remoteness_cm, &partners[end]);
+            keep_nearest(near[i], junction_of(&ends[end], &others).remoteness_cm, RATED_JUNCTIONS,
+                         partners[end].ends, partners[end].remoteness_cm);
     }
     NO_UNROLL
     for (int32_t i = 0; i < 2 * RATED_JUNCTIONS; i++) {

@@ -50,17 +50,23 @@ typedef struct {
     float remoteness[RELATIVES];
 } Relatives;
 
-INLINE void note_relative(int32_t rank, float remoteness, Relatives *relatives)
+/* Keeps the `count` least remote, in order. */
+INLINE void keep_nearest(int32_t id, float remoteness, int32_t count, int32_t *ids, float *kept)
 {
     UNROLL
-    for (int32_t i = 0; i < RELATIVES; i++) {
-        int32_t other = relatives->ranks[i];
-        float others = relatives->remoteness[i];
-        if (remoteness < others || (remoteness == others && rank < other)) {
-            relatives->ranks[i] = rank, relatives->remoteness[i] = remoteness;
-            rank = other, remoteness = others;
+    for (int32_t i = 0; i < count; i++) {
+        int32_t other = ids[i];
+        float others = kept[i];
+        if (remoteness < others || (remoteness == others && id < other)) {
+            ids[i] = id, kept[i] = remoteness;
+            id = other, remoteness = others;
         }
     }
+}
+
+INLINE void note_relative(int32_t rank, float remoteness, Relatives *relatives)
+{
+    keep_nearest(rank, remoteness, RELATIVES, relatives->ranks, relatives->remoteness);
 }
 
 INLINE void add_to_vicinity(const Physics *physics, const Glance *other, const Glance *own,
