@@ -98,6 +98,12 @@ share() {
     within_bounds "$("$TRIPLETFINDER" score --json s tracks.csv)" 'charge_secondary > 88'
 }
 
+@test "a curler that is found to have flown the other way is turned, even where its far arc gives no fit" {
+    simulate_sample -q --events 1000 --by-event time --edep --gun pi+,pi-,e- --pt 0.06:0.11 --tan-lambda 0:0.4
+    find_tracks --particles -o tracks.csv s.hits.csv
+    within_bounds "$(AMONG='cell("direction_probability") != ""' share 'cell("direction_probability") < 0.5')" 'share < 0.3'
+}
+
 @test "pions have kinks only if they may decay" {
     local pions=(-q --by-event time --gun "pi+,pi-" -B 0.7 --pt 0.1 --tan-lambda 0:0.5 --material 0 --ideal --with "resolution,scattering,energy-loss,flight-time")
     simulate_sample "${pions[@]}" --events 200

@@ -220,10 +220,16 @@ INLINE void report_hit_rows(const Bunch *bunch, Step step, int32_t rank)
     const Sketch *sketch = &output->sketches[rank];
     if (!sketch->hits || !(sketch->is_plain || holds(&inquiry->best)))
         return;
+    const Premise *given = sketch->is_plain ? &inquiry->next : &inquiry->given;
+    const int32_t index = output->reported[rank];
+    /* A turned track's fit starts its list, unless that is of the search's first arc. */
+    int32_t along = given->first_pulse - output->found[index].first_hit;
+    int32_t before = given->sense < 0 && along >= 0 && along < output->found[index].hit_count
+                         ? arc_hits_of(bunch, index) - 1 - along
+                         : 0;
     RouteRoom room;
     Explanation again = {0};
-    fit_route(bunch, sketch->is_plain ? &inquiry->next : &inquiry->given, &room, &again,
-              output->hit_details + output->tracks[rank].first_hit);
+    fit_route(bunch, given, &room, &again, output->hit_details + output->tracks[rank].first_hit + before);
 }
 
 #endif

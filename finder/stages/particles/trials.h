@@ -51,17 +51,11 @@ INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation
                : 0;
 }
 
-/* The same hits the other way round, or a curler's last arc. */
-INLINE Premise backward_premise(const Bunch *bunch, int32_t index, const Explanation *onward)
+/* The same hits the other way round. */
+INLINE Premise reversed_premise(const Explanation *onward)
 {
     Premise premise = onward->premise;
     int32_t count = premise.hit_count;
-    if (count < arc_hits_of(bunch, index)) {
-        premise = premise_of_search(bunch, index, last_arc_of(bunch, index), -1);
-        premise.species = onward->premise.species;
-        premise.log_kev_per_cm = onward->premise.log_kev_per_cm;
-        return premise;
-    }
     premise.first = reversed(onward->last);
     premise.first_pulse += count - 1;
     premise.sense = -1;
@@ -89,10 +83,25 @@ INLINE void plan_trial(const Bunch *bunch, int32_t rank, int32_t round, int32_t 
     queue_trial(bunch, round, rank, &next);
 }
 
+/* A curler that flew the other way began with its last arc. */
 INLINE void plan_turn(const Bunch *bunch, int32_t rank)
 {
-    Premise next = backward_premise(bunch, bunch->output.reported[rank], &bunch->output.inquiries[rank].best);
+    const int32_t index = bunch->output.reported[rank];
+    const Explanation *onward = &bunch->output.inquiries[rank].best;
+    Premise next = onward->premise.hit_count < arc_hits_of(bunch, index)
+                       ? premise_of_search(bunch, index, last_arc_of(bunch, index), -1)
+                       : reversed_premise(onward);
+    next.species = onward->premise.species;
+    next.log_kev_per_cm = onward->premise.log_kev_per_cm;
     queue_trial(bunch, TURNING_ROUND, rank, &next);
+}
+
+/* Where that fit has failed, the arc that did fit still gives the right charge. */
+INLINE void plan_second_turn(const Bunch *bunch, int32_t rank, const Explanation *onward)
+{
+    Premise next = reversed_premise(onward);
+    next.passes = MANY_PASSES;
+    queue_trial(bunch, TURNING_ROUND + 1, rank, &next);
 }
 
 /* Only a curler's first arc is reported, but the rest tells its direction as well. False if it has none. */
@@ -184,6 +193,10 @@ INLINE void try_premise(const Bunch *bunch, Step step, int32_t item)
             bunch->output.sketches[rank] = sketch_of(bunch, index, &result);
     } else if (has_rival) {
         result = inquiry->best;
+        if (round == TURNING_ROUND && premise.sense < 0) {
+            plan_second_turn(bunch, rank, &result);
+            return;
+        }
     } else {
         if (premise.is_from_target) {
             premise.is_from_target = false;
