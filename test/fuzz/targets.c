@@ -378,11 +378,11 @@ static void fuzz_trigger(Text data)
     TfTrack tracks[TRACKS];
     TfTrackDetail details[TRACKS] = {0};
     TfParticle particles[TRACKS];
-    Member members[TRACKS];
+    int32_t members[TRACKS];
     for (int i = 0; i < TRACKS; i++) {
         tracks[i] = (TfTrack){.charge = (int8_t)(i % 2 ? -1 : 1)};
         particles[i] = (TfParticle){1, (float)i, 1, 1, .species = TF_NO_SPECIES, .p_gev_as = {1, 1, 1, 1}};
-        members[i] = (Member){.track = &tracks[i]};
+        members[i] = i;
     }
     EventList list = {{.tracks = tracks,
                        .details = details,

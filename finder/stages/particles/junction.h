@@ -108,9 +108,10 @@ INLINE Junction junction_of(const Continuation *own, const Continuation *other)
     Junction best =
         junction_at(own, other, end, 0.5f + magnitude(wires_apart_cm(end, own->centre) - own->radius_cm));
     NO_UNROLL
-    for (int32_t side = 0; side < 2; side++, across = -across) {
-        Wire place = {own->centre.x_cm + mad(along, dx_cm, -across * dy_cm),
-                      own->centre.y_cm + mad(along, dy_cm, across * dx_cm)};
+    for (int32_t side = 0; side < 2; side++) {
+        float left = side ? -across : across;
+        Wire place = {own->centre.x_cm + mad(along, dx_cm, -left * dy_cm),
+                      own->centre.y_cm + mad(along, dy_cm, left * dx_cm)};
         Junction at = junction_at(own, other, place, gap_cm);
         if (at.remoteness_cm < best.remoteness_cm)
             best = at;
