@@ -305,13 +305,16 @@ int64_t result_writer_bytes(const ResultWriter *writer)
     return bytes;
 }
 
-/* Narrows the batch's hits to those of its tracks, whose lists follow each other. */
+/* Narrows the batch's hits to those of its tracks. The bounds on the bytes, and first_hit in .npy, rest on
+ * lists that follow each other. */
 static bool narrow_hits(TfTracks *tracks, TfError *error)
 {
-    const TfTrack *last = tracks->count ? &tracks->tracks[tracks->count - 1] : NULL;
-    int64_t first = last ? tracks->tracks->first_hit : 0, next = last ? last->first_hit + last->n_hits : 0;
-    if (first < 0 || next < first || (size_t)next > tracks->hit_id_count)
-        return fail(error, "the tracks' hit lists pass an end of hit_ids");
+    int64_t first = tracks->count ? tracks->tracks->first_hit : 0, next = first;
+    bool ok = first >= 0;
+    for (size_t i = 0; ok && i < tracks->count; next += tracks->tracks[i++].n_hits)
+        ok = tracks->tracks[i].first_hit == next && tracks->tracks[i].n_hits >= 0;
+    if (!ok || (size_t)next > tracks->hit_id_count)
+        return fail(error, "the tracks' hit lists overlap, have gaps, or pass the end of hit_ids");
     tracks->hit_id_count = (size_t)(next - first);
     tracks->hit_ids = tracks->hit_ids ? tracks->hit_ids + first : NULL;
     tracks->hit_details = tracks->hit_details ? tracks->hit_details + first : NULL;

@@ -85,19 +85,19 @@ static void npy_keeps_every_bit(void)
     track_reader_close(reader);
 }
 
-static void a_hit_list_past_the_end_is_refused(void)
+static void a_gap_in_the_hit_lists_is_refused(void)
 {
-    TfTrack overlong[] = {tracks[0], tracks[1]};
-    overlong[1].n_hits += 2;
+    TfTrack gapped[] = {tracks[0], tracks[1]};
+    gapped[0].n_hits = 2;
     TfError error;
-    ResultWriter *writer = result_writer_open(&(ResultPaths){.of[RESULT_TRACKS] = "overlong.npy"},
+    ResultWriter *writer = result_writer_open(&(ResultPaths){.of[RESULT_TRACKS] = "gapped.npy"},
                                               HIT_LIST_COLUMN, NULL, 1, &error);
     require(writer, &error);
     CHECK(!result_writer_write(
-        writer, &(TfTracks){.count = 2, .hit_id_count = 4, .tracks = overlong, .hit_ids = hit_ids}, NULL,
+        writer, &(TfTracks){.count = 2, .hit_id_count = 4, .tracks = gapped, .hit_ids = hit_ids}, NULL,
         &error));
     result_writer_discard(writer);
-    CHECK(access("overlong.npy", F_OK) != 0 && access("overlong.hit_ids.npy", F_OK) != 0);
+    CHECK(access("gapped.npy", F_OK) != 0 && access("gapped.hit_ids.npy", F_OK) != 0);
 }
 
 static void the_table_reader_finds_columns_by_name(void)
@@ -127,7 +127,7 @@ int main(void)
 {
     csv_has_fixed_decimals_and_empty_cells();
     npy_keeps_every_bit();
-    a_hit_list_past_the_end_is_refused();
+    a_gap_in_the_hit_lists_is_refused();
     the_table_reader_finds_columns_by_name();
     return checks_result();
 }
