@@ -22,17 +22,4 @@ static inline size_t slice_start(size_t items, int slice, int slices)
     return items * (size_t)slice / (size_t)slices;
 }
 
-/* Of one slice's work. */
-typedef struct {
-    bool ok;
-    TfError error;
-} SliceOutcome;
-
-static inline bool went_well(const SliceOutcome *outcome, TfError *error)
-{
-    if (!outcome->ok)
-        *error = outcome->error;
-    return outcome->ok;
-}
-
 #endif

@@ -37,11 +37,6 @@ static size_t first_after(const View *view, size_t begin, size_t end, int64_t fr
     return begin;
 }
 
-static size_t clamped(size_t index, size_t least, size_t most)
-{
-    return index < least ? least : index > most ? most : index;
-}
-
 /* Fills `to`, which may be `kept`, with the view's hits from `begin` on. Ids that only count stay unlisted.
  */
 static bool keep(HitBuffer *to, const HitBuffer *kept, TfHits pushed, int64_t first_id, size_t begin,

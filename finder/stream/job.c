@@ -76,11 +76,6 @@ static bool move_in(Job *job, const Engine *engine, const Room *room, bool keep_
     return true;
 }
 
-static size_t clamped(size_t index, size_t least, size_t most)
-{
-    return index < least ? least : index > most ? most : index;
-}
-
 void spans_between(const HitSpan whole[2], size_t begin, size_t end, HitSpan part[2])
 {
     size_t start = 0;

@@ -84,6 +84,11 @@ typedef struct {
     double pack_s;
 } Job;
 
+static inline size_t clamped(size_t index, size_t least, size_t most)
+{
+    return index < least ? least : index > most ? most : index;
+}
+
 /* Of two spans that are indexed as one. */
 void spans_between(const HitSpan whole[2], size_t begin, size_t end, HitSpan part[2]);
 void copy_ids(int64_t *ids, const HitSpan *span);

@@ -1,4 +1,4 @@
-/* Nearly half of the tracks are plain: long, from the target, close to the search's helix, and gone out of
+/* A third of the tracks are plain: long, from the target, close to the search's helix, and gone out of
  * the tubes. One pass fits those, and they are reported at once. Any doubt sends one on to the rounds. */
 #ifndef PARTICLES_PLAIN_H
 #define PARTICLES_PLAIN_H
