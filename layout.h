@@ -515,7 +515,7 @@ typedef struct {
     int32_t dropped_hits;
     int32_t has_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
     int32_t launch_error; /* of a launch from the device */
-    int32_t queued[FIT_ROUNDS][FIT_QUEUES];
+    int32_t queued[FIT_ROUNDS][FIT_QUEUES], fits[FIT_ROUNDS];
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS]; /* of a chunk's own steps, when they began */
     uint64_t ended_ns;
 } Tally;

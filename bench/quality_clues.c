@@ -16,6 +16,8 @@ static const char *name_of(int32_t clue_count)
         return "kin";
     case WORTH_CLUES:
         return "worth";
+    case FIT_CLUES:
+        return "plain";
     case JUNCTION_CLUES:
         return "junction";
     case DIRECTION_CLUES:

@@ -33,7 +33,8 @@ def rated_tracks(stem: str, path: str) -> pd.DataFrame:
     born_gev = np.hypot(tracks.true_px_gev, tracks.true_py_gev)
     error = np.minimum(abs(tracks.pt_gev / tracks.true_pt_gev - 1), abs(tracks.pt_gev / born_gev - 1))
     is_measured = (tracks.charge == tracks.true_charge) & (error < MOST_PT_ERROR)
-    return tracks.assign(is_found=is_found, is_sound=is_found & is_measured & (tracks.n_hits >= LEAST_HITS))
+    is_sound = is_found & is_measured & (tracks.n_hits >= LEAST_HITS)
+    return tracks.assign(is_found=is_found, is_measured=is_measured, is_sound=is_sound)
 
 
 def rated_v0s(tracks: pd.DataFrame, path: str) -> pd.DataFrame:

@@ -141,9 +141,9 @@ share() {
         END { exit !left }' hits.csv plain.csv tracks.csv
 }
 
-@test "the qualities are probabilities" {
+@test "without caution, the qualities are the probabilities of the simulation" {
     simulate_sample -q --events 400 --mhz 20 --beam-gev 7 --signal lambda,kshort --signal-fraction 0.3 --truth-at first-hit
-    find_tracks --particles -o tracks.csv --v0-out v0s.csv s.hits.csv
+    find_tracks --particles --set quality_caution=0 -o tracks.csv --v0-out v0s.csv s.hits.csv
     "$TRIPLETFINDER" score --json s tracks.csv --v0s v0s.csv >score.json
     within_bounds "$(cat score.json)" 'primaries_sound > 89' 'unsound < 7' 'charge_secondary > 94' 'v0_found_accepted > 45' \
         'v0_purity_accepted > 85'
@@ -151,6 +151,15 @@ share() {
     grep -oE '"count": [0-9]+, "given": [0-9.]+, "right": [0-9.]+' score.json | tr -d , | tee /dev/stderr |
         awk '$2 >= 20 { bins++; bad += ($4 - $6) ^ 2 > (1 + 3 * sqrt($4 * (100 - $4) / $2)) ^ 2 }
             END { exit bad || bins < 7 }'
+}
+
+@test "caution takes its log odds off every track's quality, and leaves its fit" {
+    find_tracks "${MAPPED[@]}" --covariance --set quality_caution=0 -o bold.csv beam.hits.csv
+    by_name '{ id = cell("track_id"); quality = cell("quality"); rest = cell("pt_gev") cell("species") cell("hit_ids") }
+        FILENAME == "bold.csv" { bold[id] = quality; bold_rest[id] = rest; next }
+        { insist(abs(quality - bold[id] / (bold[id] + (1 - bold[id]) * exp(0.35))) < 1e-3 && rest == bold_rest[id], "caution") }
+        { lowered += quality < bold[id] - 0.02 }
+        END { exit lowered < 5 }' bold.csv whole.csv
 }
 
 @test "chunks, threads, vectors and shards change no byte of particles or their V0s" {

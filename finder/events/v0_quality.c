@@ -7,7 +7,7 @@
 
 #define MASS_DOUBT_GEV 0.001f
 
-WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, MIDDLE_UNITS, 1)] = {
+WEIGHTS weights[WEIGHT_COUNT(V0_CLUES, NARROW_UNITS, 1)] = {
 #include "finder/events/v0_weights.inc"
 };
 
@@ -35,7 +35,7 @@ INLINE void add_daughter(const TfV0 *v0, const Member *member, float target_chi2
     memcpy(clues, own, sizeof own);
 }
 
-/* Without the instruction, each of the network's sums is a call. */
+/* Without the instruction, each fused multiply-add is a call. */
 ALSO_FOR("avx512f,fma")
 float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positive, const Member *negative,
                  bool is_shared)
@@ -71,5 +71,5 @@ float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positiv
         to_real((one->kind == TF_TRACK_PROMPT) + (other->kind == TF_TRACK_PROMPT))};
     add_daughter(v0, positive, detail->positive_target_chi2, all + PAIR_CLUES + is_anti * DAUGHTER_CLUES);
     add_daughter(v0, negative, detail->negative_target_chi2, all + PAIR_CLUES + !is_anti * DAUGHTER_CLUES);
-    return judge(weights, MIDDLE_UNITS, all, V0_CLUES);
+    return judge(weights, NARROW_UNITS, all, V0_CLUES);
 }

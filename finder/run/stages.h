@@ -107,7 +107,7 @@ enum {
     X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,    1, FIT_THREADS, 1, "particle fits") \
     X(choose_direction,  TRACKS,           SIEVED, FITTING | AMID_ROUNDS,          4,  512, 1, "directions") \
     X(report_particle,   TRACKS,           SIEVED, FITTING,                        4,  512, 1, "particles") \
-    X(turn_hit_list,     TRACKS,           SHARED, FITTING,                        8, 1024, 1, "particles") \
+    X(turn_hit_list,     TRACKS,           SHARED, FITTING,                        2, 1024, 1, "particles") \
     X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,  1, FIT_THREADS, 1, "details")
 /* clang-format on */
 

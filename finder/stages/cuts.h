@@ -62,7 +62,8 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, hole_cost, 4.2f, "score", 0, 100, "of a live layer that is silent") \
     X(float, late_start_cost, 16, "score", 0, 1000, "the most that the holes before all hits cost") \
     X(float, early_end_cost, 10, "score", 0, 1000, "the most that the holes after all hits cost") \
-    X(float, min_kept_share, 0.7f, "ratio", 0.51, 1, "of its hits, for a fit to win them")
+    X(float, min_kept_share, 0.7f, "ratio", 0.51, 1, "of its hits, for a fit to win them") \
+    X(float, quality_caution, 0.35f, "score", -5, 5, "taken from the log odds of every track's quality; 0 suits the simulation that it has learnt from")
 
 /* follow.NAME: for the passes that do without the target. */
 #define FOLLOW_CUTS(X) \
@@ -134,10 +135,10 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, arc_cm_per_rad, 8, "cm/rad", 0, 10000, "along the beam, above which they are two whatever their times") \
     X(float, doubted_score, 34, "score", 0, 10000, "below which even a prompt track with a wide circle may be a piece of another") \
     X(int32_t, doubted_hits, 30, "hits", 0, 10000, "below which a track may be dropped") \
-    X(float, kin_reach_cm, 9, "cm", 0, 1000, "roughly, from a track to those that it may be a piece of") \
-    X(float, min_kin_odds, 1.35f, "score", -10, 100, "that two tracks are pieces of one particle, above which they are joined") \
+    X(float, kin_reach_cm, 12, "cm", 0, 1000, "roughly, from a track to those that it may be a piece of") \
+    X(float, min_kin_odds, 1.7f, "score", -10, 100, "that two tracks are pieces of one particle, above which they are joined") \
     X(float, arc_odds, 0.7f, "score", 0, 100, "added to that for arcs of one circle, which the network often takes for a decay") \
-    X(float, min_worth_odds, -0.28f, "score", -100, 10, "that a short track is no ghost or clone, below which it is dropped") \
+    X(float, min_worth_odds, -0.15f, "score", -100, 10, "that a short track is no ghost or clone, below which it is dropped") \
     X(float, stub_before_ns, 60, "ns", 0, 200, "a hit with a free neighbour this much earlier starts no stub") \
     X(float, stub_contact_gain, 0.5f, "score", 0, 10, "of each contact between a stub's hits beyond those of a ring") \
     X(float, stub_foreign_cost, 0.6f, "score", 0, 10, "of each hit of a stub that touches another track's") \
@@ -199,6 +200,9 @@ typedef struct {
 
 /* These have no setting. The doubts that a filter starts from are sigmas, in the order of TfParameter. */
 #define CHAIN_DOUBTS 0.04f, 0.02f, 0.07f, 5.5f, 1.9f /* z's follows from the tubes' length */
+#define CHAIN_SLOPE_SHARE 0.6f /* in a hexagon, of the slope that leads back to the beam line, */
+#define USUAL_BIRTH_CM 15.0f   /* this far downstream of the target; */
+#define CHAIN_SLOPE_DOUBT 1.5f /* and the doubt that is then left in it */
 #define REFIT_OUTWARD_DOUBTS 0.03f, 0.005f, 0.1f, 4.0f, 0.5f, 10.0f
 #define REFIT_INWARD_DOUBTS 0.1f, 0.02f, 0.5f, 10.0f, 1.0f, 25.0f
 #define ROW_SIDE_DOUBTS 0.0f, 0.0f, 0.1f, 15.0f, 0.08f, 2.0f

@@ -1,28 +1,33 @@
-/* A small neural network that turns clues into odds. bench/train-quality makes the weights. */
+/* A small neural network that turns clues into odds. bench/train-quality makes the weights.
+ *
+ * Weights, clues and hidden units are signed bytes. Their sums are exact in any order, a GPU takes four at a
+ * time, and a thread's clues fit into its registers. */
 #ifndef FIT_NETWORK_H
 #define FIT_NETWORK_H
 
 #include "finder/stages/simt/numbers.h"
 
-/* In the first hidden layer; the second has half as many. The search can afford only the narrow one, and
- * pairs of tracks the middle one. */
-enum { WIDE_UNITS = 48, MIDDLE_UNITS = 32, NARROW_UNITS = 16 };
+#define SUREST_ODDS 12.0f
 
-/* Layer by layer: the units' biases, and then their weights for each input in turn. */
+/* In the first hidden layer; the second has half as many. */
+enum { WIDE_UNITS = 64, NARROW_UNITS = 32, MOST_CLUES = 96 };
+
+/* The words for so many bytes, in whole loads of 16. */
+#define QUADS(count) (((count) + 15) / 16 * 4)
+
+/* A value's scale is two floats, a gain and a bias. The clues' scales come first. Then each layer has its
+ * units' weights, and the scales of their sums. Too many clues do not compile. */
+#define LAYER_WORDS(inputs, units) ((units) * (QUADS(inputs) + 2))
 #define WEIGHT_COUNT(clues, units, outputs)                                                                  \
-    (((clues) + 1) * (units) + ((units) + 1) * ((units) / 2) + ((units) / 2 + 1) * (outputs))
+    ((clues) > (int32_t)MOST_CLUES                                                                           \
+         ? -1                                                                                                \
+         : 8 * QUADS(clues) + LAYER_WORDS(clues, units) + LAYER_WORDS(units, (units) / 2) +                  \
+               LAYER_WORDS((units) / 2, outputs))
 
 #ifdef __CUDACC__
-#define WEIGHTS alignas(16) static __device__ const float
-#define UNROLL_UNITS UNROLL
-#define UNROLL_VECTORS UNROLL
-#define UNROLL_INPUTS                                                                                        \
-    _Pragma("unroll 4") /* their loads then wait together; all would not fit its instruction cache */
+#define WEIGHTS alignas(16) static __device__ const int32_t
 #else
-#define WEIGHTS static const float
-#define UNROLL_UNITS
-#define UNROLL_INPUTS
-#define UNROLL_VECTORS _Pragma("GCC unroll 6")
+#define WEIGHTS static const int32_t
 #endif
 
 /* Clues are best of the order of 1. A NaN counts as 0. */
@@ -37,55 +42,65 @@ INLINE float signed_clue(float value)
     return value < 0.0f ? -size : size;
 }
 
-/* Each unit sums in the inputs' order, so vectors change no bit. Returns the next layer's weights. */
-INLINE const float *feed(const float *weights, const float *inputs, int32_t input_count, float least,
-                         float *units, int32_t unit_count)
+INLINE float scaled(float value, const int32_t *scale)
 {
-    UNROLL_UNITS
-    for (int32_t unit = 0; unit < unit_count; unit++)
-        units[unit] = weights[unit];
-    UNROLL_INPUTS
-    for (int32_t input = 0; input < input_count; input++) {
-        UNROLL_VECTORS
-        for (int32_t unit = 0; unit < unit_count; unit++)
-            units[unit] = mad(weights[(input + 1) * unit_count + unit], inputs[input], units[unit]);
+    return mad(value, of_bits(scale[0]), of_bits(scale[1]));
+}
+
+/* The scaled value as byte number `place` of a word. Cutting it off at -128 is a hidden unit's activation. */
+INLINE uint32_t byte_of(float value, const int32_t *scale, int32_t place)
+{
+    const float rounder = 1.5f * (1 << 23);
+    return ((uint32_t)bits_of(clamp(scaled(value, scale), -128.0f, 127.0f) + rounder) & 0xff) << 8 * place;
+}
+
+/* Returns the next layer's weights. */
+INLINE const int32_t *feed(const int32_t *weights, const uint32_t *inputs, int32_t input_count,
+                           uint32_t *units, int32_t unit_count)
+{
+    const int32_t quads = QUADS(input_count), *scales = weights + (ptrdiff_t)unit_count * quads;
+    NO_UNROLL
+    for (ptrdiff_t quad = 0; quad < unit_count / 4; quad++) {
+        uint32_t bytes = 0;
+        UNROLL
+        for (int32_t place = 0; place < 4; place++) {
+            ptrdiff_t unit = 4 * quad + place;
+            bytes |= byte_of(to_real(dot_of_bytes(weights + unit * quads, inputs, quads)), scales + 2 * unit,
+                             place);
+        }
+        units[quad] = bytes;
     }
-    UNROLL_UNITS
-    for (int32_t unit = 0; unit < unit_count; unit++)
-        units[unit] = greater(units[unit], least);
-    return weights + (ptrdiff_t)(input_count + 1) * unit_count;
+    return weights + (ptrdiff_t)LAYER_WORDS(input_count, unit_count);
+}
+
+INLINE void run_network(const int32_t *weights, int32_t units, const float *clues, int32_t clue_count,
+                        float *log_odds, int32_t output_count)
+{
+    uint32_t inputs[QUADS(MOST_CLUES)] = {0};
+    alignas(16) uint32_t first[QUADS(WIDE_UNITS)], second[QUADS(WIDE_UNITS / 2)];
+    UNROLL
+    for (int32_t i = 0; i < clue_count; i++)
+        inputs[i / 4] |= byte_of(clues[i], weights + (ptrdiff_t)2 * i, i % 4);
+    weights = feed(weights + (ptrdiff_t)8 * QUADS(clue_count), inputs, clue_count, first, units);
+    weights = feed(weights, first, units, second, units / 2);
+    const int32_t quads = QUADS(units / 2), *scales = weights + (ptrdiff_t)output_count * quads;
+    UNROLL
+    for (ptrdiff_t i = 0; i < output_count; i++)
+        log_odds[i] = scaled(to_real(dot_of_bytes(weights + i * quads, second, quads)), scales + 2 * i);
 }
 
 /* bench/quality_clues.c */
 bool record_clues(const float *clues, int32_t clue_count, const float *hit_ids, float *row);
 
-/* So that no wild one swamps the others. */
-INLINE void limit_clues(float *clues, int32_t clue_count)
-{
-    UNROLL_UNITS
-    for (int32_t i = 0; i < clue_count; i++)
-        clues[i] = clamp(clues[i], -10.0f, 10.0f);
-}
-
-INLINE void run_network(const float *weights, int32_t units, const float *clues, int32_t clue_count,
-                        float *log_odds, int32_t output_count)
-{
-    alignas(16) float first[WIDE_UNITS], second[WIDE_UNITS / 2];
-    weights = feed(weights, clues, clue_count, 0.0f, first, units);
-    weights = feed(weights, first, units, 0.0f, second, units / 2);
-    feed(weights, second, units / 2, -50.0f, log_odds, output_count);
-}
-
-INLINE float log_odds_of(const float *weights, int32_t units, const float *clues, int32_t clue_count)
+INLINE float log_odds_of(const int32_t *weights, int32_t units, const float *clues, int32_t clue_count)
 {
     float log_odds = 0.0f;
     run_network(weights, units, clues, clue_count, &log_odds, 1);
-    return log_odds;
+    return clamp(log_odds, -SUREST_ODDS, SUREST_ODDS);
 }
 
-INLINE float judge(const float *weights, int32_t units, float *clues, int32_t clue_count)
+INLINE float judge(const int32_t *weights, int32_t units, const float *clues, int32_t clue_count)
 {
-    limit_clues(clues, clue_count);
 #ifdef RECORDS_CLUES
     float row = 0.0f;
     if (record_clues(clues, clue_count, NULL, &row))

@@ -2,9 +2,24 @@
 #ifndef FOLLOW_FOLLOWING_H
 #define FOLLOW_FOLLOWING_H
 
+#include "finder/stages/fit/places.h"
 #include "finder/stages/follow/branching.h"
 #include "finder/stages/follow/leads.h"
 #include "finder/stages/follow/ring_starts.h"
+
+/* Most particles are born near the target or a little downstream, so the further along the beam one is met,
+ * the steeper it is. */
+INLINE void expect_slope(const Target *target, float cm_per_z, Estimate *start)
+{
+    Pose *pose = &start->pose;
+    float per_z =
+        CHAIN_SLOPE_SHARE * ahead_part(pose, pose->x_cm, pose->y_cm) * reciprocal(radius2_cm2(pose) + 1.0f);
+    float z_cm2 = start->covariance[cell(Z0, Z0)];
+    pose->tan_lambda = per_z * (pose->z_cm - target->z_cm - USUAL_BIRTH_CM);
+    start->covariance[cell(TAN_LAMBDA, Z0)] = per_z * z_cm2;
+    start->covariance[cell(TAN_LAMBDA, D0)] = per_z * z_cm2 * cm_per_z;
+    start->covariance[cell(TAN_LAMBDA, TAN_LAMBDA)] = square(per_z) * z_cm2 + square(CHAIN_SLOPE_DOUBT);
+}
 
 /* The doubts are those of a trial circle, and say nothing of z. */
 INLINE Estimate start_from_chain(const Bunch *bunch, Hit seed, Pose pose)
@@ -22,6 +37,8 @@ INLINE Estimate start_from_chain(const Bunch *bunch, Hit seed, Pose pose)
     estimate.covariance[cell(D0, D0)] += square(cm_per_z * sigmas[Z0]);
     if (CHAMBER == RINGS)
         allow_for_twist(&bunch->detector.rings[LAYER_OF(seed.place)], cm_per_z, estimate.covariance);
+    else
+        expect_slope(&bunch->physics.target, cm_per_z, &estimate);
     return estimate;
 }
 

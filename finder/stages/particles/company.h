@@ -5,6 +5,7 @@
 #include "finder/stages/particles/junction.h"
 
 #define FAR_UNLIKE 1e5f
+#define SAME_COLLISION_NS 13.0f
 #define NO_COLLISION_NS (-1e3f)
 enum { NEAR_ENDS = 24, RATED_JUNCTIONS = 2 };
 
@@ -43,7 +44,7 @@ INLINE bool hear_track(const Sketch *own, const Sketch *other, Lateness *latenes
         lateness->weight += weight;
         lateness->sum_ns = mad(weight, later_ns, lateness->sum_ns);
     }
-    return magnitude(later_ns) < 20.0f;
+    return magnitude(later_ns) < SAME_COLLISION_NS;
 }
 
 /* The least remote of the ends that one may have met, as twice the rank and the end; -1 for none. */

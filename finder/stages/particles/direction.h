@@ -8,11 +8,11 @@
 
 enum {
     END_CLUES = 12 + JUNCTIONS_CLUES,
-    SHARED_CLUES = 31,
+    SHARED_CLUES = 30,
     PACE_CLUES = 6,
     PIECE_WAY_CLUES = 6 + 2 * HANDOVER_CLUES
 };
-enum { DIRECTION_CLUES = SHARED_CLUES + 2 * (END_CLUES + PACE_CLUES) + PIECE_WAY_CLUES };
+enum { DIRECTION_CLUES = SHARED_CLUES + 2 * END_CLUES + PACE_CLUES + PIECE_WAY_CLUES };
 
 WEIGHTS direction_weights[WEIGHT_COUNT(DIRECTION_CLUES, WIDE_UNITS, 1)] = {
 #include "finder/stages/particles/direction_weights.inc"
@@ -28,7 +28,8 @@ INLINE void describe_end(const Bunch *bunch, const Sketch *sketch, int32_t end, 
     const Wire target = {physics->target.x_cm, physics->target.y_cm};
     Pose pose = own.pose;
     pose.time_ns = own.middle_ns - own.half_ns;
-    float path = path_beyond(&own, target);
+    float path = path_towards(&own.pose, target.x_cm, target.y_cm);
+    path += path < -own.radius_cm ? 2 * PI_RAD * own.radius_cm : 0.0f;
     clues[0] = depth_of(terrain, &pose);
     clues[1] = outward_share(&pose);
     clues[2] = 0.1f * room_to_end_cm(terrain, &pose);
@@ -67,25 +68,16 @@ INLINE void describe_next_piece(const Bunch *bunch, int32_t index, float *clues)
                        clues + 6);
 }
 
-/* By how many sigmas time passes as the route has it, and not backwards; and the log odds of that. */
-INLINE float time_odds(const Pace *pace, float ns_per_cm, float *sigmas)
+INLINE void describe_pace(const Pace *pace, float ns_per_cm, float *clues)
 {
+    /* By how many sigmas time passes as the route has it, and not backwards; and the log odds of that. */
     float flight_sigmas = pace->sigmas_per_ns_per_cm * ns_per_cm;
-    *sigmas = ns_per_cm > 0.0f ? pace->time_pull + flight_sigmas : 0.0f;
-    return 2.0f * flight_sigmas * *sigmas;
-}
-
-/* `sense` is -1 for a route against the track's. Returns the log odds by its times. */
-INLINE float describe_pace(const Pace *pace, float ns_per_cm, float sense, float *clues)
-{
-    float sigmas = 0.0f, odds = sense * time_odds(pace, ns_per_cm, &sigmas);
-    clues[0] = sense * sigmas;
-    clues[1] = signed_clue(odds);
-    clues[2] = size_clue(pace->sigmas_per_ns_per_cm * ns_per_cm);
-    clues[3] = sense * pace->loss_slope * reciprocal(pace->loss_width + 1e-3f);
+    clues[0] = ns_per_cm > 0.0f ? pace->time_pull + flight_sigmas : 0.0f;
+    clues[1] = signed_clue(2.0f * flight_sigmas * clues[0]);
+    clues[2] = size_clue(flight_sigmas);
+    clues[3] = pace->loss_slope * reciprocal(pace->loss_width + 1e-3f);
     clues[4] = size_clue(0.01f * pace->loss_width);
-    clues[5] = sense * signed_clue(pace->own_loss_slope);
-    return odds;
+    clues[5] = signed_clue(pace->own_loss_slope);
 }
 
 /* That it flew as the search has it. */
@@ -96,16 +88,14 @@ INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Ex
     const Sketch *own = &bunch->output.sketches[rank];
     const Physics *physics = &bunch->physics;
     const Premise *premise = &way->premise;
-    const SecondArc second = bunch->output.inquiries[rank].second_arc;
     const Pose *start = &premise->first, *end = &own->ends[LAST_END];
     const bool has_dedx = way->dedx.weight > 0.0f;
     const float per_hit = reciprocal(to_real(premise->hit_count));
     float clues[DIRECTION_CLUES] = {
-        0.0f, /* for both arcs' times */
-        size_clue(0.1f * second.hits),
-        second.sense * size_clue(0.1f * second.hits),
-        size_clue(second.cost_per_hit),
-        second.sense * signed_clue(20.0f * second.shrinking),
+        size_clue(way->hits.path_cm * per_hit),
+        size_clue(to_real(way->hits.skipped_layers)),
+        size_clue(20.0f * quick_root(way->start.covariance[cell(TAN_LAMBDA, TAN_LAMBDA)])),
+        signed_clue(way->identity.pull),
         size_clue(to_real(bunch->output.found[index].hit_count - premise->hit_count)),
         to_real(way->hits.side_changes) * per_hit,
         size_clue(to_real(arc_hits_of(bunch, index) - premise->hit_count)),
@@ -132,14 +122,11 @@ INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Ex
         to_real(start->curvature_per_cm * to_real(physics->field.sign) < 0.0f),
         to_real(was_followed(physics, &bunch->output.found[index])),
         size_clue(to_real(way->hits.skewed))};
-    NO_UNROLL
+    UNROLL
     for (int32_t which = FIRST_END; which <= LAST_END; which++)
         describe_end(bunch, own, which, company, clues + SHARED_CLUES + which * END_CLUES);
-    float *paces = clues + SHARED_CLUES + 2 * END_CLUES;
-    float odds = describe_pace(&way->pace, flight_ns_per_cm_at(physics, start, mass_gev_of(premise->species)),
-                               1.0f, paces);
-    clues[0] =
-        0.3f * (odds + describe_pace(&second.pace, second.ns_per_cm, second.sense, paces + PACE_CLUES));
+    describe_pace(&way->pace, flight_ns_per_cm_at(physics, start, mass_gev_of(premise->species)),
+                  clues + SHARED_CLUES + 2 * END_CLUES);
     describe_next_piece(bunch, index, clues + DIRECTION_CLUES - PIECE_WAY_CLUES);
     return judge(direction_weights, WIDE_UNITS, clues, DIRECTION_CLUES);
 }

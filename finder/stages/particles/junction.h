@@ -6,13 +6,13 @@
 #include "finder/stages/particles/dedx.h"
 #include "finder/stages/particles/sketch.h"
 
-#define NO_JUNCTION_CM 25.0f
+#define NO_JUNCTION_CM 15.0f
 #define NO_JUNCTION_ODDS (-7.0f)
 #define LEAST_BEND_PER_CM 5e-4f /* of a circle that floats can cross with another */
 
 enum { JUNCTION_CLUES = 27 };
 
-WEIGHTS junction_weights[WEIGHT_COUNT(JUNCTION_CLUES, MIDDLE_UNITS, JUNCTION_KINDS)] = {
+WEIGHTS junction_weights[WEIGHT_COUNT(JUNCTION_CLUES, NARROW_UNITS, JUNCTION_KINDS)] = {
 #include "finder/stages/particles/junction_weights.inc"
 };
 
@@ -53,14 +53,19 @@ typedef struct {
     float remoteness_cm; /* all that, roughly; it only chooses the places that the network is asked about */
 } Junction;
 
-/* Up to a radian back, or else ahead. */
+/* To a place on or near the circle: up to a radian back, or else ahead. The arc follows from the chord, to
+ * 2%, and to 6% at half a turn. */
 INLINE float path_beyond(const Continuation *own, Wire place)
 {
-    float dx_cm = place.x_cm - own->pose.x_cm, dy_cm = place.y_cm - own->pose.y_cm,
-          bend = own->pose.curvature_per_cm;
-    float turn_rad = arctangent(magnitude(bend) * ahead_part(&own->pose, dx_cm, dy_cm),
-                                mad(-bend, left_part(&own->pose, dx_cm, dy_cm), 1.0f));
-    return own->radius_cm * (turn_rad < -1.0f ? turn_rad + 2 * PI_RAD : turn_rad);
+    float dx_cm = place.x_cm - own->pose.x_cm, dy_cm = place.y_cm - own->pose.y_cm;
+    float chord2_cm2 = mad(dx_cm, dx_cm, mad(dy_cm, dy_cm, 1e-6f));
+    float sine2 =
+        lesser(0.25f * square(own->pose.curvature_per_cm) * chord2_cm2, 1.0f); /* of half the turn */
+    float arc_cm = chord2_cm2 * rough_inverse_root(chord2_cm2) *
+                   mad(mad(0.27f, square(square(sine2)), 0.21f), sine2, 1.0f);
+    return ahead_part(&own->pose, dx_cm, dy_cm) > 0.0f ? arc_cm
+           : arc_cm < own->radius_cm                   ? -arc_cm
+                                                       : mad(2 * PI_RAD, own->radius_cm, -arc_cm);
 }
 
 INLINE float z_after(const Continuation *own, float path)
@@ -189,13 +194,12 @@ INLINE void rate_junction(const Bunch *bunch, const Sketch *sketch, int32_t end,
         size_clue(0.1f * to_real(others->hits)),
         to_real(end),
         to_real(other_end)};
-    limit_clues(clues, JUNCTION_CLUES);
 #ifdef RECORDS_CLUES
     float row = 0.0f, names[2] = {name_of_end(bunch, sketch, end), name_of_end(bunch, others, other_end)};
     record_clues(clues, JUNCTION_CLUES, names, &row);
 #endif
     float odds[JUNCTION_KINDS], best = NO_JUNCTION_ODDS, best_before = NO_JUNCTION_ODDS;
-    run_network(junction_weights, MIDDLE_UNITS, clues, JUNCTION_CLUES, odds, JUNCTION_KINDS);
+    run_network(junction_weights, NARROW_UNITS, clues, JUNCTION_CLUES, odds, JUNCTION_KINDS);
     if (odds[JUNCTION_DECAY] > known->odds[JUNCTION_DECAY])
         known->decay = kink;
     UNROLL

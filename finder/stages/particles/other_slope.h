@@ -8,7 +8,7 @@
 #define CIRCLE_DOUBT_CM 0.01f /* of the track across the beam, which the lines leave as it is */
 #define MOST_SKEWED_CHI2 12.0f
 #define LEAST_LEVER_CM 2.0f
-#define LEAST_SLOPE_GAIN 4.0f
+#define LEAST_SLOPE_GAIN 6.0f
 
 enum { END_HITS = 2, LEAST_SKEWED_HITS = 4, MOST_SKEWED_HITS = 32 };
 

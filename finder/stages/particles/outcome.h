@@ -16,6 +16,13 @@ INLINE TfParticle unmeasured_particle(void)
     return particle;
 }
 
+INLINE Estimate at_beam_line(const Bunch *bunch, const Premise *premise, Estimate fit)
+{
+    if (premise->is_from_target) /* any other is there already */
+        walk_to_beam_line(bunch, mass_gev_of(premise->species), &fit);
+    return fit;
+}
+
 /* As the search has it, whose t0 holds the signal's way along the wire from z0. */
 INLINE FoundFit found_fit_of(const Physics *physics, const Estimate *fit, bool has_slope)
 {
@@ -49,9 +56,7 @@ INLINE TfTrack write_track(const Bunch *bunch, const Explanation *best, int32_t 
     const Physics *physics = &bunch->physics;
     const Premise *premise = &best->premise;
     const TfTrack *track = &bunch->output.tracks[rank];
-    Estimate held = premise->is_from_target ? best->start : best->free;
-    if (premise->is_from_target)
-        walk_to_beam_line(bunch, mass_gev_of(premise->species), &held);
+    const Estimate held = at_beam_line(bunch, premise, premise->is_from_target ? best->start : best->free);
     FoundFit reported = found_fit_of(physics, &held, premise->has_slope);
     int32_t kind = track->kind == TF_TRACK_CURLER ? TF_TRACK_CURLER
                    : premise->is_from_target      ? TF_TRACK_PROMPT
@@ -75,8 +80,10 @@ INLINE TfTrack write_track(const Bunch *bunch, const Explanation *best, int32_t 
     if (physics->particle_details) {
         bunch->output.starts[rank] =
             start_at(&bunch->detector, &fitted, bunch->output.pulses[premise->first_pulse].place);
-        FoundFit free = found_fit_of(physics, &best->free, premise->has_slope);
         describe_fit(physics, &found, &reported, &bunch->output.details[rank].reported);
+        const Estimate walked = at_beam_line(bunch, premise, best->free);
+        FoundFit free = found_fit_of(physics, &walked, premise->has_slope);
+        found.ndf = is_sane(&walked) ? found.ndf : -1; /* it then takes no part in vertices */
         describe_fit(physics, &found, &free, &bunch->output.details[rank].free);
     }
     return fitted;
@@ -180,7 +187,7 @@ INLINE void report_particle(const Bunch *bunch, Step step, int32_t rank)
         particle.direction_probability = 1.0f - particle.direction_probability;
     }
     write_kink(best, &inquiry->company, &particle);
-    particle.quality = quality_of(bunch, rank, best, &inquiry->company, &track, &particle);
+    particle.quality = quality_of(bunch, rank, particle.direction_probability);
     output->particles[rank] = particle;
 }
 

@@ -16,13 +16,22 @@ INLINE void note_hit(const Pulse *pulse, const Reading *at, Stance stance, float
                      HitSummary *hits)
 {
     float radius_cm = at->drift.radius_cm;
+    int32_t skipped =
+        hits->count ? later(abs(LAYER_OF(pulse->place) - LAYER_OF(hits->last_place)) - 1, 0) : 0;
+    bool is_by_skewed = is_stereo(pulse) || ROW_OF(hits->last_place);
+    hits->skipped_layers += skipped;
+    hits->skipped_by_skewed += is_by_skewed ? skipped : 0;
+    hits->last_place = pulse->place;
+    hits->count++;
     hits->skewed += is_stereo(pulse);
     hits->believed += belief > 0.5f;
     hits->believed_skewed += belief > 0.5f && is_stereo(pulse);
     hits->met += belief > 0.5f && magnitude(at->distance_cm) < 2.0f * at->wall_cm;
     hits->beyond_wall += radius_cm < 0.0f || radius_cm > at->wall_cm;
     hits->strangers += 1.0f - belief;
-    hits->longest_gap_cm = greater(path - hits->path_cm, hits->longest_gap_cm);
+    hits->longest_gap_cm =
+        greater(hits->count > 1 ? magnitude(path - hits->last_cm) : 0.0f, hits->longest_gap_cm);
+    hits->last_cm = path;
     hits->path_cm = greater(path, hits->path_cm);
     hits->drift_walls = mad(radius_cm, reciprocal(at->wall_cm), hits->drift_walls);
     hits->side_shares = mad(side_variance_cm2(at, stance.side), stance.weight_per_cm2, hits->side_shares);

@@ -1,13 +1,19 @@
-/* A third of the tracks are plain: long, from the target, close to the search's helix, and gone out of
- * the tubes. One pass fits those, and they are reported at once. Any doubt sends one on to the rounds. */
+/* Half of the tracks are plain: from the target, close to the search's helix, and gone out of the tubes. One
+ * pass fits those, a small network rates them, and they are reported at once. Any doubt sends one on to the
+ * rounds. */
 #ifndef PARTICLES_PLAIN_H
 #define PARTICLES_PLAIN_H
 
 #include "finder/stages/particles/outcome.h"
 
-#define PLAIN_QUALITY 0.997f  /* the share of them that is sound, by simulation */
-#define PLAIN_SIGMAS 2.5f     /* by which a chi2 may pass its mean */
-#define PLAIN_MASS_SHIFT 0.5f /* of (m / p)^2, between the species that was fitted and the one found */
+#define LEAST_PLAIN_QUALITY 0.9f
+#define SURELY_DISPLACED_CHI2 20.0f
+#define PLAIN_SIGMAS 6.0f     /* by which a chi2 may pass its mean */
+#define PLAIN_MASS_SHIFT 1.0f /* of (m / p)^2, between the species that was fitted and the one found */
+
+WEIGHTS plain_weights[WEIGHT_COUNT(FIT_CLUES, NARROW_UNITS, 1)] = {
+#include "finder/stages/particles/plain_weights.inc"
+};
 
 INLINE bool is_usual_chi2(float chi2, int32_t degrees)
 {
@@ -21,8 +27,8 @@ INLINE bool is_plain(const Bunch *bunch, const Explanation *way)
         (square(mass_gev_of(way->identity.species)) - square(mass_gev_of(way->premise.species))) *
         square(way->middle_inverse_gev);
     return is_usual_chi2(way->cost, way->premise.hit_count) &&
-           is_usual_chi2(way->hits.skewed_chi2, way->hits.skewed) && way->target_chi2 < SURELY_PROMPT_CHI2 &&
-           magnitude(mass_shift) < PLAIN_MASS_SHIFT &&
+           (way->hits.skewed < LEAST_SKEWED_HITS || is_usual_chi2(way->hits.skewed_chi2, way->hits.skewed)) &&
+           way->target_chi2 < SURELY_PROMPT_CHI2 && magnitude(mass_shift) < PLAIN_MASS_SHIFT &&
            (depth_of(terrain, &way->last) > 0.85f || room_to_end_cm(terrain, &way->last) < 10.0f);
 }
 
@@ -36,16 +42,24 @@ INLINE void fit_plainly(const Bunch *bunch, Step step, int32_t item)
     Explanation result = {0};
     Premise premise = output->inquiries[rank].next;
     RouteRoom room;
-    if (!fit_route_at_once(bunch, &premise, &room, &result) || !is_plain(bunch, &result)) {
+    float quality = 0.0f;
+    const bool has_fit = fit_route_at_once(bunch, &premise, &room, &result);
+    if (has_fit && is_plain(bunch, &result)) {
+        float clues[FIT_CLUES];
+        describe_fitted(bunch, output->reported[rank], &result, clues);
+        quality = judge(plain_weights, NARROW_UNITS, clues, FIT_CLUES);
+    }
+    if (quality < LEAST_PLAIN_QUALITY) {
+        premise.is_from_target = !has_fit || result.target_chi2 < SURELY_DISPLACED_CHI2;
         queue_trial(bunch, FIRST_ROUND, rank, &premise);
         return;
     }
-    Sketch sketch = sketch_of(bunch, output->reported[rank], &result);
+    Sketch sketch = sketch_of(bunch, rank, &result);
     sketch.is_plain = true;
     output->sketches[rank] = sketch;
     const TfTrack track = write_track(bunch, &result, rank);
     TfParticle particle = particle_of(&bunch->physics, &result, &track);
-    particle.quality = PLAIN_QUALITY;
+    particle.quality = with_caution(&bunch->physics, quality);
     output->particles[rank] = particle;
 }
 

@@ -20,6 +20,13 @@ typedef struct {
     int32_t sense, last;
 } Pulses;
 
+INLINE Pulses pulses_of(const Bunch *bunch, const Premise *premise, Landing *landing)
+{
+    Pulses pulses = {bunch->output.pulses + premise->first_pulse, bunch->detector.own_wires, landing,
+                     premise->sense, premise->hit_count - 1};
+    return pulses;
+}
+
 /* Beyond either end, that end's. */
 INLINE Pulse *pulse_at(const Pulses *pulses, int32_t index)
 {

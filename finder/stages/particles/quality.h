@@ -4,99 +4,150 @@
 
 #include "finder/stages/particles/direction.h"
 
-enum { OWN_CLUES = 59, TRACK_CLUES = OWN_CLUES + 2 * JUNCTIONS_CLUES };
+enum { FIT_CLUES = 48, INQUIRY_CLUES = 23, TRACK_CLUES = FIT_CLUES + INQUIRY_CLUES + 2 * JUNCTIONS_CLUES };
 
 WEIGHTS track_weights[WEIGHT_COUNT(TRACK_CLUES, WIDE_UNITS, 1)] = {
 #include "finder/stages/particles/track_weights.inc"
 };
 
-INLINE float quality_of(const Bunch *bunch, int32_t rank, const Explanation *best, const Company *company,
-                        const TfTrack *track, const TfParticle *particle)
+#define COPY_CLUES(from, count, to)                                                                          \
+    static_assert(sizeof(from) == (count) * sizeof(float), "the clues are miscounted");                      \
+    UNROLL                                                                                                   \
+    for (int32_t i = 0; i < (count); i++)                                                                    \
+    (to)[i] = (from)[i]
+
+/* What the search and one pass of the filter tell. */
+INLINE void describe_fitted(const Bunch *bunch, int32_t index, const Explanation *best, float *clues)
 {
-    const int32_t index = bunch->output.reported[rank];
     const Terrain *terrain = &bunch->detector.terrain;
     const FoundTrack *found = &bunch->output.found[index];
     const Joint joint = joint_of(bunch, index);
     const Premise *premise = &best->premise;
     const HitSummary *hits = &best->hits;
     const Pose *first = &premise->first, *last = &best->last;
+    const Estimate *start = &best->start, *free = &best->free;
+    const Pose perigee = coasted(&bunch->physics, free->pose, 0.0f, path_towards(&free->pose, 0.0f, 0.0f));
     bool has_dedx = best->dedx.weight > 0.0f;
-    float per_hit = reciprocal(to_real(premise->hit_count));
-    float curvature_per_cm = (premise->is_from_target ? best->start : best->free).pose.curvature_per_cm;
-    float late_ns = lateness_ns(company, start_ns_of(&bunch->physics, best)),
-          per_hits = reciprocal(to_real(track->n_hits));
-    float clues[TRACK_CLUES] = {
-        size_clue(hits->skewed_chi2 * reciprocal(to_real(hits->skewed + 1))),
-        size_clue(company->in_time),
-        reciprocal(mad(100.0f, company->longer_twin, 1.0f)),
-        size_clue(magnitude(late_ns) * inverse_root(bunch->output.sketches[rank].t0_ns2 + 1.0f)),
-        signed_clue(0.5f * late_ns),
-        to_real(hits->side_changes) * per_hit,
-        best->pace.loss_slope * reciprocal(best->pace.loss_width + 1e-3f),
-        to_real(premise->has_slope),
-
-        0.3f * heir_odds(joint.heir),
-        size_clue(2.0f * to_real(joint.heir % HEIR_HITS) * per_hits),
-        joint.likeliest < 0
-            ? 0.0f
-            : size_clue(2.0f * to_real(bunch->output.found[joint.likeliest].hit_count) * per_hits),
-        size_clue(best->likely_kink.chi2),
-        best->identity.probabilities[TF_KAON],
-        best->identity.probabilities[TF_PROTON],
-        signed_clue(20.0f * (best->free.pose.curvature_per_cm / first->curvature_per_cm - 1.0f)),
-        size_clue(100.0f * quick_root(best->free.covariance[cell(CURVATURE, CURVATURE)]) /
-                  magnitude(first->curvature_per_cm)),
-        size_clue(3.0f * magnitude(magnitude(first->tan_lambda) - magnitude(found->helix.tan_lambda))),
-        size_clue(lesser(magnitude(first->x_cm), magnitude(last->x_cm))),
-        0.03f * first->z_cm,
-        size_clue(quick_root(best->free.covariance[cell(T0, T0)])),
-
-        0.3f * joint.kin_odds,
-        size_clue(0.1f * to_real(joint.later_hits)),
-        size_clue(found->score * reciprocal(to_real(found->hit_count))),
-        size_clue(to_real(found->lost_hits)),
-        to_real(was_followed(&bunch->physics, found)),
-
+    float per_hit = reciprocal(to_real(premise->hit_count)),
+          per_hits = reciprocal(to_real(found->hit_count + joint.later_hits)),
+          radius_cm = reciprocal(magnitude(start->pose.curvature_per_cm) + 1e-9f);
+    const float own[] = {
         size_clue(0.25f * to_real(premise->hit_count)),
         size_clue(to_real(hits->skewed)),
         size_clue(hits->strangers),
-        size_clue(best->chi2 * reciprocal(to_real(track->ndf + 1))),
+        size_clue(best->chi2 * reciprocal(to_real(later(hits->believed - 3, 1)))),
+        size_clue(hits->skewed_chi2 * reciprocal(to_real(hits->skewed + 1))),
         size_clue(hits->worst_pull2),
         size_clue(to_real(hits->beyond_wall)),
         clamp(hits->drift_walls * per_hit, 0.0f, 1.0f),
         size_clue(hits->path_cm * per_hit),
         size_clue(hits->longest_gap_cm),
+        size_clue(to_real(hits->skipped_layers - hits->skipped_by_skewed)),
+        size_clue(to_real(hits->skipped_by_skewed)),
+
         size_clue(hits->path_cm * magnitude(first->curvature_per_cm)),
-        size_clue(10.0f * track->pt_gev),
-        size_clue(100.0f * track->sigma_pt_gev / track->pt_gev),
-        size_clue(20.0f * magnitude(curvature_per_cm / found->helix.curvature_per_cm - 1.0f)),
-        to_real(bunch->physics.t0_known),
-        to_real(premise->is_from_target),
-        to_real(track->kind == TF_TRACK_CURLER),
-        to_real(premise->kink_hit != 0),
-        size_clue(100.0f * (1.0f - particle->direction_probability)),
-        to_real(premise->sense < 0),
-        size_clue(radius_at(&best->free.pose)),
-        signed_clue(premise->has_slope ? 0.2f * best->free.pose.z_cm : 0.0f),
+        size_clue(10.0f * reciprocal(inverse_pt_at(&bunch->physics, &start->pose))),
+        size_clue(100.0f * radius_cm * quick_root(start->covariance[cell(CURVATURE, CURVATURE)])),
+        size_clue(100.0f * radius_cm * quick_root(free->covariance[cell(CURVATURE, CURVATURE)])),
+        signed_clue(20.0f * (free->pose.curvature_per_cm / first->curvature_per_cm - 1.0f)),
+        size_clue(best->target_chi2 >= 0.0f ? best->target_chi2 : 1e3f),
+        size_clue(radius_at(&perigee)),
+        signed_clue(premise->has_slope ? 0.2f * perigee.z_cm : 0.0f),
         signed_clue(first->tan_lambda),
-        size_clue(20.0f * track->sigma_tan_lambda),
+        size_clue(20.0f * quick_root(start->covariance[cell(TAN_LAMBDA, TAN_LAMBDA)])),
+        size_clue(quick_root(free->covariance[cell(T0, T0)])),
+        to_real(bunch->physics.t0_known),
+
         clamp(depth_of(terrain, first), -1.0f, 2.0f),
         clamp(depth_of(terrain, last), -1.0f, 2.0f),
         outward_share(first),
         outward_share(last),
         0.1f * room_to_end_cm(terrain, first),
         0.1f * room_to_end_cm(terrain, last),
+        0.03f * first->z_cm,
+        size_clue(lesser(magnitude(first->x_cm), magnitude(last->x_cm))),
+
         to_real(has_dedx),
-        signed_clue(best->identity.pull),
-        size_clue(best->dedx.scatter),
-        best->identity.probabilities[TF_ELECTRON],
         has_dedx ? clamp(best->dedx.log_kev_per_cm, -2.0f, 5.0f) : 0.0f,
-    };
+        size_clue(best->dedx.scatter),
+        signed_clue(best->identity.pull),
+        best->identity.probabilities[TF_ELECTRON],
+        best->identity.probabilities[TF_KAON],
+        best->identity.probabilities[TF_PROTON],
+
+        size_clue(20.0f * magnitude(start->pose.curvature_per_cm / found->helix.curvature_per_cm - 1.0f)),
+        size_clue(3.0f * magnitude(magnitude(first->tan_lambda) - magnitude(found->helix.tan_lambda))),
+        size_clue(found->score * reciprocal(to_real(found->hit_count))),
+        size_clue(to_real(found->lost_hits)),
+        0.3f * joint.kin_odds,
+        0.3f * heir_odds(joint.heir),
+        size_clue(2.0f * to_real(joint.heir % HEIR_HITS) * per_hits),
+        joint.likeliest < 0
+            ? 0.0f
+            : size_clue(2.0f * to_real(bunch->output.found[joint.likeliest].hit_count) * per_hits),
+        size_clue(0.1f * to_real(joint.later_hits))};
+    COPY_CLUES(own, FIT_CLUES, clues);
+}
+
+/* What the smoother, the other routes and the other tracks add. */
+INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_probability, float *clues)
+{
+    const Inquiry *inquiry = &bunch->output.inquiries[rank];
+    const Sketch *sketch = &bunch->output.sketches[rank];
+    const FoundTrack *found = &bunch->output.found[bunch->output.reported[rank]];
+    const Explanation *best = &inquiry->best;
+    const Premise *premise = &best->premise;
+    const Company *company = &inquiry->company;
+    float late_ns = lateness_ns(company, start_ns_of(&bunch->physics, best));
+    const float own[] = {
+        to_real(premise->has_slope),
+        to_real(premise->is_from_target),
+        to_real(premise->sense < 0),
+        to_real(premise->kink_hit != 0),
+        to_real(was_followed(&bunch->physics, found)),
+        to_real(found->kind == TF_TRACK_PROMPT),
+        to_real(bunch->output.tracks[rank].kind == TF_TRACK_CURLER),
+        size_clue(to_real(sketch->hits - premise->hit_count)),
+        size_clue(100.0f * (1.0f - direction_probability)),
+        size_clue(inquiry->rival_chi2),
+        size_clue(best->other_slope.gain_chi2),
+        size_clue(best->likely_kink.chi2),
+        to_real(best->hits.side_changes) * reciprocal(to_real(premise->hit_count)),
+        best->pace.loss_slope * reciprocal(best->pace.loss_width + 1e-3f),
+        signed_clue(best->pace.time_pull),
+        signed_clue(best->dedx.rise_pull),
+        signed_clue(20.0f * (best->last.curvature_per_cm / premise->first.curvature_per_cm - 1.0f)),
+        size_clue(company->in_time),
+        size_clue(company->from_target_in_time),
+        reciprocal(mad(100.0f, company->longer_twin, 1.0f)),
+        size_clue(magnitude(late_ns) * inverse_root(sketch->t0_ns2 + 1.0f)),
+        signed_clue(0.5f * late_ns),
+        size_clue(magnitude(best->last.x_cm))};
+    COPY_CLUES(own, INQUIRY_CLUES, clues);
+}
+
+/* The networks have learnt from a simulation, and a real detector is less kind. */
+INLINE float with_caution(const Physics *physics, float probability)
+{
+#ifdef RECORDS_CLUES
+    if (probability >= 1.0f) /* a row */
+        return probability;
+#endif
+    return probability / mad(1.0f - probability, exponential(physics->cuts.quality_caution), probability);
+}
+
+INLINE float quality_of(const Bunch *bunch, int32_t rank, float direction_probability)
+{
+    const Inquiry *inquiry = &bunch->output.inquiries[rank];
+    float clues[TRACK_CLUES];
+    describe_fitted(bunch, bunch->output.reported[rank], &inquiry->best, clues);
+    describe_inquiry(bunch, rank, direction_probability, clues + FIT_CLUES);
     UNROLL
     for (int32_t end = FIRST_END; end <= LAST_END; end++)
-        describe_junctions(terrain, &company->ends[end ^ (premise->sense < 0)],
-                           clues + OWN_CLUES + end * JUNCTIONS_CLUES);
-    return judge(track_weights, WIDE_UNITS, clues, TRACK_CLUES);
+        describe_junctions(&bunch->detector.terrain,
+                           &inquiry->company.ends[end ^ (inquiry->best.premise.sense < 0)],
+                           clues + FIT_CLUES + INQUIRY_CLUES + (ptrdiff_t)end * JUNCTIONS_CLUES);
+    return with_caution(&bunch->physics, judge(track_weights, WIDE_UNITS, clues, TRACK_CLUES));
 }
 
 #endif

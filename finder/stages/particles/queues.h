@@ -16,10 +16,11 @@ INLINE void queue_fit(const Bunch *bunch, int32_t round, int32_t length, int32_t
 {
     int32_t queue = later(FIT_QUEUES - 1 - length, 0);
     bunch->output.inquiries[rank].next = *premise;
+    chunk_count(&bunch->output.tally->fits[round]);
     queue_of(bunch, round, queue)[chunk_count(&bunch->output.tally->queued[round][queue])] = rank;
 }
 
-/* By the nodes that it is likely to get, and then by its passes and its start. */
+/* By its passes, the nodes that it is likely to get, and its start. */
 INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t rank, const Premise *premise)
 {
     float longest_cm = longest_stride_cm(bunch, &premise->first);
@@ -28,13 +29,15 @@ INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t rank, const P
     if (premise->is_from_target)
         nodes += later(
             nodes_on_way_in(path_from_target(&bunch->physics.target, &premise->first), longest_cm) - 2, 0);
-    int32_t kind = 2 * (premise->passes == MANY_PASSES) + premise->is_from_target;
-    queue_fit(bunch, round, 4 * earlier(nodes - 1, FIT_QUEUES / 4 - 1) + kind, rank, premise);
+    int32_t length = 2 * earlier(nodes - 1, FIT_QUEUES / 4 - 1) + premise->is_from_target;
+    queue_fit(bunch, round, length + (premise->passes == MANY_PASSES ? FIT_QUEUES / 2 : 0), rank, premise);
 }
 
 /* Or -1 past the last. */
 INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
 {
+    if (item >= bunch->output.tally->fits[round])
+        return -1;
     int32_t queue = 0, before = 0;
     UNROLL
     for (int32_t next = 0, sum = 0; next < FIT_QUEUES; next++) {
@@ -42,7 +45,7 @@ INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
         queue = sum <= item ? next + 1 : queue;
         before = sum <= item ? sum : before;
     }
-    return queue < FIT_QUEUES ? queue_of(bunch, round, queue)[item - before] : -1;
+    return queue_of(bunch, round, queue)[item - before];
 }
 
 #endif

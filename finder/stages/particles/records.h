@@ -24,7 +24,7 @@ typedef struct {
     float path_cm; /* from the first hit to the last */
     int8_t sense;  /* -1 against the search's hit list */
     int8_t species, passes;
-    bool is_from_target, has_slope, knows_sides, is_second_arc;
+    bool is_from_target, has_slope, knows_sides;
 } Premise;
 
 /* The likeliest loss in 1 cm. Without a measurement the weight is 0. Without a slope it is too great, by
@@ -43,13 +43,14 @@ typedef struct {
 
 /* Sums over a route's hits. */
 typedef struct {
-    int32_t skewed, believed, believed_skewed, beyond_wall;
-    int32_t met;          /* believed, and near the track */
-    int32_t side_changes; /* among the first 32 */
-    float strangers;      /* the disbelief */
-    float side_shares;    /* of each hit's variance, that the doubt in its side has */
-    float drift_walls;    /* the drift radii, over the longest */
-    float path_cm, longest_gap_cm, worst_pull2, skewed_chi2;
+    int32_t count, skewed, believed, believed_skewed, beyond_wall;
+    int32_t met;                                           /* believed, and near the track */
+    int32_t side_changes;                                  /* among the first 32 */
+    int32_t last_place, skipped_layers, skipped_by_skewed; /* the last are those beside a skewed hit */
+    float strangers;                                       /* the disbelief */
+    float side_shares; /* of each hit's variance, that the doubt in its side has */
+    float drift_walls; /* the drift radii, over the longest */
+    float path_cm, last_cm, longest_gap_cm, worst_pull2, skewed_chi2;
 } HitSummary;
 
 /* Whether the hits want time to pass, and the circle to shrink, faster than the route has it. A particle
@@ -89,7 +90,7 @@ typedef struct {
     HitSummary hits;
     Pace pace;
     Estimate start; /* at the target or the first hit */
-    Estimate free;  /* by the hits alone, at the closest approach to the beam line */
+    Estimate free;  /* by the hits alone: at the first if it is from the target, or else at the beam line */
 } Explanation;
 
 enum { FIRST_END, LAST_END };
@@ -118,24 +119,16 @@ typedef struct {
     Junctions ends[2]; /* in the search's order */
 } Company;
 
-/* A fit of the longest stretch of a curler that its first arc leaves out. */
-typedef struct {
-    Pace pace;
-    float hits; /* none without such a fit */
-    float cost_per_hit, ns_per_cm, shrinking;
-    float sense; /* -1 if it turns the other way */
-} SecondArc;
-
 /* The search for one track's best route. */
 struct Inquiry {
     Premise next;
     int32_t tried;               /* the TRIED_ bits of its present direction */
     float handicap;              /* of the next, as a chi2 */
+    float rival_chi2;            /* by which the best has beaten the next route with another pT */
     float direction_probability; /* of the search's; NaN if that is beyond doubt */
     Explanation best;
     Premise given; /* to that fit; kept for the hits' rows */
     Company company;
-    SecondArc second_arc;
 };
 
 /* A track as the others see it, before its direction is chosen. Without a fit it has no hits. */

@@ -90,7 +90,7 @@ INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *ro
     premise->path_cm = result->hits.path_cm;
     premise->kink_hit = route->kink_node ? premise->kink_hit : 0;
     premise->first = premise->is_from_target ? room->nodes[route->first_hit_node].pose : result->start.pose;
-    float mass_gev = mass_gev_of(premise->species), free_chi2 = result->chi2;
+    float mass_gev = mass_gev_of(premise->species);
     result->last =
         coasted(physics, last->pose, mass_gev, clamp(result->hits.path_cm - last->path_cm, -20.0f, 20.0f));
     result->other_slope = find_other_slope(&room->skewed, &route->skewed, premise->on_left);
@@ -99,14 +99,13 @@ INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *ro
         Smoothed fit;
         Information known = room->at_first_hit;
         add_priors(physics, &premise->first, false, premise->has_slope, &known);
-        free_chi2 = solve_information(&known, &fit);
+        result->target_chi2 = clamp(result->chi2 - solve_information(&known, &fit), 0.0f, 1e9f);
         free = estimate_of(premise->first, &fit);
+    } else {
+        bool came_from_there = walk_to_beam_line(bunch, mass_gev, &free) < 0.0f;
+        result->target_chi2 = came_from_there ? miss_chi2(&physics->target, &free, premise->has_slope) : NAN;
     }
-    bool came_from_there = walk_to_beam_line(bunch, mass_gev, &free) < 0.0f;
     result->free = free;
-    result->target_chi2 = premise->is_from_target ? clamp(result->chi2 - free_chi2, 0.0f, 1e9f)
-                          : came_from_there       ? miss_chi2(&physics->target, &free, premise->has_slope)
-                                                  : NAN;
     result->cost =
         mad(STRANGER_CHI2, result->hits.strangers, result->chi2) + (premise->kink_hit ? KINK_CHI2 : 0.0f);
     return is_sane(&result->start) && is_sane(&free);
@@ -116,8 +115,7 @@ INLINE bool conclude(const Bunch *bunch, const Route *route, const RouteRoom *ro
 INLINE bool open_route(const Bunch *bunch, const Premise *premise, Landing *landing, Route *route,
                        RouteRoom *room)
 {
-    const Pulses pulses = {bunch->output.pulses + premise->first_pulse, bunch->detector.own_wires, landing,
-                           premise->sense, premise->hit_count - 1};
+    const Pulses pulses = pulses_of(bunch, premise, landing);
     const Route empty = {*premise, pulses, 0, 0, 0, 0.0f, {0}};
     UNROLL
     for (int32_t hit = 0; hit <= 32; hit += 4)

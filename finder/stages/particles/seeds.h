@@ -5,14 +5,14 @@
 #include "finder/stages/particles/queues.h"
 #include "finder/stages/particles/sketch.h"
 
-#define SLOW_MASS_PER_MOMENTUM 1.1f /* a slower particle strays far from any helix */
+#define SLOW_MASS_PER_MOMENTUM 2.5f /* a slower particle strays far from any helix */
 
 enum { GUESSING_HITS = 32 };
 
 INLINE OwnWire wire_of(const Bunch *bunch, const Premise *premise, int32_t hit)
 {
-    return bunch->detector
-        .own_wires[TUBE_OF(bunch->output.pulses[premise->first_pulse + premise->sense * hit].place)];
+    const Pulses pulses = pulses_of(bunch, premise, NULL);
+    return wire_at(&pulses, hit);
 }
 
 /* The hits up to the end of a curler's first turn, as the search ends it, and their sides. */
@@ -76,8 +76,7 @@ INLINE Premise premise_of_search(const Bunch *bunch, int32_t index, int32_t arc,
                        FEW_PASSES,
                        sense > 0,
                        found->has_z != 0,
-                       was_followed(physics, found),
-                       false};
+                       was_followed(physics, found)};
     if (premise.knows_sides) {
         const FoundEnds *ends = &output->found_ends[arc];
         pose = sense > 0 ? ends->first : ends->last;
@@ -112,13 +111,22 @@ INLINE void gather_pulses(const Bunch *bunch, Step step, int32_t item, Portion p
     const int32_t seed_ticks = output->found[first].seed_ticks;
     const int32_t end = found->ndf < 0 ? 0 : found->first_hit + found->hit_count;
     NO_UNROLL
-    for (int32_t i = found->first_hit + portion.first; i < end; i += portion.stride) {
-        Hit hit = bunch->chunk.ordered[output->found_hits[i]];
-        float kev =
-            bunch->chunk.edep_kev[bunch->chunk.raw_index[output->found_hits[i]]] * bunch->physics.edep_scale;
-        Pulse pulse = {to_real(hit.time_ticks - seed_ticks) / TICKS_PER_NS,
-                       kev > 0.0f ? logarithm(kev) : NO_ENERGY, hit.place, 0};
-        output->pulses[i] = pulse;
+    for (int32_t at = found->first_hit + portion.first; at < end; at += LOADS_AT_ONCE * portion.stride) {
+        Hit hits[LOADS_AT_ONCE];
+        float kev[LOADS_AT_ONCE];
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++) {
+            int32_t hit = output->found_hits[earlier(at + i * portion.stride, end - 1)];
+            hits[i] = bunch->chunk.ordered[hit];
+            kev[i] = bunch->chunk.edep_kev[bunch->chunk.raw_index[hit]] * bunch->physics.edep_scale;
+        }
+        UNROLL
+        for (int32_t i = 0; i < LOADS_AT_ONCE; i++) {
+            Pulse pulse = {ns_of(hits[i].time_ticks - seed_ticks),
+                           kev[i] > 0.0f ? logarithm(kev[i]) : NO_ENERGY, hits[i].place, 0};
+            if (at + i * portion.stride < end)
+                output->pulses[at + i * portion.stride] = pulse;
+        }
     }
 }
 
@@ -148,14 +156,11 @@ INLINE void guess_species(const Bunch *bunch, Premise *premise)
                            .species;
 }
 
-/* Whether it may be plain: it is long, comes from the target, and is neither stiff nor likely to come back.
- */
+/* Whether it may be plain: the search has a helix from the target for all its hits, and it is not slow. */
 INLINE bool looks_plain(const Bunch *bunch, int32_t index, const Premise *premise)
 {
-    float bend = magnitude(premise->first.curvature_per_cm) * bunch->detector.terrain.outer_cm;
     return bunch->output.found[index].kind == TF_TRACK_PROMPT && !joint_of(bunch, index).later_hits &&
-           !premise->knows_sides && premise->has_slope && premise->hit_count >= LONG_TRACK_HITS &&
-           premise->passes == FEW_PASSES && bend > 0.12f && bend < 1.35f;
+           !premise->knows_sides && premise->has_slope && premise->passes == FEW_PASSES;
 }
 
 INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t rank)
@@ -165,9 +170,7 @@ INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t rank)
         return;
     const int32_t index = bunch->output.reported[rank];
     const FoundTrack *found = &bunch->output.found[index];
-    Sketch sketch = {0};
-    sketch.seed_ticks = found->seed_ticks;
-    bunch->output.sketches[rank] = sketch;
+    bunch->output.sketches[rank] = first_sketch_of(bunch, index);
     if (found->ndf < 0 ||
         !(magnitude(found->helix.curvature_per_cm) * bunch->physics.field.inverse_pt_per_curvature > 1e-6f))
         return;

@@ -61,9 +61,24 @@ INLINE float start_ns_of(const Physics *physics, const Explanation *way)
                                        : latest_start_ns(physics, &way->premise.first);
 }
 
-INLINE Sketch sketch_of(const Bunch *bunch, int32_t index, const Explanation *way)
+/* Until there is a fit it has no hits, and only the end of its last arc. */
+INLINE Sketch first_sketch_of(const Bunch *bunch, int32_t index)
 {
     const ChunkOutput *output = &bunch->output;
+    Sketch sketch = {0};
+    sketch.seed_ticks = output->found[index].seed_ticks;
+    if (!bunch->physics.follows)
+        return sketch;
+    const int32_t arc = joint_of(bunch, index).arc_hits ? last_arc_of(bunch, index) : index;
+    sketch.ends[LAST_END] = output->outlines[output->joints[arc].rank].last;
+    sketch.ends[LAST_END].time_ns += seeds_apart_ns(&output->found[arc], &output->found[index]);
+    return sketch;
+}
+
+INLINE Sketch sketch_of(const Bunch *bunch, int32_t rank, const Explanation *way)
+{
+    const ChunkOutput *output = &bunch->output;
+    const int32_t index = output->reported[rank];
     const Premise *premise = &way->premise;
     const FoundTrack *found = &output->found[index];
     const Joint joint = joint_of(bunch, index);
@@ -79,11 +94,8 @@ INLINE Sketch sketch_of(const Bunch *bunch, int32_t index, const Explanation *wa
                      false,
                      false,
                      {reversed(premise->first), way->last}};
-    if (sketch.has_more_arcs) {
-        int32_t arc = last_arc_of(bunch, index);
-        sketch.ends[LAST_END] = output->outlines[output->joints[arc].rank].last;
-        sketch.ends[LAST_END].time_ns += seeds_apart_ns(&output->found[arc], found);
-    }
+    if (sketch.has_more_arcs) /* then so had any earlier fit, which has kept the first sketch's */
+        sketch.ends[LAST_END] = output->sketches[rank].ends[LAST_END];
     return sketch;
 }
 

@@ -7,9 +7,12 @@
 /* What speaks against a route before its hits do, as a chi2. */
 #define DISPLACED_COST 14.0f
 #define OTHER_SLOPE_COST 2.0f
-#define SURELY_PROMPT_CHI2 8.0f
+#define SURELY_PROMPT_CHI2 10.0f
 #define KINK_HINT_CHI2 16.0f /* a fit without the kink shows only a part of what that would save */
+#define POINTING_CHI2 18.0f  /* against the target, up to which a fit from there may still win */
 #define INNERMOST_DEPTH 0.2f
+#define OTHER_PT_SHARE 0.15f
+#define NO_RIVAL_CHI2 60.0f
 
 enum { POINTING_HITS = 12 }; /* fewer must start among the innermost tubes to be from the target */
 enum { TRIED_TARGET = 1, TRIED_FIRST_HIT = 2, TRIED_OTHER_SLOPE = 4, TRIED_KINK = 8 };
@@ -46,7 +49,7 @@ INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation
     next->is_from_target = true;
     bool may_point = next->hit_count >= POINTING_HITS ||
                      depth_of(&bunch->detector.terrain, &next->first) < INNERMOST_DEPTH;
-    return !(tried & TRIED_TARGET) && next->has_slope && may_point && best->target_chi2 < 2 * DISPLACED_COST
+    return !(tried & TRIED_TARGET) && next->has_slope && may_point && best->target_chi2 < POINTING_CHI2
                ? TRIED_TARGET
                : 0;
 }
@@ -83,6 +86,16 @@ INLINE void plan_trial(const Bunch *bunch, int32_t rank, int32_t round, int32_t 
     queue_trial(bunch, round, rank, &next);
 }
 
+/* Where a track's first fit has failed. */
+INLINE void plan_second_start(const Bunch *bunch, int32_t rank, int32_t round, Premise failed)
+{
+    if (!failed.is_from_target && failed.passes == MANY_PASSES)
+        return;
+    failed.is_from_target = false;
+    failed.passes = MANY_PASSES;
+    queue_trial(bunch, round, rank, &failed);
+}
+
 /* A curler that flew the other way began with its last arc. */
 INLINE void plan_turn(const Bunch *bunch, int32_t rank)
 {
@@ -102,37 +115,6 @@ INLINE void plan_second_turn(const Bunch *bunch, int32_t rank, const Explanation
     Premise next = reversed_premise(onward);
     next.passes = MANY_PASSES;
     queue_trial(bunch, TURNING_ROUND + 1, rank, &next);
-}
-
-/* Only a curler's first arc is reported, but the rest tells its direction as well. False if it has none. */
-INLINE bool plan_second_arc(const Bunch *bunch, int32_t rank, const Premise *first)
-{
-    const int32_t index = bunch->output.reported[rank], next = next_piece_of(bunch, index);
-    const int32_t own_hits = bunch->output.found[index].hit_count - first->hit_count,
-                  next_hits = next < 0 ? 0 : bunch->output.found[next].hit_count;
-    if (later(own_hits, next_hits) < bunch->physics.follow.first_arc_hits)
-        return false;
-    Premise premise =
-        premise_of_search(bunch, index, own_hits > next_hits ? index : next, own_hits > next_hits ? -1 : 1);
-    premise.hit_count = earlier(premise.hit_count, later(own_hits, next_hits));
-    premise.species = first->species;
-    premise.log_kev_per_cm = first->log_kev_per_cm;
-    premise.is_from_target = false;
-    premise.is_second_arc = true;
-    queue_trial(bunch, FIRST_ROUND + 1, rank, &premise);
-    return true;
-}
-
-INLINE SecondArc second_arc_of(const Physics *physics, const Explanation *way, const Premise *first)
-{
-    const Premise *premise = &way->premise;
-    SecondArc arc = {way->pace,
-                     to_real(premise->hit_count),
-                     way->cost / to_real(premise->hit_count),
-                     flight_ns_per_cm_at(physics, &premise->first, mass_gev_of(premise->species)),
-                     way->last.curvature_per_cm / premise->first.curvature_per_cm - 1.0f,
-                     premise->first.curvature_per_cm * first->first.curvature_per_cm > 0.0f ? 1.0f : -1.0f};
-    return arc;
 }
 
 /* A fit can stray from its tubes and settle there, by disowning their hits. */
@@ -157,58 +139,75 @@ INLINE int32_t tried_at_first(const FoundTrack *found, const Premise *premise, i
            (found->kind == TF_TRACK_CURLER ? TRIED_KINK : 0);
 }
 
+/* Only routes over the same hits can be compared. */
+INLINE void note_rival(const Explanation *tried, const Explanation *best, Inquiry *inquiry)
+{
+    float ratio = tried->start.pose.curvature_per_cm / best->start.pose.curvature_per_cm;
+    if (tried->premise.sense == best->premise.sense && tried->premise.hit_count == best->premise.hit_count &&
+        !(magnitude(ratio - 1.0f) < OTHER_PT_SHARE))
+        inquiry->rival_chi2 =
+            lesser(magnitude(cost_with_origin(tried) - cost_with_origin(best)), inquiry->rival_chi2);
+}
+
+/* What is ruled out once a route has beaten the best. */
+INLINE int32_t tried_after_win(const Bunch *bunch, int32_t index, const Premise *winner,
+                               const Inquiry *inquiry)
+{
+    const Premise *loser = &inquiry->best.premise;
+    if (winner->sense != loser->sense)
+        return TRIED_FIRST_HIT | TRIED_KINK |
+               (winner->hit_count == arc_hits_of(bunch, index) ? TRIED_OTHER_SLOPE : 0);
+    /* A new slope or kink may point at the target where the old did not. */
+    return inquiry->tried &
+           (inquiry->handicap > 0.0f || winner->kink_hit != loser->kink_hit ? ~TRIED_TARGET : ~0);
+}
+
+/* Keeps the better of the new route and the best so far, and plans the next fit. */
+INLINE void weigh_trial(const Bunch *bunch, int32_t rank, int32_t round, bool has_fit, Explanation *result)
+{
+    const int32_t index = bunch->output.reported[rank];
+    Inquiry *inquiry = &bunch->output.inquiries[rank];
+    Premise premise = inquiry->next;
+    const bool has_rival = round > FIRST_ROUND && bunch->output.sketches[rank].hits;
+    if (!has_fit && !has_rival) {
+        plan_second_start(bunch, rank, round + 1, premise);
+        return;
+    }
+    const bool wins = !has_rival || (has_fit && is_better(result, inquiry->handicap, &inquiry->best));
+    const int32_t tried = !has_rival ? tried_at_first(&bunch->output.found[index], &premise, round)
+                          : wins     ? tried_after_win(bunch, index, &premise, inquiry)
+                                     : inquiry->tried;
+    if (!has_rival || (wins && premise.sense != inquiry->best.premise.sense))
+        inquiry->rival_chi2 = NO_RIVAL_CHI2;
+    else if (has_fit)
+        note_rival(result, &inquiry->best, inquiry);
+    if (wins)
+        inquiry->best = *result;
+    else
+        *result = inquiry->best;
+    if (wins && bunch->physics.hit_details)
+        inquiry->given = premise;
+    if (wins && round < TURNING_ROUND)
+        bunch->output.sketches[rank] = sketch_of(bunch, rank, result);
+
+    if (!wins && round == TURNING_ROUND && premise.sense < 0)
+        plan_second_turn(bunch, rank, result);
+    else if (round + 1 == TURNING_ROUND)
+        inquiry->tried = tried; /* choose_direction() plans its next */
+    else
+        plan_trial(bunch, rank, round + 1, tried, result);
+}
+
 INLINE void try_premise(const Bunch *bunch, Step step, int32_t item)
 {
     const int32_t round = step.pass, rank = queued_track(bunch, round, item);
     if (rank < 0)
         return;
-    const int32_t index = bunch->output.reported[rank];
-    Inquiry *inquiry = &bunch->output.inquiries[rank];
+    Premise premise = bunch->output.inquiries[rank].next;
     Explanation result = {0};
-    Premise premise = inquiry->next;
     RouteRoom room;
-    bool has_rival = round > FIRST_ROUND && bunch->output.sketches[rank].hits;
-    int32_t tried = has_rival ? inquiry->tried : tried_at_first(&bunch->output.found[index], &premise, round);
     bool has_fit = fit_route(bunch, &premise, &room, &result, NULL);
-    if (premise.is_second_arc) {
-        if (has_fit && holds(&result))
-            inquiry->second_arc = second_arc_of(&bunch->physics, &result, &inquiry->best.premise);
-        return;
-    }
-    const SecondArc none = {0};
-    if (!has_rival)
-        inquiry->second_arc = none;
-    if (has_fit && (!has_rival || is_better(&result, inquiry->handicap, &inquiry->best))) {
-        if (has_rival && premise.sense != inquiry->best.premise.sense)
-            tried = TRIED_FIRST_HIT | TRIED_KINK |
-                    (premise.hit_count == arc_hits_of(bunch, index) ? TRIED_OTHER_SLOPE : 0);
-        /* A new slope or kink may point at the target where the old did not. */
-        else if (has_rival &&
-                 (inquiry->handicap > 0.0f || premise.kink_hit != inquiry->best.premise.kink_hit))
-            tried &= ~TRIED_TARGET;
-        if (bunch->physics.hit_details)
-            inquiry->given = premise;
-        inquiry->best = result;
-        if (round < TURNING_ROUND)
-            bunch->output.sketches[rank] = sketch_of(bunch, index, &result);
-    } else if (has_rival) {
-        result = inquiry->best;
-        if (round == TURNING_ROUND && premise.sense < 0) {
-            plan_second_turn(bunch, rank, &result);
-            return;
-        }
-    } else {
-        if (premise.is_from_target) {
-            premise.is_from_target = false;
-            premise.passes = MANY_PASSES;
-            queue_trial(bunch, round + 1, rank, &premise);
-        }
-        return;
-    }
-    if (round + 1 == TURNING_ROUND || (round == FIRST_ROUND && plan_second_arc(bunch, rank, &result.premise)))
-        inquiry->tried = tried; /* choose_direction() plans its next */
-    else
-        plan_trial(bunch, rank, round + 1, tried, &result);
+    weigh_trial(bunch, rank, round, has_fit, &result);
 }
 
 #endif

@@ -139,10 +139,9 @@ INLINE float id_of_track(const Bunch *bunch, const FoundTrack *found)
 #endif
 
 /* While bench/train-quality records a network's clues, that one gives `recording_odds`. */
-INLINE float odds_on(const Bunch *bunch, const float *weights, float *clues, int32_t clue_count, Piece own,
-                     Piece other, float recording_odds)
+INLINE float odds_on(const Bunch *bunch, const int32_t *weights, const float *clues, int32_t clue_count,
+                     Piece own, Piece other, float recording_odds)
 {
-    limit_clues(clues, clue_count);
 #ifdef RECORDS_CLUES
     float row = 0.0f, hit_ids[2] = {id_of_track(bunch, own.found), id_of_track(bunch, other.found)};
     if (record_clues(clues, clue_count, hit_ids, &row))

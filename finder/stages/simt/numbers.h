@@ -40,10 +40,10 @@ INLINE float arctangent(float y, float x)
     return y < 0.0f ? -angle : angle;
 }
 
-/* To 1 part in 10^6. */
+/* To 1 part in 10^6. The inverse root of 0 would overflow. */
 INLINE float quick_root(float value)
 {
-    return value * inverse_root(value);
+    return value * inverse_root(value + 1e-36f);
 }
 
 INLINE float quick_hypot(float x, float y)

@@ -83,6 +83,16 @@ INLINE void chunk_sum(uint64_t *total, uint64_t value)
     atomicAdd((unsigned long long *)total, (unsigned long long)value);
 }
 
+/* Of the signed bytes in so many words. */
+INLINE int32_t dot_of_bytes(const int32_t *one, const uint32_t *other, int32_t words)
+{
+    int32_t sum = 0;
+    UNROLL
+    for (int32_t i = 0; i < words; i++)
+        sum = __dp4a(one[i], (int32_t)other[i], sum);
+    return sum;
+}
+
 INLINE void prefetch(const void *address)
 {
     asm volatile("prefetch.L1 [%0];" : : "l"(address));
@@ -167,6 +177,15 @@ INLINE void bunch_raise(uint64_t *place, uint64_t value)
 INLINE void chunk_sum(uint64_t *total, uint64_t value)
 {
     __atomic_fetch_add(total, value, __ATOMIC_RELAXED);
+}
+
+INLINE int32_t dot_of_bytes(const int32_t *one, const uint32_t *other, int32_t words)
+{
+    int32_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int32_t i = 0; i < 4 * words; i++)
+        sum += ((const int8_t *)one)[i] * ((const int8_t *)other)[i];
+    return sum;
 }
 
 INLINE void prefetch(const void *address)
