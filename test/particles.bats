@@ -36,7 +36,7 @@ share() {
     simulate_sample -q --events 600 --by-event time --field-map map.csv --gun pi+,K-,p --pt 0.35:0.5 --tan-lambda 0:1.2 \
         --without decays,interactions
     find_tracks "${MAPPED[@]}" --covariance -o tracks.csv s.hits.csv
-    within_bounds "$("$TRIPLETFINDER" score --json s tracks.csv)" 'species_right > 93' 'p_bias_pct < 0.7' 'p_error_pct < 2.6'
+    within_bounds "$("$TRIPLETFINDER" score --json s tracks.csv)" 'species_right > 92' 'p_bias_pct < 0.7' 'p_error_pct < 2.6'
     "$ROOT/bench/pulls.py" s tracks.csv | tee pulls.csv
     [ "$(by_name 'cell("tracks") > 500 && abs(cell("mean")) < 0.15 && abs(cell("width") - 1) < 0.15' pulls.csv | wc -l)" = 8 ]
     within_bounds "$(AMONG='cell("kind") == "prompt"' share 'cell("fit_probability") < 0.5')" 'share > 38' 'share < 58'

@@ -37,7 +37,7 @@ INLINE Estimate start_from_chain(const Bunch *bunch, Hit seed, Pose pose)
     estimate.covariance[cell(D0, D0)] += square(cm_per_z * sigmas[Z0]);
     if (CHAMBER == RINGS)
         allow_for_twist(&bunch->detector.rings[LAYER_OF(seed.place)], cm_per_z, estimate.covariance);
-    else
+    else if (bunch->physics.field.sign) /* a run without one is mostly of cosmic muons */
         expect_slope(&bunch->physics.target, cm_per_z, &estimate);
     return estimate;
 }
