@@ -76,7 +76,7 @@ def byte_scales(values: Floats) -> Floats:
 
 def in_bytes(layers: list[Floats], clues: Floats) -> Rounded:
     inputs = run(layers, clues[:: 1 + len(clues) // SCALED_ROWS])[:-1]
-    scales = [*map(byte_scales, inputs), np.tile(np.float32([1, 0]), (layers[-1].shape[1], 1))]
+    scales = [*map(byte_scales, inputs), np.tile(np.array([1, 0], np.float32), (layers[-1].shape[1], 1))]
     rounded = []
     for layer, fed, (before, after) in zip(layers, inputs, pairwise(scales), strict=True):
         weights = layer[1:] / before[:, :1]
