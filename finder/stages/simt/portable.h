@@ -179,10 +179,10 @@ INLINE void chunk_sum(uint64_t *total, uint64_t value)
     __atomic_fetch_add(total, value, __ATOMIC_RELAXED);
 }
 
+/* gcc knows this loop for a dot product, but not under `omp simd`. */
 INLINE int32_t dot_of_bytes(const int32_t *one, const uint32_t *other, int32_t words)
 {
     int32_t sum = 0;
-#pragma omp simd reduction(+ : sum)
     for (int32_t i = 0; i < 4 * words; i++)
         sum += ((const int8_t *)one)[i] * ((const int8_t *)other)[i];
     return sum;
