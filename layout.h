@@ -395,12 +395,12 @@ typedef enum { MADE_ONCE, WITH_SKEWLETS /* made once, if at all */, EACH_PASS, W
 /* These belong to the chunk, and are members of ChunkOutput. */
 #define CHUNK_LISTS(LIST, ARRAY) \
     LIST(TRACKS, "tracks", FoundTrack, found, 0.06f, MADE_ONCE) \
-    ARRAY(Outline, outlines, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
-    ARRAY(Joint, joints, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
+    ARRAY(Joint, joints, OUTLINES * ROOM(TRACKS)) \
     ARRAY(FoundDetail, found_details, TRACK_DETAILS * ROOM(TRACKS)) \
     ARRAY(FoundEnds, found_ends, ROOM(LEADS) ? ROOM(TRACKS) : 0) \
-    ARRAY(int32_t, reported, PARTICLES * ROOM(TRACKS))                   /* those in the final order, */ \
-    ARRAY(Inquiry, inquiries, PARTICLES * ROOM(TRACKS))                  /* and beside them */ \
+    ARRAY(FoundParticle, found_particles, PARTICLES * ROOM(TRACKS)) \
+    ARRAY(Outline, outlines, OUTLINES * ROOM(TRACKS))                    /* these three by rank */ \
+    ARRAY(Inquiry, inquiries, PARTICLES * ROOM(TRACKS)) \
     ARRAY(Sketch, sketches, PARTICLES * ROOM(TRACKS)) \
     ARRAY(int32_t, queues, PARTICLES * ROOM(TRACKS) * 2 * FIT_QUEUES)    /* of this round and the next */ \
     LIST(TRACK_HITS, "track-hits", int32_t, found_hits, 0.9f, MADE_ONCE) /* indices into Chunk.ordered */ \
@@ -446,6 +446,11 @@ typedef struct {
     float score;
     int32_t lost_hits;        /* in arbitration */
     int32_t first_placed_hit; /* in ChunkOutput.hit_ids */
+
+    /* What the fit of particles has made of it. */
+    int32_t start_hit; /* where that begins, from first_hit */
+    bool is_fitted, has_free_fit;
+    bool is_turned; /* its hits are placed backwards */
 } FoundTrack;
 
 #define NO_KIN_ODDS (-10.0f)
@@ -456,7 +461,8 @@ typedef struct {
     int32_t first;   /* the one that is reported, which most tracks are themselves; -1 if none is */
     int32_t later_pieces, next;   /* the first's list of the others, counted from 1; 0 ends it */
     int32_t later_hits, arc_hits; /* of all those, and of the later arcs among them */
-    int32_t is_false;             /* it is dropped, with all that are linked to it */
+    bool is_false;                /* it is dropped, with all that are linked to it */
+    bool is_arc;                  /* one of those later ones */
     float kin_odds;               /* with the likeliest track that could speak for it, */
     int32_t likeliest;            /* which is this, or -1 */
     int32_t heir;                 /* see heir_key() */
@@ -493,6 +499,10 @@ typedef struct {
     FoundFit reported, free;
 } FoundDetail;
 
+typedef struct {
+    alignas(16) TfParticle particle; /* a GPU writes 16 bytes at once */
+} FoundParticle;
+
 /* Of a followed track, at its first and its last hit. */
 typedef struct {
     alignas(16) Pose first;
@@ -515,7 +525,7 @@ typedef struct {
     int32_t dropped_hits;
     int32_t has_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
     int32_t launch_error; /* of a launch from the device */
-    int32_t queued[FIT_ROUNDS][FIT_QUEUES], fits[FIT_ROUNDS];
+    int32_t queued[FIT_ROUNDS][FIT_QUEUES];
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS]; /* of a chunk's own steps, when they began */
     uint64_t ended_ns;
 } Tally;

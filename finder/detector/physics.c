@@ -134,8 +134,8 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
     physics.target.wide_cm2 = fmaxf(physics.target.across_cm2 - 1e-3f, 0);
     physics.target.long_cm2 = fmaxf(physics.target.along_cm2 - 1e-3f, 0);
     physics.particles = settings->particles;
-    physics.particle_details = settings->track_details && settings->particles;
-    physics.track_details = settings->track_details && !settings->particles;
+    physics.track_details = settings->track_details;
+    physics.search_details = settings->track_details && !settings->particles;
     physics.edep_scale = (float)settings->edep_scale;
     physics.hit_details = settings->hit_details;
     physics.hit_lists = settings->hit_lists;
@@ -156,5 +156,6 @@ Physics physics_for(const TfSettings *settings, const Detector *detector)
         choose_ring_passes(settings->search, detector, &physics);
     else
         choose_passes(settings->search, detector, &physics);
+    physics.has_outlines = physics.follows || physics.particles;
     return physics;
 }

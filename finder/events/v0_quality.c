@@ -71,5 +71,5 @@ float v0_quality(const TfV0 *v0, const TfV0Detail *detail, const Member *positiv
         to_real((one->kind == TF_TRACK_PROMPT) + (other->kind == TF_TRACK_PROMPT))};
     add_daughter(v0, positive, detail->positive_target_chi2, all + PAIR_CLUES + is_anti * DAUGHTER_CLUES);
     add_daughter(v0, negative, detail->negative_target_chi2, all + PAIR_CLUES + !is_anti * DAUGHTER_CLUES);
-    return judge(weights, NARROW_UNITS, all, V0_CLUES);
+    return judge(weights, NARROW_UNITS, all, V0_CLUES, 0.0f);
 }

@@ -48,7 +48,8 @@ static size_t room_for(const Room *room, const Bunch *bunch, List list)
 /* What the lengths in layout.h's tables are made of. */
 #define ROOM(NAME) room_for(room, bunch, LIST_##NAME)
 #define TABLE_STRIDE (size_t) bunch->detector.table_stride
-#define TRACK_DETAILS (size_t)(room->track_details && !room->particles)
+#define TRACK_DETAILS (size_t) room->track_details
+#define OUTLINES (size_t) bunch->physics.has_outlines
 #define PARTICLES (size_t) room->particles
 #define HIT_DETAILS (size_t) room->hit_details
 #define TAKE_LIST(NAME, name, item, member, ...) TAKE(owner->member, ROOM(NAME));

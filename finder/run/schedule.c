@@ -27,8 +27,8 @@ static bool is_left_out(const Physics *physics, int32_t when, int32_t pass)
 {
     return (when & NOT_FIRST && !pass) || (when & IF_SKEWLETS && !physics->needs_skewlets) ||
            (when & IF_ARCS && !physics->follows) || (when & IF_PARTICLES && !physics->particles) ||
-           (when & IF_HIT_ROWS && !physics->hit_details) ||
-           (when & IF_DETAILS && !physics->track_details && !physics->hit_details);
+           (when & IF_OUTLINES && !physics->has_outlines) || (when & IF_HIT_ROWS && !physics->hit_details) ||
+           (when & IF_DETAILS && !physics->search_details && !physics->hit_details);
 }
 
 static void add_step(Schedule *schedule, int32_t stage, int32_t pass)

@@ -52,6 +52,7 @@ enum {
     IF_HIT_ROWS = AT_START << 7,
     IN_ROUNDS = AT_START << 8,   /* in each from FIRST_ROUND on, which Step.pass counts */
     AMID_ROUNDS = AT_START << 9, /* before the TURNING_ROUND */
+    IF_OUTLINES = AT_START << 10,
     FITTING = AT_END | IF_PARTICLES,
 };
 
@@ -93,13 +94,10 @@ enum {
     X(detail_tracks,     WINNERS,          LANES,  TARGET | IF_DETAILS,            1,  768, 1, "details") \
     X(finish_followed,   FITS,             WALK,   FOLLOWING | STUBS,              1,  512, 1, "refit") \
     \
-    X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_ARCS,       1, SCAN_THREADS, 1, "joining arcs") \
-    X(outline_track,     TRACKS,           ITEM,   AT_END | IF_ARCS,               1, 1024, 1, "joining arcs") \
+    X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_OUTLINES,   1, SCAN_THREADS, 1, "joining arcs") \
+    X(outline_track,     TRACKS,           ITEM,   AT_END | IF_OUTLINES,           1, 1024, 1, "joining arcs") \
     X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               3,  512, 1, "joining arcs") \
     X(join_piece,        TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  768, 2, "joining arcs") \
-    X(sum_buckets,       TRACKS,           SCAN,   AT_END,                 1, SCAN_THREADS, 1, "ordering") \
-    X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  768, 1, "ordering") \
-    X(place_hits,        TRACKS,           SHARED, AT_END,                         8, 1024, 2, "ordering") \
     \
     X(gather_pulses,     TRACKS,           SHARED, FITTING,                        8, 1024, 2, "particle seeds") \
     X(open_inquiry,      TRACKS,           WALK,   FITTING,                        1, 1024, 1, "particle seeds") \
@@ -107,8 +105,11 @@ enum {
     X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,    1, FIT_THREADS, 1, "particle fits") \
     X(choose_direction,  TRACKS,           SIEVED, FITTING | AMID_ROUNDS,          4,  512, 1, "directions") \
     X(report_particle,   TRACKS,           SIEVED, FITTING,                        4,  512, 1, "particles") \
-    X(turn_hit_list,     TRACKS,           SHARED, FITTING,                        2, 1024, 1, "particles") \
-    X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,  1, FIT_THREADS, 1, "details")
+    X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,  1, FIT_THREADS, 1, "details") \
+    \
+    X(sum_buckets,       TRACKS,           SCAN,   AT_END,                 1, SCAN_THREADS, 1, "ordering") \
+    X(place_track,       TRACKS,           ITEM,   AT_END,                         1,  768, 1, "ordering") \
+    X(place_hits,        TRACKS,           SHARED, AT_END,                         8, 1024, 2, "ordering")
 /* clang-format on */
 
 #define STAGE_CONSTANT(function, ...) STAGE_##function,

@@ -90,13 +90,15 @@ typedef struct {
     int32_t corrects_loss; /* report prompt tracks as they were before they lost energy */
     Pass passes[MAX_PASSES];
     int32_t pass_count;
-    int32_t follows; /* some pass does */
+    int32_t follows;      /* some pass does */
+    int32_t has_outlines; /* and joints, for each track: where that is so, or with particles */
     int32_t needs_skewlets;
     int32_t classic;      /* the 2014 finder: no fit and no arbitration */
     int32_t t0_known;     /* hits are drift radii, laid out as times from a multiple of EVENT_PERIOD_NS */
     int32_t evaluate_all; /* test every tube and skewlet, without the raster and the bins */
     int32_t track_details, hit_details, hit_lists; /* fill those parts of the output */
-    int32_t particles, particle_details;           /* these details take the place of the tracks' */
+    int32_t particles;
+    int32_t search_details; /* the tracks' details are the search's, and not that fit's */
     float edep_scale;
     float gain_at_wire, gain_per_cm; /* see gain_for_speed() */
     Field field;                     /* at the target */

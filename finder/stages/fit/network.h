@@ -99,14 +99,16 @@ INLINE float log_odds_of(const int32_t *weights, int32_t units, const float *clu
     return clamp(log_odds, -SUREST_ODDS, SUREST_ODDS);
 }
 
-INLINE float judge(const int32_t *weights, int32_t units, const float *clues, int32_t clue_count)
+/* A probability, whose log odds are lower by `caution`. */
+INLINE float judge(const int32_t *weights, int32_t units, const float *clues, int32_t clue_count,
+                   float caution)
 {
 #ifdef RECORDS_CLUES
     float row = 0.0f;
     if (record_clues(clues, clue_count, NULL, &row))
         return row;
 #endif
-    return probability_of_odds(log_odds_of(weights, units, clues, clue_count));
+    return probability_of_odds(log_odds_of(weights, units, clues, clue_count) - caution);
 }
 
 #endif

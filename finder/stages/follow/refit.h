@@ -316,8 +316,9 @@ INLINE void finish_followed(const Bunch *bunch, Step step, int32_t item)
     if (!is_in_core(bunch, fit->seed_hit))
         return;
     int32_t count = fit->hit_count, first = append_many(bunch, step.pass, LIST_TRACK_HITS, count);
-    FoundTrack found = {0,  0,    count,      first, 0,          TF_TRACK_STUB,           false,
-                        -1, 0.0f, fit->helix, {0},   fit->score, fit->found_hits - count, 0};
+    FoundTrack found = {0,  0,     count,      first, 0,          TF_TRACK_STUB,           false,
+                        -1, 0.0f,  fit->helix, {0},   fit->score, fit->found_hits - count, 0,
+                        0,  false, false,      false};
     FoundDetail detail;
     FoundEnds ends;
 
@@ -327,7 +328,7 @@ INLINE void finish_followed(const Bunch *bunch, Step step, int32_t item)
     int32_t index = file_track(bunch, step, fit->seed_hit, fit->partner_hit, &found);
     if (index < 0)
         return;
-    if (has_helix && bunch->physics.track_details)
+    if (has_helix && bunch->physics.search_details)
         output->found_details[index] = detail;
     if (has_helix)
         output->found_ends[index] = ends;

@@ -58,7 +58,7 @@ INLINE Company company_of(const Bunch *bunch, int32_t rank)
 {
     const Physics *physics = &bunch->physics;
     const Sketch *sketches = bunch->output.sketches, *own = &sketches[rank];
-    const int32_t reach_ticks = COMPANY_NS * TICKS_PER_NS, count = reported_track_count(bunch);
+    const int32_t reach_ticks = COMPANY_NS * TICKS_PER_NS, count = bunch->output.tally->needed[LIST_TRACKS];
     const Continuation ends[2] = {continuation_of(physics, own, FIRST_END, own->seed_ticks),
                                   continuation_of(physics, own, LAST_END, own->seed_ticks)};
     const Partners nobody = {{-1, -1}, {NO_JUNCTION_CM, NO_JUNCTION_CM}};

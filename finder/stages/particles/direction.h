@@ -84,7 +84,7 @@ INLINE void describe_pace(const Pace *pace, float ns_per_cm, float *clues)
 INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Explanation *way,
                                       const Company *company)
 {
-    const int32_t index = bunch->output.reported[rank];
+    const int32_t index = bunch->output.sketches[rank].index;
     const Sketch *own = &bunch->output.sketches[rank];
     const Physics *physics = &bunch->physics;
     const Premise *premise = &way->premise;
@@ -128,14 +128,13 @@ INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Ex
     describe_pace(&way->pace, flight_ns_per_cm_at(physics, start, mass_gev_of(premise->species)),
                   clues + SHARED_CLUES + 2 * END_CLUES);
     describe_next_piece(bunch, index, clues + DIRECTION_CLUES - PIECE_WAY_CLUES);
-    return judge(direction_weights, WIDE_UNITS, clues, DIRECTION_CLUES);
+    return judge(direction_weights, WIDE_UNITS, clues, DIRECTION_CLUES, 0.0f);
 }
 
 INLINE bool choose_direction_wants(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
-    const Sketch *sketch = &bunch->output.sketches[rank];
-    return rank < reported_track_count(bunch) && sketch->hits && !sketch->is_plain;
+    return is_under_inquiry(&bunch->output.sketches[rank]);
 }
 
 /* A long track that does not come back points at the target by no chance. The network is not asked, as it

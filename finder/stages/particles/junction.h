@@ -147,8 +147,7 @@ INLINE Kink kink_at(const Continuation *own, const Continuation *other, const Ju
 /* A hit of the track, and in the sign which way it turns from this end on. */
 INLINE float name_of_end(const Bunch *bunch, const Sketch *sketch, int32_t end)
 {
-    float id =
-        id_of_track(bunch, &bunch->output.found[bunch->output.reported[sketch - bunch->output.sketches]]);
+    float id = id_of_track(bunch, &bunch->output.found[sketch->index]);
     return sketch->ends[end].curvature_per_cm > 0.0f ? id : -1.0f - id;
 }
 #endif

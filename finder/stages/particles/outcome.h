@@ -1,4 +1,4 @@
-/* Writes a track's chosen explanation in the user's terms, over what the search gave. */
+/* Writes a track's chosen explanation over what the search gave. */
 #ifndef PARTICLES_OUTCOME_H
 #define PARTICLES_OUTCOME_H
 
@@ -6,15 +6,6 @@
 
 #define LEAST_DECAY_ODDS (-0.85f) /* 30%; most of the others are collisions that left one daughter */
 #define SIDE_DEGREES 1.3f         /* of freedom, that a hit without a side hides; by simulation */
-
-INLINE TfParticle unmeasured_particle(void)
-{
-    /* clang-format off */
-    TfParticle particle = {0, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, TF_NO_SPECIES, {0},
-                           {NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN}, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
-    /* clang-format on */
-    return particle;
-}
 
 INLINE Estimate at_beam_line(const Bunch *bunch, const Premise *premise, Estimate fit)
 {
@@ -50,58 +41,39 @@ INLINE int32_t degrees_of_freedom(const Physics *physics, const Explanation *bes
     return later(best->hits.believed - parameters + (premise->is_from_target ? 1 + (skewed > 1) : 0), 0);
 }
 
-/* Returns it too. */
-INLINE TfTrack write_track(const Bunch *bunch, const Explanation *best, int32_t rank)
+/* A hit near its wire has taken the nearer side, which hides some of its error. */
+INLINE float reported_chi2(const Explanation *best, int32_t ndf)
+{
+    return best->chi2 * mad(SIDE_DEGREES * best->hits.side_shares, reciprocal(to_real(ndf + 1)), 1.0f);
+}
+
+INLINE void write_track(const Bunch *bunch, const Explanation *best, int32_t index)
 {
     const Physics *physics = &bunch->physics;
     const Premise *premise = &best->premise;
-    const TfTrack *track = &bunch->output.tracks[rank];
     const Estimate held = at_beam_line(bunch, premise, premise->is_from_target ? best->start : best->free);
-    FoundFit reported = found_fit_of(physics, &held, premise->has_slope);
-    int32_t kind = track->kind == TF_TRACK_CURLER ? TF_TRACK_CURLER
-                   : premise->is_from_target      ? TF_TRACK_PROMPT
-                                                  : TF_TRACK_DISPLACED;
-    FoundTrack found = {0};
-    found.hit_count = track->n_hits;
-    found.seed_ticks = (int32_t)track->event_id;
-    found.kind = (int16_t)kind;
-    found.has_z = premise->has_slope;
-    found.ndf = degrees_of_freedom(physics, best);
-    /* A hit near its wire has taken the nearer side, which hides some of its error. */
-    found.chi2 =
-        best->chi2 * mad(SIDE_DEGREES * best->hits.side_shares, reciprocal(to_real(found.ndf + 1)), 1.0f);
-    found.helix = reported.helix;
+    const FoundFit reported = found_fit_of(physics, &held, premise->has_slope);
+    const int32_t ndf = degrees_of_freedom(physics, best);
+    FoundTrack *found = &bunch->output.found[index];
+    found->kind = (int16_t)(is_curler(bunch, index)   ? TF_TRACK_CURLER
+                            : premise->is_from_target ? TF_TRACK_PROMPT
+                                                      : TF_TRACK_DISPLACED);
+    found->has_z = premise->has_slope;
+    found->ndf = ndf;
+    found->chi2 = reported_chi2(best, ndf);
+    found->helix = reported.helix;
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
-        found.variances[row] = reported.covariance[row][row];
-    TfTrack fitted = describe_track(physics, bunch->chunk.header->origin_ns, &found, track->first_hit);
-    fitted.event_id = found.seed_ticks;
-    bunch->output.tracks[rank] = fitted;
-    if (physics->particle_details) {
-        bunch->output.starts[rank] =
-            start_at(&bunch->detector, &fitted, bunch->output.pulses[premise->first_pulse].place);
-        describe_fit(physics, &found, &reported, &bunch->output.details[rank].reported);
-        const Estimate walked = at_beam_line(bunch, premise, best->free);
-        FoundFit free = found_fit_of(physics, &walked, premise->has_slope);
-        found.ndf = is_sane(&walked) ? found.ndf : -1; /* it then takes no part in vertices */
-        describe_fit(physics, &found, &free, &bunch->output.details[rank].free);
-    }
-    return fitted;
-}
-
-/* Of a track that keeps the search's helix. It has only its variances, and takes no part in vertices. */
-INLINE void write_bare_details(const Physics *physics, FoundTrack found, TfTrackDetail *detail)
-{
-    FoundFit fit = {found.helix, {{0}}};
-    UNROLL
-    for (int32_t row = 0; row < HELIX_PARAMETERS; row++) {
-        UNROLL
-        for (int32_t column = 0; column <= row; column++)
-            fit.covariance[row][column] = row == column ? found.variances[row] : NAN;
-    }
-    describe_fit(physics, &found, &fit, &detail->reported);
-    found.ndf = -1;
-    describe_fit(physics, &found, &fit, &detail->free);
+        found->variances[row] = reported.covariance[row][row];
+    found->is_fitted = true;
+    found->is_turned = premise->sense < 0;
+    if (!physics->track_details)
+        return;
+    const Estimate walked = at_beam_line(bunch, premise, best->free);
+    const FoundDetail detail = {reported, found_fit_of(physics, &walked, premise->has_slope)};
+    bunch->output.found_details[index] = detail;
+    found->has_free_fit = is_sane(&walked);
+    found->start_hit = premise->first_pulse - found->first_hit;
 }
 
 INLINE void write_momentum(const Physics *physics, const Explanation *best, TfParticle *particle)
@@ -130,11 +102,12 @@ INLINE void write_momentum(const Physics *physics, const Explanation *best, TfPa
 }
 
 /* All that its own fit says, but for a kink. */
-INLINE TfParticle particle_of(const Physics *physics, const Explanation *best, const TfTrack *track)
+INLINE TfParticle particle_of(const Physics *physics, const Explanation *best)
 {
     TfParticle particle = unmeasured_particle();
     write_momentum(physics, best, &particle);
-    particle.fit_probability = track->ndf ? chi2_tail(track->chi2, track->ndf) : NAN;
+    const int32_t ndf = degrees_of_freedom(physics, best);
+    particle.fit_probability = ndf ? chi2_tail(reported_chi2(best, ndf), ndf) : NAN;
     particle.target_chi2 = best->target_chi2;
     if (!(best->dedx.weight > 0.0f && best->premise.has_slope))
         return particle;
@@ -163,7 +136,7 @@ INLINE void write_kink(const Explanation *best, const Company *company, TfPartic
 INLINE bool report_particle_wants(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
-    return rank < reported_track_count(bunch) && !bunch->output.sketches[rank].is_plain;
+    return is_under_inquiry(&bunch->output.sketches[rank]);
 }
 
 INLINE void report_particle(const Bunch *bunch, Step step, int32_t rank)
@@ -172,47 +145,17 @@ INLINE void report_particle(const Bunch *bunch, Step step, int32_t rank)
     const ChunkOutput *output = &bunch->output;
     const Inquiry *inquiry = &output->inquiries[rank];
     const Explanation *best = &inquiry->best;
-    if (!output->sketches[rank].hits || !holds(best)) {
-        output->particles[rank] = unmeasured_particle();
-        if (bunch->physics.particle_details)
-            write_bare_details(&bunch->physics, output->found[output->reported[rank]],
-                               &output->details[rank]);
+    if (!holds(best))
         return;
-    }
-    const TfTrack track = write_track(bunch, best, rank);
-    TfParticle particle = particle_of(&bunch->physics, best, &track);
-    particle.direction_probability = inquiry->direction_probability;
-    if (best->premise.sense < 0) {
-        output->sketches[rank].is_turned = true;
-        particle.direction_probability = 1.0f - particle.direction_probability;
-    }
-    write_kink(best, &inquiry->company, &particle);
-    particle.quality = quality_of(bunch, rank, particle.direction_probability);
-    output->particles[rank] = particle;
-}
-
-INLINE void turn_hit_list(const Bunch *bunch, Step step, int32_t rank, Portion portion)
-{
-    (void)step;
-    const ChunkOutput *output = &bunch->output;
-    if (!bunch->physics.hit_lists || rank >= reported_track_count(bunch) || !output->sketches[rank].is_turned)
-        return;
-    const TfTrack *track = &output->tracks[rank];
-    int32_t count = arc_hits_of(bunch, output->reported[rank]);
-    NO_UNROLL
-    for (int32_t i = portion.first; 2 * i < count; i += portion.stride) {
-        int64_t front = track->first_hit + i, back = track->first_hit + count - 1 - i;
-        int64_t front_id = output->hit_ids[front], back_id = output->hit_ids[back];
-        output->hit_ids[front] = back_id;
-        output->hit_ids[back] = front_id;
-        if (!bunch->physics.hit_details)
-            continue;
-        TfHitDetail first = output->hit_details[front], last = output->hit_details[back];
-        first.side = -first.side;
-        last.side = -last.side;
-        output->hit_details[front] = last;
-        output->hit_details[back] = first;
-    }
+    const int32_t index = output->sketches[rank].index;
+    FoundParticle fitted = {particle_of(&bunch->physics, best)};
+    TfParticle *particle = &fitted.particle;
+    particle->direction_probability =
+        best->premise.sense < 0 ? 1.0f - inquiry->direction_probability : inquiry->direction_probability;
+    write_kink(best, &inquiry->company, particle);
+    particle->quality = quality_of(bunch, rank, particle->direction_probability);
+    output->found_particles[index] = fitted;
+    write_track(bunch, best, index);
 }
 
 /* On request. Doing the chosen fit over again here keeps the rows out of the usual path. A plain track had no
@@ -221,22 +164,14 @@ INLINE void report_hit_rows(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
-    if (rank >= reported_track_count(bunch))
-        return;
     const Inquiry *inquiry = &output->inquiries[rank];
     const Sketch *sketch = &output->sketches[rank];
-    if (!sketch->hits || !(sketch->is_plain || holds(&inquiry->best)))
+    if (!output->found[sketch->index].is_fitted)
         return;
     const Premise *given = sketch->is_plain ? &inquiry->next : &inquiry->given;
-    const int32_t index = output->reported[rank];
-    /* A turned track's fit starts its list, unless that is of the search's first arc. */
-    int32_t along = given->first_pulse - output->found[index].first_hit;
-    int32_t before = given->sense < 0 && along >= 0 && along < output->found[index].hit_count
-                         ? arc_hits_of(bunch, index) - 1 - along
-                         : 0;
     RouteRoom room;
     Explanation again = {0};
-    fit_route(bunch, given, &room, &again, output->hit_details + output->tracks[rank].first_hit + before);
+    fit_route(bunch, given, &room, &again, output->found_hit_details + given->first_pulse);
 }
 
 #endif

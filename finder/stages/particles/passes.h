@@ -91,7 +91,8 @@ INLINE void note_energy(const Bunch *bunch, const Lookout *lookout, const Pulse 
         add_chord(pulse, at, track_cm2, lateness, deposits);
 }
 
-/* The last time, it also sums up the hits. Fills their `rows`, unless that is NULL. */
+/* The last time, it also sums up the hits. Fills their `rows` from the first hit's on, unless that is NULL.
+ */
 INLINE void go_outwards(const Bunch *bunch, bool is_last, Smoothed track, Route *route, RouteRoom *room,
                         Explanation *result, TfHitDetail *rows)
 {
@@ -138,7 +139,8 @@ INLINE void go_outwards(const Bunch *bunch, bool is_last, Smoothed track, Route 
                 premise->on_left |= (uint64_t)(stance.side > 0.0f) << hit;
             }
             if (rows)
-                rows[hit] = row_of_reading(bunch, &lookout, &pulse, wire, &at, track_cm2, premise->has_slope);
+                rows[(ptrdiff_t)premise->sense * hit] =
+                    row_of_reading(bunch, &lookout, &pulse, wire, &at, track_cm2, premise);
         }
     }
     note_timing(&timing, &result->pace);

@@ -6,7 +6,7 @@
 
 #include "finder/stages/particles/outcome.h"
 
-#define LEAST_PLAIN_QUALITY 0.9f
+#define LEAST_PLAIN_ODDS 2.1972f /* 90% */
 #define SURELY_DISPLACED_CHI2 20.0f
 #define PLAIN_SIGMAS 6.0f     /* by which a chi2 may pass its mean */
 #define PLAIN_MASS_SHIFT 1.0f /* of (m / p)^2, between the species that was fitted and the one found */
@@ -39,6 +39,8 @@ INLINE void fit_plainly(const Bunch *bunch, Step step, int32_t item)
     const int32_t rank = queued_track(bunch, PLAIN_ROUND, item);
     if (rank < 0)
         return;
+    const int32_t index = output->sketches[rank].index;
+    const float caution = bunch->physics.cuts.quality_caution;
     Explanation result = {0};
     Premise premise = output->inquiries[rank].next;
     RouteRoom room;
@@ -46,21 +48,21 @@ INLINE void fit_plainly(const Bunch *bunch, Step step, int32_t item)
     const bool has_fit = fit_route_at_once(bunch, &premise, &room, &result);
     if (has_fit && is_plain(bunch, &result)) {
         float clues[FIT_CLUES];
-        describe_fitted(bunch, output->reported[rank], &result, clues);
-        quality = judge(plain_weights, NARROW_UNITS, clues, FIT_CLUES);
+        describe_fitted(bunch, index, &result, clues);
+        quality = judge(plain_weights, NARROW_UNITS, clues, FIT_CLUES, caution);
     }
-    if (quality < LEAST_PLAIN_QUALITY) {
+    if (quality < probability_of_odds(LEAST_PLAIN_ODDS - caution)) {
         premise.is_from_target = !has_fit || result.target_chi2 < SURELY_DISPLACED_CHI2;
         queue_trial(bunch, FIRST_ROUND, rank, &premise);
         return;
     }
-    Sketch sketch = sketch_of(bunch, rank, &result);
+    Sketch sketch = sketch_of(bunch, index, &result);
     sketch.is_plain = true;
     output->sketches[rank] = sketch;
-    const TfTrack track = write_track(bunch, &result, rank);
-    TfParticle particle = particle_of(&bunch->physics, &result, &track);
-    particle.quality = with_caution(&bunch->physics, quality);
-    output->particles[rank] = particle;
+    FoundParticle fitted = {particle_of(&bunch->physics, &result)};
+    fitted.particle.quality = quality;
+    output->found_particles[index] = fitted;
+    write_track(bunch, &result, index);
 }
 
 #endif

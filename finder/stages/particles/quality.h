@@ -94,7 +94,7 @@ INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_p
 {
     const Inquiry *inquiry = &bunch->output.inquiries[rank];
     const Sketch *sketch = &bunch->output.sketches[rank];
-    const FoundTrack *found = &bunch->output.found[bunch->output.reported[rank]];
+    const FoundTrack *found = &bunch->output.found[bunch->output.sketches[rank].index];
     const Explanation *best = &inquiry->best;
     const Premise *premise = &best->premise;
     const Company *company = &inquiry->company;
@@ -106,7 +106,7 @@ INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_p
         to_real(premise->kink_hit != 0),
         to_real(was_followed(&bunch->physics, found)),
         to_real(found->kind == TF_TRACK_PROMPT),
-        to_real(bunch->output.tracks[rank].kind == TF_TRACK_CURLER),
+        to_real(is_curler(bunch, sketch->index)),
         size_clue(to_real(sketch->hits - premise->hit_count)),
         size_clue(100.0f * (1.0f - direction_probability)),
         size_clue(inquiry->rival_chi2),
@@ -126,28 +126,18 @@ INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_p
     COPY_CLUES(own, INQUIRY_CLUES, clues);
 }
 
-/* The networks have learnt from a simulation, and a real detector is less kind. */
-INLINE float with_caution(const Physics *physics, float probability)
-{
-#ifdef RECORDS_CLUES
-    if (probability >= 1.0f) /* a row */
-        return probability;
-#endif
-    return probability / mad(1.0f - probability, exponential(physics->cuts.quality_caution), probability);
-}
-
 INLINE float quality_of(const Bunch *bunch, int32_t rank, float direction_probability)
 {
     const Inquiry *inquiry = &bunch->output.inquiries[rank];
     float clues[TRACK_CLUES];
-    describe_fitted(bunch, bunch->output.reported[rank], &inquiry->best, clues);
+    describe_fitted(bunch, bunch->output.sketches[rank].index, &inquiry->best, clues);
     describe_inquiry(bunch, rank, direction_probability, clues + FIT_CLUES);
     UNROLL
     for (int32_t end = FIRST_END; end <= LAST_END; end++)
         describe_junctions(&bunch->detector.terrain,
                            &inquiry->company.ends[end ^ (inquiry->best.premise.sense < 0)],
                            clues + FIT_CLUES + INQUIRY_CLUES + (ptrdiff_t)end * JUNCTIONS_CLUES);
-    return with_caution(&bunch->physics, judge(track_weights, WIDE_UNITS, clues, TRACK_CLUES));
+    return judge(track_weights, WIDE_UNITS, clues, TRACK_CLUES, bunch->physics.cuts.quality_caution);
 }
 
 #endif

@@ -1,6 +1,6 @@
 /* Most tracks need one fit and some need many, so the fits run in rounds: each tries one premise for every
  * track that has one left. A round's tracks are sorted by their length, so that the threads of a warp keep
- * step. Tracks go by their ranks in the final order. */
+ * step. Tracks go by their ranks in the order of their seeds. */
 #ifndef PARTICLES_QUEUES_H
 #define PARTICLES_QUEUES_H
 
@@ -16,7 +16,6 @@ INLINE void queue_fit(const Bunch *bunch, int32_t round, int32_t length, int32_t
 {
     int32_t queue = later(FIT_QUEUES - 1 - length, 0);
     bunch->output.inquiries[rank].next = *premise;
-    chunk_count(&bunch->output.tally->fits[round]);
     queue_of(bunch, round, queue)[chunk_count(&bunch->output.tally->queued[round][queue])] = rank;
 }
 
@@ -36,8 +35,6 @@ INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t rank, const P
 /* Or -1 past the last. */
 INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
 {
-    if (item >= bunch->output.tally->fits[round])
-        return -1;
     int32_t queue = 0, before = 0;
     UNROLL
     for (int32_t next = 0, sum = 0; next < FIT_QUEUES; next++) {
@@ -45,7 +42,7 @@ INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
         queue = sum <= item ? next + 1 : queue;
         before = sum <= item ? sum : before;
     }
-    return queue_of(bunch, round, queue)[item - before];
+    return queue < FIT_QUEUES ? queue_of(bunch, round, queue)[item - before] : -1;
 }
 
 #endif

@@ -191,7 +191,7 @@ INLINE void add_open_chord(const Drift *cell, const Pose *pose, const Pulse *pul
 }
 
 INLINE TfHitDetail row_of_reading(const Bunch *bunch, const Lookout *lookout, const Pulse *pulse,
-                                  OwnWire wire, const Reading *at, float track_cm2, bool has_slope)
+                                  OwnWire wire, const Reading *at, float track_cm2, const Premise *premise)
 {
     const Pose *pose = &lookout->pose;
     int32_t side = at->distance_cm > 0.0f ? -1 : 1;
@@ -200,14 +200,14 @@ INLINE TfHitDetail row_of_reading(const Bunch *bunch, const Lookout *lookout, co
     float cos_phi = mad(at->cos_turn, pose->cos_phi, -at->sin_turn * pose->sin_phi);
     float sin_phi = mad(at->cos_turn, pose->sin_phi, at->sin_turn * pose->cos_phi);
     TfHitDetail row = {TUBE_OF(pulse->place),
-                       side,
+                       side * premise->sense, /* as the search would have it */
                        bunch->physics.t0_known ? NAN : at->drift_ns,
                        at->drift.radius_cm,
                        at->drift.radius_cm - magnitude(at->distance_cm),
                        root(greater(at->variance_cm2 - track_cm2, 0.01f * at->variance_cm2)),
                        mad(-reach_cm, sin_phi, mad(wire.dx_dz, z_cm, wire.x_cm)),
                        mad(reach_cm, cos_phi, mad(wire.dy_dz, z_cm, wire.y_cm)),
-                       has_slope ? z_cm : NAN};
+                       premise->has_slope ? z_cm : NAN};
     return row;
 }
 

@@ -137,11 +137,11 @@ struct Sketch {
     int32_t hits;
     float t0_ns, t0_ns2; /* at the target, at the latest; and its variance */
     float log_kev_per_cm;
+    int32_t index; /* in ChunkOutput.found */
     int8_t species;
     bool is_from_target, has_slope;
     bool has_more_arcs;       /* its last end is then the search's */
     bool is_plain;            /* and reported already */
-    bool is_turned;           /* in the end, against the search */
     alignas(16) Pose ends[2]; /* facing away from it */
 };
 

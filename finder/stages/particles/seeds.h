@@ -166,12 +166,13 @@ INLINE bool looks_plain(const Bunch *bunch, int32_t index, const Premise *premis
 INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t rank)
 {
     (void)step;
-    if (rank >= reported_track_count(bunch))
-        return;
-    const int32_t index = bunch->output.reported[rank];
+    const int32_t index = track_in_order(bunch, rank);
     const FoundTrack *found = &bunch->output.found[index];
-    bunch->output.sketches[rank] = first_sketch_of(bunch, index);
-    if (found->ndf < 0 ||
+    Sketch unfitted = {0};
+    unfitted.seed_ticks = found->seed_ticks;
+    unfitted.index = index;
+    bunch->output.sketches[rank] = unfitted;
+    if (bunch->output.joints[index].first != index || !has_helix(found) ||
         !(magnitude(found->helix.curvature_per_cm) * bunch->physics.field.inverse_pt_per_curvature > 1e-6f))
         return;
     Premise premise = premise_of_search(bunch, index, index, 1);

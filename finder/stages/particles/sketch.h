@@ -7,28 +7,13 @@
 
 enum { LONG_TRACK_HITS = 16 }; /* a track that points at the target with so many began there */
 
-INLINE int32_t reported_track_count(const Bunch *bunch)
-{
-    return bunch->output.tally->needed[LIST_TRACKS] - bunch->output.tally->unreported_tracks;
-}
-
-/* Those of a track's hits that have an order: the other pieces follow them, whichever way it flew. */
-INLINE int32_t arc_hits_of(const Bunch *bunch, int32_t index)
-{
-    return bunch->output.found[index].hit_count + joint_of(bunch, index).arc_hits;
-}
-
 /* In the order of the hit list. */
-INLINE int32_t last_arc_of(const Bunch *bunch, int32_t index)
+INLINE int32_t last_arc_of(const ChunkOutput *output, int32_t index)
 {
-    const ChunkOutput *output = &bunch->output;
-    const FoundTrack *first = &output->found[index];
-    const FollowCuts *cuts = &bunch->physics.follow;
     int32_t last = index;
     NO_UNROLL
-    for (int32_t arc = joint_of(bunch, index).later_pieces - 1; arc >= 0; arc = output->joints[arc].next - 1)
-        if (is_later_arc(cuts, first, &output->found[arc]) &&
-            (last == index || comes_before(cuts, first, &output->found[last], &output->found[arc])))
+    for (int32_t arc = output->joints[index].later_pieces - 1; arc >= 0; arc = output->joints[arc].next - 1)
+        if (output->joints[arc].is_arc && (last == index || comes_before(output, last, arc)))
             last = arc;
     return last;
 }
@@ -61,24 +46,23 @@ INLINE float start_ns_of(const Physics *physics, const Explanation *way)
                                        : latest_start_ns(physics, &way->premise.first);
 }
 
-/* Until there is a fit it has no hits, and only the end of its last arc. */
-INLINE Sketch first_sketch_of(const Bunch *bunch, int32_t index)
+/* That of the search, in the time of the first arc. */
+INLINE Pose end_of_last_arc(const ChunkOutput *output, int32_t index)
 {
-    const ChunkOutput *output = &bunch->output;
-    Sketch sketch = {0};
-    sketch.seed_ticks = output->found[index].seed_ticks;
-    if (!bunch->physics.follows)
-        return sketch;
-    const int32_t arc = joint_of(bunch, index).arc_hits ? last_arc_of(bunch, index) : index;
-    sketch.ends[LAST_END] = output->outlines[output->joints[arc].rank].last;
-    sketch.ends[LAST_END].time_ns += seeds_apart_ns(&output->found[arc], &output->found[index]);
-    return sketch;
+    const int32_t arc = last_arc_of(output, index);
+    Pose end = output->outlines[output->joints[arc].rank].last;
+    end.time_ns += seeds_apart_ns(&output->found[arc], &output->found[index]);
+    return end;
 }
 
-INLINE Sketch sketch_of(const Bunch *bunch, int32_t rank, const Explanation *way)
+INLINE bool is_under_inquiry(const Sketch *sketch)
+{
+    return sketch->hits && !sketch->is_plain;
+}
+
+INLINE Sketch sketch_of(const Bunch *bunch, int32_t index, const Explanation *way)
 {
     const ChunkOutput *output = &bunch->output;
-    const int32_t index = output->reported[rank];
     const Premise *premise = &way->premise;
     const FoundTrack *found = &output->found[index];
     const Joint joint = joint_of(bunch, index);
@@ -87,15 +71,15 @@ INLINE Sketch sketch_of(const Bunch *bunch, int32_t rank, const Explanation *way
                      start_ns_of(&bunch->physics, way),
                      clamp(way->start.covariance[cell(T0, T0)], 0.0f, 1e4f),
                      way->dedx.log_kev_per_cm,
+                     index,
                      premise->species,
                      premise->is_from_target,
                      premise->has_slope,
                      bunch->physics.follows && premise->hit_count < found->hit_count + joint.arc_hits,
                      false,
-                     false,
                      {reversed(premise->first), way->last}};
-    if (sketch.has_more_arcs) /* then so had any earlier fit, which has kept the first sketch's */
-        sketch.ends[LAST_END] = output->sketches[rank].ends[LAST_END];
+    if (sketch.has_more_arcs)
+        sketch.ends[LAST_END] = end_of_last_arc(output, index);
     return sketch;
 }
 

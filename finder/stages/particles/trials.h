@@ -99,10 +99,10 @@ INLINE void plan_second_start(const Bunch *bunch, int32_t rank, int32_t round, P
 /* A curler that flew the other way began with its last arc. */
 INLINE void plan_turn(const Bunch *bunch, int32_t rank)
 {
-    const int32_t index = bunch->output.reported[rank];
+    const int32_t index = bunch->output.sketches[rank].index;
     const Explanation *onward = &bunch->output.inquiries[rank].best;
     Premise next = onward->premise.hit_count < arc_hits_of(bunch, index)
-                       ? premise_of_search(bunch, index, last_arc_of(bunch, index), -1)
+                       ? premise_of_search(bunch, index, last_arc_of(&bunch->output, index), -1)
                        : reversed_premise(onward);
     next.species = onward->premise.species;
     next.log_kev_per_cm = onward->premise.log_kev_per_cm;
@@ -165,7 +165,7 @@ INLINE int32_t tried_after_win(const Bunch *bunch, int32_t index, const Premise 
 /* Keeps the better of the new route and the best so far, and plans the next fit. */
 INLINE void weigh_trial(const Bunch *bunch, int32_t rank, int32_t round, bool has_fit, Explanation *result)
 {
-    const int32_t index = bunch->output.reported[rank];
+    const int32_t index = bunch->output.sketches[rank].index;
     Inquiry *inquiry = &bunch->output.inquiries[rank];
     Premise premise = inquiry->next;
     const bool has_rival = round > FIRST_ROUND && bunch->output.sketches[rank].hits;
@@ -188,7 +188,7 @@ INLINE void weigh_trial(const Bunch *bunch, int32_t rank, int32_t round, bool ha
     if (wins && bunch->physics.hit_details)
         inquiry->given = premise;
     if (wins && round < TURNING_ROUND)
-        bunch->output.sketches[rank] = sketch_of(bunch, rank, result);
+        bunch->output.sketches[rank] = sketch_of(bunch, index, result);
 
     if (!wins && round == TURNING_ROUND && premise.sense < 0)
         plan_second_turn(bunch, rank, result);

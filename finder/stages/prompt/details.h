@@ -103,7 +103,7 @@ INLINE void detail_tracks(const Bunch *bunch, Step step, Int item, Mask active)
     FinalFit fit = fit_finally(bunch, winner, &list);
     if (bunch->physics.hit_details)
         report_hits(bunch, index, &fit, &list);
-    if (!bunch->physics.track_details)
+    if (!bunch->physics.search_details)
         return;
     report_fits(bunch, index, false, &fit.reported, &fit.covariance);
     Covariance covariance = fit_freely(bunch, &fit.track, fit.flight, fit.outcome.ndf, &list);

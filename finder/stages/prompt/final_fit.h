@@ -190,7 +190,7 @@ INLINE void finish_tracks(const Bunch *bunch, Step step, Int item, Mask active)
     FinalFit fit = fit_finally(bunch, winner, &list);
     Int index = report_tracks(bunch, step, &fit.reported, fit.seed_hit,
                               GATHER_INT(bunch->fits, winner, partner_hit), &fit.outcome, &list, active);
-    if (bunch->physics.track_details || bunch->physics.hit_details) {
+    if (bunch->physics.search_details || bunch->physics.hit_details) {
         EACH_LANE (lane, active) {
             bunch->fits[LANE(winner, lane)].reported = LANE(index, lane);
         }

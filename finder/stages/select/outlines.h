@@ -125,7 +125,7 @@ INLINE void outline_track(const Bunch *bunch, Step step, int32_t index)
 /* The list of tracks goes through the chunk once for each pass. In this order their hits are fetched once. */
 INLINE int32_t track_in_order(const Bunch *bunch, int32_t item)
 {
-    return bunch->physics.follows ? bunch->output.outlines[item].glance.index : item;
+    return bunch->physics.has_outlines ? bunch->output.outlines[item].glance.index : item;
 }
 
 #endif

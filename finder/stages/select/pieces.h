@@ -208,7 +208,8 @@ INLINE void join_piece(const Bunch *bunch, Step step, int32_t index)
     joints[index].first = first;
     joints[index].next = chunk_exchange(&joints[first].later_pieces, index + 1);
     chunk_add_many(&joints[first].later_hits, found->hit_count);
-    if (is_later_arc(&bunch->physics.follow, &output->found[first], found))
+    joints[index].is_arc = is_later_arc(&bunch->physics.follow, &output->found[first], found);
+    if (joints[index].is_arc)
         chunk_add_many(&joints[first].arc_hits, found->hit_count);
     chunk_sum(&output->bucket_sums[bucket_of(&output->found[first])], (uint64_t)found->hit_count);
 }

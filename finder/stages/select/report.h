@@ -25,7 +25,7 @@ INLINE int32_t file_track(const Bunch *bunch, Step step, int32_t seed_hit, int32
     found->next = chunk_exchange(&output->bucket_heads[bucket], index + 1);
     found->seed_ticks = bunch->hits[seed_hit].time_ticks;
     output->found[index] = *found;
-    if (bunch->physics.follows)
+    if (bunch->physics.has_outlines)
         output->joints[index] = lone_joint(index);
     chunk_sum(&output->bucket_sums[bucket], (uint64_t)1 << 32 | (uint64_t)found->hit_count);
 
@@ -72,7 +72,11 @@ INLINE Int report_tracks(const Bunch *bunch, Step step, const Track *track, Int 
                             {0},
                             LANE(outcome->score, lane),
                             LANE(outcome->lost_hits, lane),
-                            0};
+                            0,
+                            0,
+                            false,
+                            false,
+                            false};
         UNROLL
         for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
             found.variances[row] = LANE(outcome->variances[row], lane);
@@ -96,7 +100,7 @@ INLINE Int report_tracks(const Bunch *bunch, Step step, const Track *track, Int 
     return index;
 }
 
-/* With Physics.track_details, for the tracks at these indices of the output; -1 stands for none. */
+/* With Physics.search_details, for the tracks at these indices of the output; -1 stands for none. */
 INLINE void report_fits(const Bunch *bunch, Int index, bool is_free, const Track *track,
                         const Covariance *covariance)
 {

@@ -61,7 +61,7 @@ INLINE int32_t append_many(const Bunch *bunch, int32_t pass, int32_t list, int32
 
 INLINE Joint lone_joint(int32_t index)
 {
-    Joint joint = {-1, index, 0, 0, 0, 0, 0, NO_KIN_ODDS, -1, 0, 0};
+    Joint joint = {-1, index, 0, 0, 0, 0, false, false, NO_KIN_ODDS, -1, 0, 0};
     return joint;
 }
 
