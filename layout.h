@@ -403,6 +403,7 @@ typedef enum { MADE_ONCE, WITH_SKEWLETS /* made once, if at all */, EACH_PASS, W
     ARRAY(Inquiry, inquiries, PARTICLES * ROOM(TRACKS)) \
     ARRAY(Sketch, sketches, PARTICLES * ROOM(TRACKS)) \
     ARRAY(int32_t, queues, PARTICLES * ROOM(TRACKS) * 2 * FIT_QUEUES)    /* of this round and the next */ \
+    ARRAY(int32_t, kinked, PARTICLES * ROOM(TRACKS))                     /* ranks that may be split */ \
     LIST(TRACK_HITS, "track-hits", int32_t, found_hits, 0.9f, MADE_ONCE) /* indices into Chunk.ordered */ \
     ARRAY(int32_t, found_marks, PARTICLES * ROOM(TRACK_HITS))            /* of followed tracks */ \
     ARRAY(Pulse, pulses, PARTICLES * ROOM(TRACK_HITS)) \
@@ -432,6 +433,14 @@ typedef struct {
 
 /* ---- Output -------------------------------------------------------------------------------------- */
 
+/* What becomes of a track once all bunches are done. */
+typedef struct {
+    int32_t row, first_hit; /* in ChunkOutput.tracks and .hit_ids */
+    int32_t start_hit;      /* of its fit as a particle, counted from its first */
+    bool is_fitted, has_free_fit;
+    bool is_turned; /* its hits are placed backwards */
+} Fate;
+
 typedef struct {
     alignas(16) uint64_t order; /* seed hit, partner hit, pass: tracks are reported in this order */
     int32_t next;               /* in its bucket, counted from 1; 0 ends it */
@@ -444,15 +453,11 @@ typedef struct {
     Helix helix;
     float variances[TF_PARAMETERS];
     float score;
-    int32_t lost_hits;        /* in arbitration */
-    int32_t first_placed_hit; /* in ChunkOutput.hit_ids */
-
-    /* What the fit of particles has made of it. */
-    int32_t start_hit; /* where that begins, from first_hit */
-    bool is_fitted, has_free_fit;
-    bool is_turned; /* its hits are placed backwards */
+    int32_t lost_hits; /* in arbitration */
+    Fate fate;
 } FoundTrack;
 
+#define SUREST_ODDS 12.0f /* that a network gives, as a logarithm */
 #define NO_KIN_ODDS (-10.0f)
 
 /* How a FoundTrack hangs together with other pieces of its particle. Indices are into ChunkOutput.found. */
@@ -465,6 +470,7 @@ typedef struct {
     bool is_arc;                  /* one of those later ones */
     float kin_odds;               /* with the likeliest track that could speak for it, */
     int32_t likeliest;            /* which is this, or -1 */
+    float worth_odds;             /* that it is no ghost or clone */
     int32_t heir;                 /* see heir_key() */
     int32_t rank;                 /* of its Outline */
 } Joint;
@@ -525,7 +531,8 @@ typedef struct {
     int32_t dropped_hits;
     int32_t has_hot_tube; /* then the tracks are void: the chunk is screened and runs again */
     int32_t launch_error; /* of a launch from the device */
-    int32_t queued[FIT_ROUNDS][FIT_QUEUES];
+    int32_t queued[FIT_ROUNDS][FIT_QUEUES], kinked_tracks;
+    int32_t fits[FIT_ROUNDS];                           /* in all of a round's queues */
     uint64_t step_items[MAX_STEPS], step_ns[MAX_STEPS]; /* of a chunk's own steps, when they began */
     uint64_t ended_ns;
 } Tally;

@@ -3,7 +3,7 @@
  * pairs put a hit of each track after their clues. It takes one thread. */
 #include "finder/events/v0_quality.h"
 #include "finder/stages/particles/quality.h"
-#include "finder/stages/select/clues.h"
+#include "finder/stages/particles/split.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +22,8 @@ static const char *name_of(int32_t clue_count)
         return "junction";
     case DIRECTION_CLUES:
         return "direction";
+    case SPLIT_CLUES:
+        return "split";
     case TRACK_CLUES:
         return "track";
     case V0_CLUES:

@@ -41,6 +41,16 @@ load gun
     run ! holds 99 't0_off < 40' 'tracks && hits >= 8'
 }
 
+@test "a short forward track is not turned upstream by another's skewed hit" {
+    local shots=(--gun "mu+,mu-" --pt 0.2:0.6 --tan-lambda 4.5:5.2 --with resolution --noise-khz 400 --events 1000)
+    for search in prompt all; do
+        SEARCH=$search shoot 2 "${shots[@]}"
+        holds 95 '!has_z || slope_off < 5' 'tracks && found_hits < 12 && phi_off < 0.1'
+    done
+    SEARCH=all shoot 2 --gun mu+,mu- --pt 0.2:0.6 --tan-lambda -1.5:-1.3 --with resolution
+    holds 95 'has_z && slope_off < 0.2' 'hits >= 11'
+}
+
 @test "without a field, tracks along a row are whole, and their z0 lies within its error" {
     for shot in '12,46,30 -1.5708' '12,46,30 -1.545' '-33.8,33.4,30 -0.5236'; do
         SEARCH=all shoot 0 --gun mu+ --pt 20 --target "${shot% *}" --phi "${shot#* }" --target-size 12,10 \

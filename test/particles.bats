@@ -23,6 +23,17 @@ setup() {
     ln -s "$BATS_FILE_TMPDIR"/* .
 }
 
+DECAYING=(--particles -B 0.7 --material 0)
+
+# Leaves the hits of those of many slow pions that decay.
+shoot_decays() {
+    simulate_sample -q --events 12000 --by-event time --edep --gun pi+,pi- -B 0.7 --pt 0.08:0.16 --tan-lambda 0:0.5 --material 0 \
+        --ideal --with resolution,scattering,energy-loss,flight-time,decays,straggling
+    by_name 'FILENAME ~ /particles/ { if (cell("origin") == "decay") decays[cell("event_id")]; next }
+        cell("event_id") in decays' s.particles.csv s.hits.csv | cat <(head -n 1 s.hits.csv) - >decays.csv
+    mv decays.csv s.hits.csv
+}
+
 # share CONDITION [FILE]: in percent of the rows that meet AMONG.
 share() {
     by_name "${AMONG:-1} { rows++; held += ($1) }"' END { printf "{\"share\": %.1f}", 100 * held / rows }' "${2:-tracks.csv}"
@@ -114,6 +125,40 @@ share() {
     within_bounds "$(share 'cell("kink_rad") > 0.03')" 'share > 0.2'
 }
 
+@test "a kink has an angle or a loss of its own, and is no sign of a fit that needed more passes" {
+    simulate_sample -q --events 700 --mhz 20 --beam-gev 15 --edep --without decays
+    find_tracks --particles -o tracks.csv s.hits.csv
+    within_bounds "$(share 'cell("kink_rad") != "" && cell("kink_rad") < 0.02')" 'share < 0.05'
+}
+
+@test "a gentle decay is split into the parent, with the kink, and then its daughter" {
+    shoot_decays
+    find_tracks "${DECAYING[@]}" --set min_split_odds=20 -o whole-tracks.csv s.hits.csv
+    find_tracks "${DECAYING[@]}" -o tracks.csv s.hits.csv
+    by_name 'FILENAME ~ /truth/ { owner[cell("hit_id")] = cell("particle_id"); next }
+        { hits = cell("hit_ids"); last = split(hits, ids, " ") }
+        FILENAME == "whole-tracks.csv" { whole[hits]; next }
+        hits in whole { next }
+        parent == "" { parent = hits; first = ids[1]; insist(cell("kink_rad") != "", "no kink"); next }
+        { insist((parent " " hits) in whole && cell("kind") == "displaced", "no daughter") }
+        { splits++; right += owner[first] != owner[ids[last]]; parent = "" }
+        END { print right " of " splits; exit splits < 4 || right < 0.8 * splits }' s.truth.csv whole-tracks.csv tracks.csv
+}
+
+@test "split tracks keep their bytes and rows in any chunks, and where they overflow the list of tracks" {
+    shoot_decays
+    local forced=("${DECAYING[@]}" --set min_split_odds=-20 --covariance)
+    find_tracks "${forced[@]}" -o once.csv --hits-out once-hits.csv s.hits.csv
+    local unsplit speed
+    unsplit=$(find_tracks -B 0.7 --material 0 --set follow.arc_shift_cm=0 --set follow.min_worth_odds=-100 s.hits.csv | wc -l)
+    for speed in "--chunk-hits 3000 -j 2" "--capacity tracks=$((unsplit - 1))"; do
+        # shellcheck disable=SC2086 # several words
+        find_tracks "${forced[@]}" $speed -o got.csv --hits-out got-hits.csv s.hits.csv
+        for table in .csv -hits.csv; do cmp {once,got}"$table"; done
+    done
+    cmp <(by_name '{ print cell("hit_ids") }' once.csv | tr ' ' '\n') <(by_name '{ print cell("hit_id") }' once-hits.csv)
+}
+
 @test "a kaon whose muon is found by itself has its kink where the muon was born" {
     simulate_sample -q --events 1500 --by-event time --edep --gun K+,K- --pt 0.4 --tan-lambda 0:0.5 --without interactions
     find_tracks --particles -o tracks.csv s.hits.csv
@@ -197,4 +242,6 @@ share() {
 @test "every GPU strategy gives the CPU's particles" {
     need_gpu
     gpus_match_cpu "${MAPPED[@]}" beam.hits.csv
+    shoot_decays
+    gpus_match_cpu "${DECAYING[@]}" --set min_split_odds=-20 s.hits.csv
 }

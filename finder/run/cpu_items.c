@@ -7,14 +7,18 @@
     for (int32_t item = 0; item < count; item++)                                                             \
         function(bunch, step, item);
 enum { TRACKS_AT_ONCE = 64 };
+#define IN_THREADS                                                                                           \
+    threads = count > 4 * TRACKS_AT_ONCE ? threads : 1;                                                      \
+    _Pragma("omp parallel for schedule(dynamic, TRACKS_AT_ONCE) num_threads(threads)")
 #define RUN_WALK(function)                                                                                   \
     if (is_chunks) {                                                                                         \
-        threads = count > 4 * TRACKS_AT_ONCE ? threads : 1;                                                  \
-        _Pragma("omp parallel for schedule(dynamic, TRACKS_AT_ONCE) num_threads(threads)")                   \
-            RUN_ITEM(function)                                                                               \
+        IN_THREADS RUN_ITEM(function)                                                                        \
     } else {                                                                                                 \
         RUN_ITEM(function)                                                                                   \
     }
+#define RUN_JUDGED(function)                                                                                 \
+    IN_THREADS for (int32_t item = 0; item < count; item++) if (function##_wants(bunch, step, item))         \
+        function(bunch, step, item, true);
 #define RUN_TEAM RUN_ITEM
 #define RUN_SHARED(function)                                                                                 \
     for (int32_t item = 0; item < count; item++)                                                             \

@@ -11,6 +11,7 @@
 #define RUN_ITEM(function)
 #define RUN_SIEVED(function)
 #define RUN_WALK(function)
+#define RUN_JUDGED(function)
 #define RUN_TEAM(function)
 #define RUN_SHARED(function)
 #define RUN_FRAME(function)

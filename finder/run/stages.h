@@ -16,6 +16,7 @@
 #include "finder/stages/follow/refit.h"
 #include "finder/stages/follow/traces.h"
 #include "finder/stages/particles/plain.h"
+#include "finder/stages/particles/split.h"
 #include "finder/stages/prompt/skewlets.h"
 #include "finder/stages/prompt/triplets.h"
 #include "finder/stages/select/arbitration.h"
@@ -27,6 +28,7 @@ typedef enum {
     KIND_ITEM,   /* (bunch, step, item) */
     KIND_SIEVED, /* the same, for the few items that pass function_wants() */
     KIND_WALK,   /* the same, where one item takes long */
+    KIND_JUDGED, /* (bunch, step, item, active): sieved into whole warps, for finder/stages/fit/network.h */
     KIND_LANES,  /* (bunch, step, items, active): see finder/stages/simt/lanes.h */
     KIND_TEAM,   /* an item for each team of finder/stages/simt/team.h */
     KIND_SHARED, /* (bunch, step, item, portion), by `depth` threads */
@@ -96,15 +98,15 @@ enum {
     \
     X(sum_buckets_early, TRACKS,           SCAN,   AT_END | IF_OUTLINES,   1, SCAN_THREADS, 1, "joining arcs") \
     X(outline_track,     TRACKS,           ITEM,   AT_END | IF_OUTLINES,           1, 1024, 1, "joining arcs") \
-    X(link_piece,        TRACKS,           SIEVED, AT_END | IF_ARCS,               3,  512, 1, "joining arcs") \
+    X(link_piece,        TRACKS,           JUDGED, AT_END | IF_ARCS,               3,  512, 1, "joining arcs") \
     X(join_piece,        TRACKS,           ITEM,   AT_END | IF_ARCS,               1,  768, 2, "joining arcs") \
     \
     X(gather_pulses,     TRACKS,           SHARED, FITTING,                        8, 1024, 2, "particle seeds") \
     X(open_inquiry,      TRACKS,           WALK,   FITTING,                        1, 1024, 1, "particle seeds") \
-    X(fit_plainly,       TRACKS,           WALK,   FITTING,              1, PLAIN_THREADS, 1, "plain fits") \
-    X(try_premise,       TRACKS,           WALK,   FITTING | IN_ROUNDS,    1, FIT_THREADS, 1, "particle fits") \
-    X(choose_direction,  TRACKS,           SIEVED, FITTING | AMID_ROUNDS,          4,  512, 1, "directions") \
-    X(report_particle,   TRACKS,           SIEVED, FITTING,                        4,  512, 1, "particles") \
+    X(fit_plainly,       TRACKS,           JUDGED, FITTING,              1, PLAIN_THREADS, 1, "plain fits") \
+    X(fit_in_round,      TRACKS,           WALK,   FITTING | IN_ROUNDS,    1, FIT_THREADS, 1, "particle fits") \
+    X(choose_direction,  TRACKS,           JUDGED, FITTING | AMID_ROUNDS,          2,  640, 1, "directions") \
+    X(report_particle,   TRACKS,           JUDGED, FITTING,                        2,  768, 1, "particles") \
     X(report_hit_rows,   TRACKS,           WALK,   FITTING | IF_HIT_ROWS,  1, FIT_THREADS, 1, "details") \
     \
     X(sum_buckets,       TRACKS,           SCAN,   AT_END,                 1, SCAN_THREADS, 1, "ordering") \

@@ -107,7 +107,7 @@ TfSizes tf_default_sizes(TfStrategy strategy, TfSearch search, int32_t threads)
     switch (strategy) {
     case TF_GRAPH:
         /* Following tracks wants wide kernels. On slow cores, half the chunks are at the host's steps. */
-        return search == TF_SEARCH_ALL ? (TfSizes){1 << 20, 24, 1 << 20, 1, 1024}
+        return search == TF_SEARCH_ALL ? (TfSizes){5 << 18, 20, 5 << 18, 1, 1024}
                                        : (TfSizes){5 << 17, 24, 5 << 17, 1, 1024};
     case TF_TBLOCK:
         return (TfSizes){3 << 19, 6, 1 << 16, 26, 128};

@@ -3,6 +3,7 @@
 #include "cli/io/hit_source.h"
 #include "finder/base/hash.h"
 #include "finder/stages/particles/plain.h"
+#include "finder/stages/particles/split.h"
 #include "test/unit/check.h"
 
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static void test_loss_of_a_slow_proton(void)
 
 /* Three measurements, 0, 1 and 5, a step apart. The smoothed track's distances, with a turn of this variance
  * half-way to the last. Returns the chi2. */
-static float smooth_three(float turn_rad2, float *distances_cm, float *variances_cm2)
+static float smooth_three(float turn_rad2, float *distances_cm, float *variances_cm2, Bend *last)
 {
     const float misses_cm[] = {0, 1, 5}, slopes[HELIX_PARAMETERS] = {[D0] = 1},
                 no_offset[HELIX_PARAMETERS] = {0};
@@ -97,7 +98,7 @@ static float smooth_three(float turn_rad2, float *distances_cm, float *variances
     float chi2 = solve_information(&known, &track);
     for (int32_t i = 0; i < 3; i++) {
         if (i)
-            smooth_stride(&strides[i], gains[i], &track);
+            *last = smooth_stride(&strides[i], gains[i], &track);
         distances_cm[i] = track.change[D0];
         variances_cm2[i] = track.covariance[cell(D0, D0)];
     }
@@ -110,11 +111,24 @@ static void test_smoother_fits_a_line(void)
     for (int32_t turn_rad2 = 0; turn_rad2 <= 12; turn_rad2 += 12) {
         const double misses_cm[] = {0, 1, 5}, shares[] = {1, -2, 1}, variance = 6 + turn_rad2 / 4.0;
         float distances_cm[3], variances_cm2[3];
-        CHECK_NEAR(smooth_three((float)turn_rad2, distances_cm, variances_cm2), 9 / variance, 1e-4);
+        Bend bend;
+        CHECK_NEAR(smooth_three((float)turn_rad2, distances_cm, variances_cm2, &bend), 9 / variance, 1e-4);
         for (int32_t i = 0; i < 3; i++) {
             CHECK_NEAR(distances_cm[i], misses_cm[i] - 3 * shares[i] / variance, 1e-4);
             CHECK_NEAR(variances_cm2[i], 1 - shares[i] * shares[i] / variance, 1e-4);
         }
+    }
+}
+
+/* The fit without a kink foresees what it would save, and the fit with one knows what it has saved. */
+static void test_a_kink_saves_the_difference_in_chi2(void)
+{
+    const Stride stride = {.tan_lambda = 19.975f}; /* for which a kink's variance is 8 */
+    for (int32_t has_kink = 0; has_kink < 2; has_kink++) {
+        float distances_cm[3], variances_cm2[3];
+        Bend bend;
+        smooth_three(has_kink ? kink_variance(&stride, KICK_TURN) : 0, distances_cm, variances_cm2, &bend);
+        CHECK_NEAR(kink_chi2(&stride, &bend, has_kink), 9 / 6.0 - 9 / 8.0, 1e-3);
     }
 }
 
@@ -202,6 +216,14 @@ static void test_pulses_come_in_turn_with_their_wires(void)
     }
 }
 
+static void test_a_size_clue_is_nearly_its_logarithm(void)
+{
+    CHECK(size_clue(0) == 0 && size_clue(-1) == 0 && size_clue(NAN) == 0 &&
+          size_clue(INFINITY) == size_clue(1e3f));
+    CHECK_NEAR(signed_clue(-7), -log(8), 1e-6);
+    CHECK_NEAR(size_clue(5), (log(4) + log(8)) / 2, 1e-6);
+}
+
 static void set_scale(int32_t *scale, float gain, float bias)
 {
     scale[0] = bits_of(gain);
@@ -244,6 +266,7 @@ static void test_networks_are_trained_for_their_clues(void)
     CHECK(is_trained_for(plain_weights, sizeof plain_weights, FIT_CLUES));
     CHECK(is_trained_for(junction_weights, sizeof junction_weights, JUNCTION_CLUES));
     CHECK(is_trained_for(direction_weights, sizeof direction_weights, DIRECTION_CLUES));
+    CHECK(is_trained_for(split_weights, sizeof split_weights, SPLIT_CLUES));
     CHECK(is_trained_for(track_weights, sizeof track_weights, TRACK_CLUES));
 }
 
@@ -316,11 +339,13 @@ int main(int argc, char **argv)
     test_stride_carries_changes();
     test_loss_of_a_slow_proton();
     test_smoother_fits_a_line();
+    test_a_kink_saves_the_difference_in_chi2();
     test_dedx_ignores_a_knock_on();
     test_pace_is_the_slope_of_the_times();
     test_two_ends_meet_where_their_circles_cross();
     test_circles_that_do_not_cross_meet_where_they_come_closest();
     test_pulses_come_in_turn_with_their_wires();
+    test_a_size_clue_is_nearly_its_logarithm();
     test_a_network_gives_values_worked_by_hand();
     test_networks_are_trained_for_their_clues();
     test_bad_maps();

@@ -126,7 +126,7 @@ static void test_arcs(Fixture *fixture)
     fixture->bunch.detector.shape = RINGS; /* by the circles alone, since these hits lie nowhere near them */
     for (int32_t index = 0; index < count; index++)
         if (link_piece_wants(bunch, (Step){0}, index))
-            link_piece(bunch, (Step){0}, index);
+            link_piece(bunch, (Step){0}, index, true);
     fixture->bunch.detector.shape = HEXAGON;
     file_arc(bunch, 250, 7, TF_TRACK_PROMPT, 300, 300, 0); /* a false track, and a piece of it */
     file_arc(bunch, 260, 6, TF_TRACK_PROMPT, 300, 300, 0);

@@ -24,9 +24,9 @@ INLINE int32_t warp_sum(int32_t own)
 }
 
 /* A block packs the wanted items of a tile into shared memory, in order, so that its warps are full and
- * work on hits that lie close in time. */
-template <int depth, auto is_wanted, auto function>
-INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t count)
+ * work on hits that lie close in time. Returns their count. */
+template <int depth, auto is_wanted>
+INLINE int32_t sieve(const Bunch *bunch, Step step, int32_t first, int32_t count)
 {
     __shared__ int32_t warp_counts[32];
     uint16_t *wanted = (uint16_t *)block_memory;
@@ -51,9 +51,10 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
         before += __popc(votes[i]);
     }
     __syncthreads(); /* the tile's list is complete */
-    for (int32_t i = threadIdx.x; i < total; i += blockDim.x)
-        function(bunch, step, first + wanted[i]);
+    return total;
 }
+
+#define SIFTED_ITEM(i) (first + ((const uint16_t *)block_memory)[i])
 
 #define EACH_ITEM                                                                                            \
     for (int32_t item = block * blockDim.x + threadIdx.x; item < count; item += blocks * blockDim.x)
@@ -66,7 +67,15 @@ INLINE void run_sieved(const Bunch *bunch, Step step, int32_t first, int32_t cou
 #define RUN_WALK RUN_ITEM
 #define RUN_SIEVED(function, depth)                                                                          \
     EACH_TILE((int32_t)blockDim.x *(depth))                                                                  \
-    run_sieved<depth, function##_wants, function>(bunch, step, first, count);
+    for (int32_t i = threadIdx.x, total = sieve<depth, function##_wants>(bunch, step, first, count);         \
+         i < total; i += blockDim.x)                                                                         \
+        function(bunch, step, SIFTED_ITEM(i));
+/* The threads past the last item repeat it, and are not active. */
+#define RUN_JUDGED(function, depth)                                                                          \
+    EACH_TILE((int32_t)blockDim.x *(depth))                                                                  \
+    for (int32_t i = threadIdx.x, total = sieve<depth, function##_wants>(bunch, step, first, count);         \
+         i / 32 * 32 < total; i += blockDim.x)                                                               \
+        function(bunch, step, SIFTED_ITEM(earlier(i, total - 1)), i < total);
 #define RUN_SHARED(function, depth)                                                                          \
     for (int32_t item = (block * blockDim.x + threadIdx.x) / (depth); item < count;                          \
          item += blocks * (blockDim.x / (depth)))                                                            \
@@ -101,7 +110,7 @@ INLINE void run_step(const Bunch *bunch, Step step, int32_t block, int32_t block
 static __host__ __device__ inline size_t shared_bytes(const Detector *detector, const Physics *physics,
                                                       StageRow row, int32_t threads)
 {
-    if (row.kind == KIND_SIEVED)
+    if (row.kind == KIND_SIEVED || row.kind == KIND_JUDGED)
         return sizeof(uint16_t) * (size_t)(threads * row.depth);
     if (row.kind == KIND_TEAM)
         return sizeof(Notes) * (size_t)(threads / TEAM_SIZE);

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A card works on eight streams at a time; the others are on their way in or out. */
-enum { MOST_CHUNKS_ON_CARD = 12 };
+/* A card works on eight streams at a time; the others are on their way in or out. Large chunks do with fewer
+ * of those, which keeps the default search under 4 GiB. */
+enum { MOST_CHUNKS_ON_CARD = 12, MOST_LARGE_CHUNKS_ON_CARD = 10, LARGE_CHUNK_HITS = 1 << 20 };
 
 /* The card's arrays for one chunk, once they have been needed. */
 struct Berth {
@@ -39,7 +40,13 @@ static bool open_pool(const Plan *plan, void **opened, TfError *error)
     *opened = pool;
     if (!pool)
         return false;
-    *pool = {NULL, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0, 0, MOST_CHUNKS_ON_CARD};
+    *pool = {NULL,
+             PTHREAD_MUTEX_INITIALIZER,
+             PTHREAD_COND_INITIALIZER,
+             0,
+             0,
+             0,
+             plan->sizes.chunk_hits > LARGE_CHUNK_HITS ? MOST_LARGE_CHUNKS_ON_CARD : MOST_CHUNKS_ON_CARD};
     return open_global_ctx(plan, &pool->global, error);
 }
 

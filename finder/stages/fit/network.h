@@ -6,11 +6,11 @@
 #define FIT_NETWORK_H
 
 #include "finder/stages/simt/numbers.h"
+#include "finder/stages/simt/tensor_cores.h"
 
-#define SUREST_ODDS 12.0f
-
-/* In the first hidden layer; the second has half as many. */
-enum { WIDE_UNITS = 64, NARROW_UNITS = 32, MOST_CLUES = 96 };
+/* In the first hidden layer; the second has half as many. A network that is not narrow must be asked by all
+ * the threads of a warp at once, which only a JUDGED stage can do. */
+enum { WIDE_UNITS = 128, MEDIUM_UNITS = 64, NARROW_UNITS = 32, MOST_CLUES = 96 };
 
 /* The words for so many bytes, in whole loads of 16. */
 #define QUADS(count) (((count) + 15) / 16 * 4)
@@ -30,10 +30,11 @@ enum { WIDE_UNITS = 64, NARROW_UNITS = 32, MOST_CLUES = 96 };
 #define WEIGHTS static const int32_t
 #endif
 
-/* Clues are best of the order of 1. A NaN counts as 0. */
+/* Clues are best of the order of 1. This is log(1 + size), but straight within each octave, which a network
+ * does not mind. A NaN counts as 0. */
 INLINE float size_clue(float size)
 {
-    return logarithm(1.0f + clamp(size, 0.0f, 1e3f));
+    return to_real(bits_of(1.0f + clamp(size, 0.0f, 1e3f)) - bits_of(1.0f)) * (LN_2 / (1 << 23));
 }
 
 INLINE float signed_clue(float value)
@@ -73,16 +74,61 @@ INLINE const int32_t *feed(const int32_t *weights, const uint32_t *inputs, int32
     return weights + (ptrdiff_t)LAYER_WORDS(input_count, unit_count);
 }
 
+#ifdef HAS_TENSOR_CORES
+/* The same, from quarters to quarters. */
+INLINE const int32_t *feed_in_warp(const int32_t *weights, const uint32_t *inputs, int32_t input_count,
+                                   uint32_t *units, int32_t unit_count)
+{
+    const int32_t quads = QUADS(input_count), *scales = weights + unit_count * quads;
+    const int32_t quad = threadIdx.x % 32 / 4, own = threadIdx.x % 4, quarter_words = unit_count / 16;
+    NO_UNROLL
+    for (int32_t word = 0; word < quarter_words; word++) {
+        int32_t sums[2][4][2] = {{{0}}};
+        UNROLL
+        for (int32_t half = 0; half < 2; half++) {
+            const int32_t unit = 4 * (quad / 2 * quarter_words + word) + 2 * half + quad % 2;
+            multiply_in_warp(weights + unit * quads + own * (quads / 4), inputs, quads / 4, sums[half]);
+        }
+        UNROLL
+        for (int32_t k = 0; k < 4; k++) {
+            uint32_t bytes = 0;
+            UNROLL
+            for (int32_t place = 0; place < 4; place++)
+                bytes |= byte_of(to_real(sums[place / 2][k][place % 2]),
+                                 scales + 8 * (own * quarter_words + word) + 2 * place, place);
+            units[k * quarter_words + word] = bytes;
+        }
+    }
+    return weights + LAYER_WORDS(input_count, unit_count);
+}
+#endif
+
+/* Through both hidden layers. It may shuffle the inputs. */
+INLINE const int32_t *feed_twice(const int32_t *weights, uint32_t *inputs, int32_t input_count, int32_t units,
+                                 uint32_t *second)
+{
+    alignas(16) uint32_t first[QUADS(WIDE_UNITS)];
+#ifdef HAS_TENSOR_CORES
+    if (units > NARROW_UNITS) {
+        trade_quarters(inputs, QUADS(input_count) / 4);
+        weights = feed_in_warp(feed_in_warp(weights, inputs, input_count, first, units), first, units, second,
+                               units / 2);
+        trade_quarters(second, QUADS(units / 2) / 4);
+        return weights;
+    }
+#endif
+    return feed(feed(weights, inputs, input_count, first, units), first, units, second, units / 2);
+}
+
 INLINE void run_network(const int32_t *weights, int32_t units, const float *clues, int32_t clue_count,
                         float *log_odds, int32_t output_count)
 {
     uint32_t inputs[QUADS(MOST_CLUES)] = {0};
-    alignas(16) uint32_t first[QUADS(WIDE_UNITS)], second[QUADS(WIDE_UNITS / 2)];
+    alignas(16) uint32_t second[QUADS(WIDE_UNITS / 2)];
     UNROLL
     for (int32_t i = 0; i < clue_count; i++)
         inputs[i / 4] |= byte_of(clues[i], weights + (ptrdiff_t)2 * i, i % 4);
-    weights = feed(weights + (ptrdiff_t)8 * QUADS(clue_count), inputs, clue_count, first, units);
-    weights = feed(weights, first, units, second, units / 2);
+    weights = feed_twice(weights + (ptrdiff_t)8 * QUADS(clue_count), inputs, clue_count, units, second);
     const int32_t quads = QUADS(units / 2), *scales = weights + (ptrdiff_t)output_count * quads;
     UNROLL
     for (ptrdiff_t i = 0; i < output_count; i++)

@@ -316,9 +316,8 @@ INLINE void finish_followed(const Bunch *bunch, Step step, int32_t item)
     if (!is_in_core(bunch, fit->seed_hit))
         return;
     int32_t count = fit->hit_count, first = append_many(bunch, step.pass, LIST_TRACK_HITS, count);
-    FoundTrack found = {0,  0,     count,      first, 0,          TF_TRACK_STUB,           false,
-                        -1, 0.0f,  fit->helix, {0},   fit->score, fit->found_hits - count, 0,
-                        0,  false, false,      false};
+    FoundTrack found = {0,  0,    count,      first, 0,          TF_TRACK_STUB,           false,
+                        -1, 0.0f, fit->helix, {0},   fit->score, fit->found_hits - count, {0}};
     FoundDetail detail;
     FoundEnds ends;
 

@@ -63,13 +63,7 @@ INLINE Company company_of(const Bunch *bunch, int32_t rank)
                                   continuation_of(physics, own, LAST_END, own->seed_ticks)};
     const Partners nobody = {{-1, -1}, {NO_JUNCTION_CM, NO_JUNCTION_CM}};
     Partners partners[2] = {nobody, nobody};
-    const Junctions none = {
-        {NO_JUNCTION_ODDS, NO_JUNCTION_ODDS, NO_JUNCTION_ODDS, NO_JUNCTION_ODDS, NO_JUNCTION_ODDS},
-        0,
-        0,
-        0,
-        {0, 0, 0, 0}};
-    Company company = {0, 0, NO_COLLISION_NS, FAR_UNLIKE, {none, none}};
+    Company company = {0, 0, NO_COLLISION_NS, FAR_UNLIKE, {no_junctions(), no_junctions()}};
     Lateness lateness = {0.0f, 0.0f};
     int32_t first = rank, near[NEAR_ENDS], near_count = 0;
     NO_UNROLL
@@ -101,8 +95,12 @@ INLINE Company company_of(const Bunch *bunch, int32_t rank)
     NO_UNROLL
     for (int32_t i = 0; i < 2 * RATED_JUNCTIONS; i++) {
         int32_t end = i % 2, other = partners[end].ends[i / 2];
+        if (!any_in_warp(other >= 0))
+            continue;
+        const Junctions rated =
+            rate_junction(bunch, own, end, other < 0 ? own : &sketches[other / 2], other & 1);
         if (other >= 0)
-            rate_junction(bunch, own, end, &sketches[other / 2], other % 2, &company.ends[end]);
+            add_junction(&rated, &company.ends[end]);
     }
     if (lateness.weight > 0.0f)
         company.collision_ns = own->t0_ns - lateness.sum_ns / lateness.weight;

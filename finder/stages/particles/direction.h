@@ -8,7 +8,7 @@
 
 enum {
     END_CLUES = 12 + JUNCTIONS_CLUES,
-    SHARED_CLUES = 30,
+    SHARED_CLUES = 30 + NEAR_JOIN_CLUES,
     PACE_CLUES = 6,
     PIECE_WAY_CLUES = 6 + 2 * HANDOVER_CLUES
 };
@@ -84,7 +84,7 @@ INLINE void describe_pace(const Pace *pace, float ns_per_cm, float *clues)
 INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Explanation *way,
                                       const Company *company)
 {
-    const int32_t index = bunch->output.sketches[rank].index;
+    const Finding *finding = &bunch->output.inquiries[rank].finding;
     const Sketch *own = &bunch->output.sketches[rank];
     const Physics *physics = &bunch->physics;
     const Premise *premise = &way->premise;
@@ -96,10 +96,10 @@ INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Ex
         size_clue(to_real(way->hits.skipped_layers)),
         size_clue(20.0f * quick_root(way->start.covariance[cell(TAN_LAMBDA, TAN_LAMBDA)])),
         signed_clue(way->identity.pull),
-        size_clue(to_real(bunch->output.found[index].hit_count - premise->hit_count)),
+        size_clue(to_real(finding->own_hits - premise->hit_count)),
         to_real(way->hits.side_changes) * per_hit,
-        size_clue(to_real(arc_hits_of(bunch, index) - premise->hit_count)),
-        size_clue(0.1f * to_real(joint_of(bunch, index).later_hits)),
+        size_clue(to_real(finding->arc_hits - premise->hit_count)),
+        size_clue(0.1f * to_real(finding->all_hits - finding->own_hits)),
         signed_clue(end->time_ns - start->time_ns),
         signed_clue(20.0f * (magnitude(end->curvature_per_cm / start->curvature_per_cm) - 1.0f)),
         signed_clue(20.0f * (way->last.curvature_per_cm / start->curvature_per_cm - 1.0f)),
@@ -120,14 +120,18 @@ INLINE float direction_probability_of(const Bunch *bunch, int32_t rank, const Ex
         size_clue(0.25f * to_real(premise->hit_count)),
         size_clue(100.0f * momentum_doubt_of(&way->start)),
         to_real(start->curvature_per_cm * to_real(physics->field.sign) < 0.0f),
-        to_real(was_followed(physics, &bunch->output.found[index])),
+        to_real(finding->was_followed),
         size_clue(to_real(way->hits.skewed))};
+    UNROLL
+    for (int32_t i = 0; i < NEAR_JOIN_CLUES; i++)
+        clues[SHARED_CLUES - NEAR_JOIN_CLUES + i] = finding->clues[i];
     UNROLL
     for (int32_t which = FIRST_END; which <= LAST_END; which++)
         describe_end(bunch, own, which, company, clues + SHARED_CLUES + which * END_CLUES);
     describe_pace(&way->pace, flight_ns_per_cm_at(physics, start, mass_gev_of(premise->species)),
                   clues + SHARED_CLUES + 2 * END_CLUES);
-    describe_next_piece(bunch, index, clues + DIRECTION_CLUES - PIECE_WAY_CLUES);
+    if (finding->all_hits > finding->own_hits)
+        describe_next_piece(bunch, finding->index, clues + DIRECTION_CLUES - PIECE_WAY_CLUES);
     return judge(direction_weights, WIDE_UNITS, clues, DIRECTION_CLUES, 0.0f);
 }
 
@@ -148,13 +152,18 @@ INLINE bool has_left_target(const Bunch *bunch, int32_t rank)
 }
 
 /* Between two rounds of fits. */
-INLINE void choose_direction(const Bunch *bunch, Step step, int32_t rank)
+INLINE void choose_direction(const Bunch *bunch, Step step, int32_t rank, bool active)
 {
     (void)step;
     Inquiry *inquiry = &bunch->output.inquiries[rank];
-    const Company company = inquiry->company = company_of(bunch, rank);
-    inquiry->direction_probability =
-        has_left_target(bunch, rank) ? NAN : direction_probability_of(bunch, rank, &inquiry->best, &company);
+    const Company company = company_of(bunch, rank);
+    const bool is_in_doubt = !has_left_target(bunch, rank);
+    const float probability =
+        any_in_warp(is_in_doubt) ? direction_probability_of(bunch, rank, &inquiry->best, &company) : NAN;
+    if (!active)
+        return;
+    inquiry->company = company;
+    inquiry->direction_probability = is_in_doubt ? probability : NAN;
     if (inquiry->direction_probability < 0.5f)
         plan_turn(bunch, rank);
     else

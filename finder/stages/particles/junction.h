@@ -12,7 +12,7 @@
 
 enum { JUNCTION_CLUES = 27 };
 
-WEIGHTS junction_weights[WEIGHT_COUNT(JUNCTION_CLUES, NARROW_UNITS, JUNCTION_KINDS)] = {
+WEIGHTS junction_weights[WEIGHT_COUNT(JUNCTION_CLUES, MEDIUM_UNITS, JUNCTION_KINDS)] = {
 #include "finder/stages/particles/junction_weights.inc"
 };
 
@@ -147,14 +147,23 @@ INLINE Kink kink_at(const Continuation *own, const Continuation *other, const Ju
 /* A hit of the track, and in the sign which way it turns from this end on. */
 INLINE float name_of_end(const Bunch *bunch, const Sketch *sketch, int32_t end)
 {
-    float id = id_of_track(bunch, &bunch->output.found[sketch->index]);
+    float id = id_of_hit(
+        bunch,
+        bunch->output.found[track_in_order(bunch, (int32_t)(sketch - bunch->output.sketches))].first_hit);
     return sketch->ends[end].curvature_per_cm > 0.0f ? id : -1.0f - id;
 }
 #endif
 
-/* Adds what the network says of two ends to what is known of own's. */
-INLINE void rate_junction(const Bunch *bunch, const Sketch *sketch, int32_t end, const Sketch *others,
-                          int32_t other_end, Junctions *known)
+INLINE Junctions no_junctions(void)
+{
+    const float odds = NO_JUNCTION_ODDS;
+    Junctions none = {{odds, odds, odds, odds, odds}, 0, 0, 0, {0, 0, 0, 0}};
+    return none;
+}
+
+/* What the network says of two ends. */
+INLINE Junctions rate_junction(const Bunch *bunch, const Sketch *sketch, int32_t end, const Sketch *others,
+                               int32_t other_end)
 {
     const Physics *physics = &bunch->physics;
     const Terrain *terrain = &bunch->detector.terrain;
@@ -197,20 +206,26 @@ INLINE void rate_junction(const Bunch *bunch, const Sketch *sketch, int32_t end,
     float row = 0.0f, names[2] = {name_of_end(bunch, sketch, end), name_of_end(bunch, others, other_end)};
     record_clues(clues, JUNCTION_CLUES, names, &row);
 #endif
-    float odds[JUNCTION_KINDS], best = NO_JUNCTION_ODDS, best_before = NO_JUNCTION_ODDS;
-    run_network(junction_weights, NARROW_UNITS, clues, JUNCTION_CLUES, odds, JUNCTION_KINDS);
-    if (odds[JUNCTION_DECAY] > known->odds[JUNCTION_DECAY])
-        known->decay = kink;
+    Junctions rated = {{0}, at.own_cm, radius_cm, z_cm, kink};
+    run_network(junction_weights, MEDIUM_UNITS, clues, JUNCTION_CLUES, rated.odds, JUNCTION_KINDS);
+    return rated;
+}
+
+INLINE void add_junction(const Junctions *rated, Junctions *known)
+{
+    float best = NO_JUNCTION_ODDS, best_before = NO_JUNCTION_ODDS;
+    if (rated->odds[JUNCTION_DECAY] > known->odds[JUNCTION_DECAY])
+        known->decay = rated->decay;
     UNROLL
     for (int32_t kind = 0; kind < JUNCTION_KINDS; kind++) {
-        best = greater(odds[kind], best);
+        best = greater(rated->odds[kind], best);
         best_before = greater(known->odds[kind], best_before);
-        known->odds[kind] = greater(odds[kind], known->odds[kind]);
+        known->odds[kind] = greater(rated->odds[kind], known->odds[kind]);
     }
     if (best > best_before) {
-        known->path_cm = at.own_cm;
-        known->radius_cm = radius_cm;
-        known->z_cm = z_cm;
+        known->path_cm = rated->path_cm;
+        known->radius_cm = rated->radius_cm;
+        known->z_cm = rated->z_cm;
     }
 }
 

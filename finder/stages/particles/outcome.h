@@ -47,15 +47,16 @@ INLINE float reported_chi2(const Explanation *best, int32_t ndf)
     return best->chi2 * mad(SIDE_DEGREES * best->hits.side_shares, reciprocal(to_real(ndf + 1)), 1.0f);
 }
 
-INLINE void write_track(const Bunch *bunch, const Explanation *best, int32_t index)
+INLINE void write_track(const Bunch *bunch, const Finding *finding, const Explanation *best)
 {
     const Physics *physics = &bunch->physics;
     const Premise *premise = &best->premise;
     const Estimate held = at_beam_line(bunch, premise, premise->is_from_target ? best->start : best->free);
     const FoundFit reported = found_fit_of(physics, &held, premise->has_slope);
     const int32_t ndf = degrees_of_freedom(physics, best);
+    const int32_t index = finding->index;
     FoundTrack *found = &bunch->output.found[index];
-    found->kind = (int16_t)(is_curler(bunch, index)   ? TF_TRACK_CURLER
+    found->kind = (int16_t)(finding->is_curler        ? TF_TRACK_CURLER
                             : premise->is_from_target ? TF_TRACK_PROMPT
                                                       : TF_TRACK_DISPLACED);
     found->has_z = premise->has_slope;
@@ -65,15 +66,15 @@ INLINE void write_track(const Bunch *bunch, const Explanation *best, int32_t ind
     UNROLL
     for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
         found->variances[row] = reported.covariance[row][row];
-    found->is_fitted = true;
-    found->is_turned = premise->sense < 0;
+    found->fate.is_fitted = true;
+    found->fate.is_turned = premise->sense < 0;
     if (!physics->track_details)
         return;
     const Estimate walked = at_beam_line(bunch, premise, best->free);
     const FoundDetail detail = {reported, found_fit_of(physics, &walked, premise->has_slope)};
     bunch->output.found_details[index] = detail;
-    found->has_free_fit = is_sane(&walked);
-    found->start_hit = premise->first_pulse - found->first_hit;
+    found->fate.has_free_fit = is_sane(&walked);
+    found->fate.start_hit = premise->first_pulse - found->first_hit;
 }
 
 INLINE void write_momentum(const Physics *physics, const Explanation *best, TfParticle *particle)
@@ -139,23 +140,23 @@ INLINE bool report_particle_wants(const Bunch *bunch, Step step, int32_t rank)
     return is_under_inquiry(&bunch->output.sketches[rank]);
 }
 
-INLINE void report_particle(const Bunch *bunch, Step step, int32_t rank)
+INLINE void report_particle(const Bunch *bunch, Step step, int32_t rank, bool active)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
     const Inquiry *inquiry = &output->inquiries[rank];
     const Explanation *best = &inquiry->best;
-    if (!holds(best))
-        return;
-    const int32_t index = output->sketches[rank].index;
-    FoundParticle fitted = {particle_of(&bunch->physics, best)};
-    TfParticle *particle = &fitted.particle;
-    particle->direction_probability =
+    const float direction_probability =
         best->premise.sense < 0 ? 1.0f - inquiry->direction_probability : inquiry->direction_probability;
-    write_kink(best, &inquiry->company, particle);
-    particle->quality = quality_of(bunch, rank, particle->direction_probability);
-    output->found_particles[index] = fitted;
-    write_track(bunch, best, index);
+    const float quality = quality_of(bunch, rank, direction_probability);
+    if (!active || !holds(best))
+        return;
+    FoundParticle fitted = {particle_of(&bunch->physics, best)};
+    fitted.particle.direction_probability = direction_probability;
+    fitted.particle.quality = quality;
+    write_kink(best, &inquiry->company, &fitted.particle);
+    output->found_particles[inquiry->finding.index] = fitted;
+    write_track(bunch, &inquiry->finding, best);
 }
 
 /* On request. Doing the chosen fit over again here keeps the rows out of the usual path. A plain track had no
@@ -166,7 +167,7 @@ INLINE void report_hit_rows(const Bunch *bunch, Step step, int32_t rank)
     const ChunkOutput *output = &bunch->output;
     const Inquiry *inquiry = &output->inquiries[rank];
     const Sketch *sketch = &output->sketches[rank];
-    if (!output->found[sketch->index].is_fitted)
+    if (!sketch->hits || !output->found[inquiry->finding.index].fate.is_fitted)
         return;
     const Premise *given = sketch->is_plain ? &inquiry->next : &inquiry->given;
     RouteRoom room;

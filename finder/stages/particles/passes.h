@@ -51,13 +51,15 @@ INLINE void smooth_node(const Route *route, int32_t index, int32_t hits_before, 
         track->change[row] -= node->offset[row];
     if (hits_before) {
         float turn_rad = stride.bend_per_cm * stride.path_cm;
-        result->pace.loss_slope = mad(bend.loss_pull, turn_rad, result->pace.loss_slope);
-        result->pace.loss_width =
-            mad(quick_root(bend.loss_information), magnitude(turn_rad), result->pace.loss_width);
-        result->pace.own_loss_slope = mad(bend.loss_pull * stride.bend_per_cm, stride.curvature_gain - 1.0f,
-                                          result->pace.own_loss_slope);
+        result->pace.loss_slope = mad(bend.pulls[KICK_LOSS], turn_rad, result->pace.loss_slope);
+        result->pace.loss_width = mad(quick_root(greater(bend.informations[KICK_LOSS], 0.0f)),
+                                      magnitude(turn_rad), result->pace.loss_width);
+        result->pace.own_loss_slope = mad(bend.pulls[KICK_LOSS] * stride.bend_per_cm,
+                                          stride.curvature_gain - 1.0f, result->pace.own_loss_slope);
     }
+    const float saved_chi2 = kink_chi2(&stride, &bend, index == route->kink_node);
     if (index == route->kink_node) {
+        result->kink_chi2 = saved_chi2;
         float secant2 = mad(stride.tan_lambda, stride.tan_lambda, 1.0f);
         Pose kink = moved(node->pose, -0.5f * stride.path_cm);
         result->kink.rad =
@@ -67,8 +69,8 @@ INLINE void smooth_node(const Route *route, int32_t index, int32_t hits_before, 
         result->kink.z_cm = kink.z_cm;
     }
     if (hits_before >= KINK_ARM_HITS && route->premise.hit_count - hits_before >= KINK_ARM_HITS &&
-        bend.kink_chi2 > result->likely_kink.chi2) {
-        result->likely_kink.chi2 = bend.kink_chi2;
+        saved_chi2 > result->likely_kink.chi2) {
+        result->likely_kink.chi2 = saved_chi2;
         result->likely_kink.hit = hits_before;
     }
 }
@@ -168,7 +170,7 @@ INLINE void filter_node(const Bunch *bunch, const Route *route, int32_t index, c
     Stride stride = take_stride(bunch, mass_gev_of(route->premise.species), LOSES_ENERGY, deflection,
                                 clamp(path, -1e3f, 1e3f), &end, x0);
     if (index == route->kink_node)
-        allow_kink(pose, &stride);
+        allow_kink(&stride);
     change_between(&end, pose, offset);
     KickGain gains[KICKS];
     filter_stride(&stride, offset, known, gains);

@@ -11,7 +11,7 @@
 #define PLAIN_SIGMAS 6.0f     /* by which a chi2 may pass its mean */
 #define PLAIN_MASS_SHIFT 1.0f /* of (m / p)^2, between the species that was fitted and the one found */
 
-WEIGHTS plain_weights[WEIGHT_COUNT(FIT_CLUES, NARROW_UNITS, 1)] = {
+WEIGHTS plain_weights[WEIGHT_COUNT(FIT_CLUES, MEDIUM_UNITS, 1)] = {
 #include "finder/stages/particles/plain_weights.inc"
 };
 
@@ -32,37 +32,44 @@ INLINE bool is_plain(const Bunch *bunch, const Explanation *way)
            (depth_of(terrain, &way->last) > 0.85f || room_to_end_cm(terrain, &way->last) < 10.0f);
 }
 
-INLINE void fit_plainly(const Bunch *bunch, Step step, int32_t item)
+INLINE bool fit_plainly_wants(const Bunch *bunch, Step step, int32_t item)
+{
+    (void)step;
+    return item < bunch->output.tally->fits[PLAIN_ROUND];
+}
+
+INLINE void fit_plainly(const Bunch *bunch, Step step, int32_t item, bool active)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
     const int32_t rank = queued_track(bunch, PLAIN_ROUND, item);
-    if (rank < 0)
-        return;
-    const int32_t index = output->sketches[rank].index;
+    const Finding *finding = &output->inquiries[rank].finding;
+    prefetch(finding);
     const float caution = bunch->physics.cuts.quality_caution;
     Explanation result = {0};
     Premise premise = output->inquiries[rank].next;
     RouteRoom room;
     float quality = 0.0f;
     const bool has_fit = fit_route_at_once(bunch, &premise, &room, &result);
-    if (has_fit && is_plain(bunch, &result)) {
+    const bool is_hopeful = has_fit && is_plain(bunch, &result);
+    if (any_in_warp(is_hopeful)) {
         float clues[FIT_CLUES];
-        describe_fitted(bunch, index, &result, clues);
-        quality = judge(plain_weights, NARROW_UNITS, clues, FIT_CLUES, caution);
+        describe_fitted(bunch, finding, &result, clues);
+        quality = judge(plain_weights, MEDIUM_UNITS, clues, FIT_CLUES, caution);
     }
-    if (quality < probability_of_odds(LEAST_PLAIN_ODDS - caution)) {
+    if (!active)
+        return;
+    if (!is_hopeful || quality < probability_of_odds(LEAST_PLAIN_ODDS - caution)) {
         premise.is_from_target = !has_fit || result.target_chi2 < SURELY_DISPLACED_CHI2;
         queue_trial(bunch, FIRST_ROUND, rank, &premise);
         return;
     }
-    Sketch sketch = sketch_of(bunch, index, &result);
-    sketch.is_plain = true;
-    output->sketches[rank] = sketch;
+    draw_sketch(&bunch->physics, finding, &result, &output->sketches[rank]);
+    output->sketches[rank].is_plain = true;
     FoundParticle fitted = {particle_of(&bunch->physics, &result)};
     fitted.particle.quality = quality;
-    output->found_particles[index] = fitted;
-    write_track(bunch, &result, index);
+    output->found_particles[finding->index] = fitted;
+    write_track(bunch, finding, &result);
 }
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "finder/stages/particles/direction.h"
 
-enum { FIT_CLUES = 48, INQUIRY_CLUES = 23, TRACK_CLUES = FIT_CLUES + INQUIRY_CLUES + 2 * JUNCTIONS_CLUES };
+enum { FIT_CLUES = 57, INQUIRY_CLUES = 23, TRACK_CLUES = FIT_CLUES + INQUIRY_CLUES + 2 * JUNCTIONS_CLUES };
 
 WEIGHTS track_weights[WEIGHT_COUNT(TRACK_CLUES, WIDE_UNITS, 1)] = {
 #include "finder/stages/particles/track_weights.inc"
@@ -17,19 +17,17 @@ WEIGHTS track_weights[WEIGHT_COUNT(TRACK_CLUES, WIDE_UNITS, 1)] = {
     (to)[i] = (from)[i]
 
 /* What the search and one pass of the filter tell. */
-INLINE void describe_fitted(const Bunch *bunch, int32_t index, const Explanation *best, float *clues)
+INLINE void describe_fitted(const Bunch *bunch, const Finding *finding, const Explanation *best, float *clues)
 {
     const Terrain *terrain = &bunch->detector.terrain;
-    const FoundTrack *found = &bunch->output.found[index];
-    const Joint joint = joint_of(bunch, index);
     const Premise *premise = &best->premise;
     const HitSummary *hits = &best->hits;
     const Pose *first = &premise->first, *last = &best->last;
     const Estimate *start = &best->start, *free = &best->free;
     const Pose perigee = coasted(&bunch->physics, free->pose, 0.0f, path_towards(&free->pose, 0.0f, 0.0f));
+    const float d0_cm = left_part(&perigee, perigee.x_cm, perigee.y_cm);
     bool has_dedx = best->dedx.weight > 0.0f;
     float per_hit = reciprocal(to_real(premise->hit_count)),
-          per_hits = reciprocal(to_real(found->hit_count + joint.later_hits)),
           radius_cm = reciprocal(magnitude(start->pose.curvature_per_cm) + 1e-9f);
     const float own[] = {
         size_clue(0.25f * to_real(premise->hit_count)),
@@ -52,6 +50,11 @@ INLINE void describe_fitted(const Bunch *bunch, int32_t index, const Explanation
         signed_clue(20.0f * (free->pose.curvature_per_cm / first->curvature_per_cm - 1.0f)),
         size_clue(best->target_chi2 >= 0.0f ? best->target_chi2 : 1e3f),
         size_clue(radius_at(&perigee)),
+        signed_clue(first->curvature_per_cm < 0.0f ? -2.0f * d0_cm : 2.0f * d0_cm),
+        size_clue(20.0f * quick_root(free->covariance[cell(TAN_LAMBDA, TAN_LAMBDA)])),
+        size_clue(quick_root(free->covariance[cell(Z0, Z0)])),
+        size_clue(10.0f * hits->side_shares * per_hit),
+        to_real(hits->believed_skewed) * per_hit,
         signed_clue(premise->has_slope ? 0.2f * perigee.z_cm : 0.0f),
         signed_clue(first->tan_lambda),
         size_clue(20.0f * quick_root(start->covariance[cell(TAN_LAMBDA, TAN_LAMBDA)])),
@@ -65,7 +68,7 @@ INLINE void describe_fitted(const Bunch *bunch, int32_t index, const Explanation
         0.1f * room_to_end_cm(terrain, first),
         0.1f * room_to_end_cm(terrain, last),
         0.03f * first->z_cm,
-        size_clue(lesser(magnitude(first->x_cm), magnitude(last->x_cm))),
+        size_clue(magnitude(first->x_cm)),
 
         to_real(has_dedx),
         has_dedx ? clamp(best->dedx.log_kev_per_cm, -2.0f, 5.0f) : 0.0f,
@@ -75,18 +78,12 @@ INLINE void describe_fitted(const Bunch *bunch, int32_t index, const Explanation
         best->identity.probabilities[TF_KAON],
         best->identity.probabilities[TF_PROTON],
 
-        size_clue(20.0f * magnitude(start->pose.curvature_per_cm / found->helix.curvature_per_cm - 1.0f)),
-        size_clue(3.0f * magnitude(magnitude(first->tan_lambda) - magnitude(found->helix.tan_lambda))),
-        size_clue(found->score * reciprocal(to_real(found->hit_count))),
-        size_clue(to_real(found->lost_hits)),
-        0.3f * joint.kin_odds,
-        0.3f * heir_odds(joint.heir),
-        size_clue(2.0f * to_real(joint.heir % HEIR_HITS) * per_hits),
-        joint.likeliest < 0
-            ? 0.0f
-            : size_clue(2.0f * to_real(bunch->output.found[joint.likeliest].hit_count) * per_hits),
-        size_clue(0.1f * to_real(joint.later_hits))};
-    COPY_CLUES(own, FIT_CLUES, clues);
+        size_clue(20.0f * magnitude(start->pose.curvature_per_cm / finding->curvature_per_cm - 1.0f)),
+        signed_clue(premise->is_from_target ? start->pose.time_ns - finding->t0_ns : 0.0f),
+        size_clue(magnitude(last->x_cm)),
+        size_clue(3.0f * magnitude(magnitude(first->tan_lambda) - magnitude(finding->tan_lambda)))};
+    COPY_CLUES(own, FIT_CLUES - FINDING_CLUES, clues);
+    COPY_CLUES(finding->clues, FINDING_CLUES, clues + FIT_CLUES - FINDING_CLUES);
 }
 
 /* What the smoother, the other routes and the other tracks add. */
@@ -94,7 +91,7 @@ INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_p
 {
     const Inquiry *inquiry = &bunch->output.inquiries[rank];
     const Sketch *sketch = &bunch->output.sketches[rank];
-    const FoundTrack *found = &bunch->output.found[bunch->output.sketches[rank].index];
+    const Finding *finding = &inquiry->finding;
     const Explanation *best = &inquiry->best;
     const Premise *premise = &best->premise;
     const Company *company = &inquiry->company;
@@ -104,10 +101,10 @@ INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_p
         to_real(premise->is_from_target),
         to_real(premise->sense < 0),
         to_real(premise->kink_hit != 0),
-        to_real(was_followed(&bunch->physics, found)),
-        to_real(found->kind == TF_TRACK_PROMPT),
-        to_real(is_curler(bunch, sketch->index)),
-        size_clue(to_real(sketch->hits - premise->hit_count)),
+        to_real(finding->was_followed),
+        to_real(finding->is_prompt),
+        to_real(finding->is_curler),
+        size_clue(to_real(finding->all_hits - premise->hit_count)),
         size_clue(100.0f * (1.0f - direction_probability)),
         size_clue(inquiry->rival_chi2),
         size_clue(best->other_slope.gain_chi2),
@@ -122,7 +119,7 @@ INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_p
         reciprocal(mad(100.0f, company->longer_twin, 1.0f)),
         size_clue(magnitude(late_ns) * inverse_root(sketch->t0_ns2 + 1.0f)),
         signed_clue(0.5f * late_ns),
-        size_clue(magnitude(best->last.x_cm))};
+        size_clue(0.1f * best->kink_chi2)};
     COPY_CLUES(own, INQUIRY_CLUES, clues);
 }
 
@@ -130,7 +127,7 @@ INLINE float quality_of(const Bunch *bunch, int32_t rank, float direction_probab
 {
     const Inquiry *inquiry = &bunch->output.inquiries[rank];
     float clues[TRACK_CLUES];
-    describe_fitted(bunch, bunch->output.sketches[rank].index, &inquiry->best, clues);
+    describe_fitted(bunch, &inquiry->finding, &inquiry->best, clues);
     describe_inquiry(bunch, rank, direction_probability, clues + FIT_CLUES);
     UNROLL
     for (int32_t end = FIRST_END; end <= LAST_END; end++)

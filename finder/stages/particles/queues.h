@@ -16,6 +16,7 @@ INLINE void queue_fit(const Bunch *bunch, int32_t round, int32_t length, int32_t
 {
     int32_t queue = later(FIT_QUEUES - 1 - length, 0);
     bunch->output.inquiries[rank].next = *premise;
+    chunk_count(&bunch->output.tally->fits[round]);
     queue_of(bunch, round, queue)[chunk_count(&bunch->output.tally->queued[round][queue])] = rank;
 }
 
@@ -32,7 +33,6 @@ INLINE void queue_trial(const Bunch *bunch, int32_t round, int32_t rank, const P
     queue_fit(bunch, round, length + (premise->passes == MANY_PASSES ? FIT_QUEUES / 2 : 0), rank, premise);
 }
 
-/* Or -1 past the last. */
 INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
 {
     int32_t queue = 0, before = 0;
@@ -42,7 +42,7 @@ INLINE int32_t queued_track(const Bunch *bunch, int32_t round, int32_t item)
         queue = sum <= item ? next + 1 : queue;
         before = sum <= item ? sum : before;
     }
-    return queue < FIT_QUEUES ? queue_of(bunch, round, queue)[item - before] : -1;
+    return queue_of(bunch, round, queue)[item - before];
 }
 
 #endif

@@ -85,6 +85,7 @@ typedef struct {
         int32_t hit;
     } likely_kink;
     Kink kink;
+    float kink_chi2; /* that it saves */
     Dedx dedx;
     Identity identity;
     HitSummary hits;
@@ -119,9 +120,23 @@ typedef struct {
     Junctions ends[2]; /* in the search's order */
 } Company;
 
+/* What the search says of a track and its pieces. It is gathered once, as the stages that need it have too
+ * few threads to hide the wait. */
+enum { FINDING_CLUES = 9, NEAR_JOIN_CLUES = 3 /* the first ones: of tracks that were nearly joined to it */ };
+typedef struct {
+    alignas(16) int32_t index; /* in ChunkOutput.found */
+    int32_t seed_ticks;
+    int32_t own_hits, arc_hits, all_hits; /* of its first piece, with the later arcs, and with all pieces */
+    bool was_followed, is_prompt;
+    bool was_seen_to_curl, is_curler; /* the latter may go by its pieces */
+    float curvature_per_cm, tan_lambda, t0_ns;
+    float clues[FINDING_CLUES];
+} Finding;
+
 /* The search for one track's best route. */
 struct Inquiry {
     Premise next;
+    Finding finding;
     int32_t tried;               /* the TRIED_ bits of its present direction */
     float handicap;              /* of the next, as a chi2 */
     float rival_chi2;            /* by which the best has beaten the next route with another pT */
@@ -137,7 +152,6 @@ struct Sketch {
     int32_t hits;
     float t0_ns, t0_ns2; /* at the target, at the latest; and its variance */
     float log_kev_per_cm;
-    int32_t index; /* in ChunkOutput.found */
     int8_t species;
     bool is_from_target, has_slope;
     bool has_more_arcs;       /* its last end is then the search's */

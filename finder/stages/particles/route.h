@@ -6,7 +6,7 @@
 
 #define KINK_CHI2 22.0f
 
-/* The passes of most fits, and of one that starts far from its end. */
+/* The passes of most fits, and of a slow track's first. */
 enum { FEW_PASSES = 2, MANY_PASSES = 3 };
 enum { LEAST_ROUTE_HITS = 5 };
 
@@ -159,6 +159,9 @@ INLINE bool fit_route(const Bunch *bunch, const Premise *premise, RouteRoom *roo
         go_outwards(bunch, pass + 1 == premise->passes, fit, &route, room, result, is_last ? rows : NULL);
         if (is_last)
             return true;
+        /* Most hints of a kink come from hits on wrong sides, which more passes mend by themselves. */
+        if (pass + 1 == premise->passes && result->kink_chi2 < KINK_CHI2)
+            route.kink_node = 0;
         choose_species(&bunch->physics, momentum_doubt, &route, room, result);
     }
 }

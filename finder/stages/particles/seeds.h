@@ -8,6 +8,8 @@
 #define SLOW_MASS_PER_MOMENTUM 2.5f /* a slower particle strays far from any helix */
 
 enum { GUESSING_HITS = 32 };
+/* More say nothing of a curler's start, and a round waits for its longest fit. */
+enum { ENOUGH_ARC_HITS = 44 };
 
 INLINE OwnWire wire_of(const Bunch *bunch, const Premise *premise, int32_t hit)
 {
@@ -33,7 +35,8 @@ INLINE void take_marks(const Bunch *bunch, Premise *premise)
             float turn_rad = path * magnitude(premise->first.curvature_per_cm);
             if (first + i >= cuts->first_arc_hits &&
                 (turn_rad > cuts->first_arc_rad ||
-                 (turn_rad > cuts->broken_arc_rad && path > last_cm + cuts->arc_gap_cm)))
+                 (turn_rad > cuts->broken_arc_rad &&
+                  (path > last_cm + cuts->arc_gap_cm || first + i >= ENOUGH_ARC_HITS))))
                 premise->hit_count = earlier(first + i, premise->hit_count);
             premise->path_cm = first + i < premise->hit_count ? path : premise->path_cm;
             premise->on_left |= (uint64_t)((own[i] >> 16 & 1) == (premise->sense > 0)) << (first + i);
@@ -156,25 +159,61 @@ INLINE void guess_species(const Bunch *bunch, Premise *premise)
                            .species;
 }
 
-/* Whether it may be plain: the search has a helix from the target for all its hits, and it is not slow. */
-INLINE bool looks_plain(const Bunch *bunch, int32_t index, const Premise *premise)
+INLINE Finding finding_of(const Bunch *bunch, int32_t index)
 {
-    return bunch->output.found[index].kind == TF_TRACK_PROMPT && !joint_of(bunch, index).later_hits &&
-           !premise->knows_sides && premise->has_slope && premise->passes == FEW_PASSES;
+    const FoundTrack *found = &bunch->output.found[index];
+    const Joint joint = bunch->output.joints[index];
+    const int32_t all_hits = found->hit_count + joint.later_hits,
+                  rival_hits = joint.likeliest < 0 ? 0 : bunch->output.found[joint.likeliest].hit_count;
+    const float per_hit = reciprocal(to_real(all_hits));
+    Finding finding = {index,
+                       found->seed_ticks,
+                       found->hit_count,
+                       found->hit_count + joint.arc_hits,
+                       all_hits,
+                       was_followed(&bunch->physics, found),
+                       found->kind == TF_TRACK_PROMPT,
+                       found->kind == TF_TRACK_CURLER,
+                       is_curler(bunch, index),
+                       found->helix.curvature_per_cm,
+                       found->helix.tan_lambda,
+                       found->helix.t0_ns,
+                       {0.3f * joint.kin_odds, 0.3f * heir_odds(joint.heir),
+                        size_clue(2.0f * to_real(rival_hits) * per_hit),
+                        size_clue(2.0f * to_real(joint.heir % HEIR_HITS) * per_hit),
+                        size_clue(found->score * reciprocal(to_real(found->hit_count))),
+                        size_clue(to_real(found->lost_hits)), size_clue(0.1f * to_real(joint.later_hits)),
+                        0.3f * joint.worth_odds,
+                        size_clue(100.0f * quick_root(found->variances[CURVATURE]) *
+                                  reciprocal(magnitude(found->helix.curvature_per_cm)))}};
+    return finding;
 }
 
-INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t rank)
+/* Whether it may be plain: the search has a helix from the target for all its hits, and it is not slow. */
+INLINE bool looks_plain(const Finding *finding, const Premise *premise)
+{
+    return finding->is_prompt && finding->all_hits == finding->own_hits && !finding->was_followed &&
+           premise->has_slope && premise->passes == FEW_PASSES;
+}
+
+/* It goes by the index, as the tracks of one pass are alike. */
+INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t index)
 {
     (void)step;
-    const int32_t index = track_in_order(bunch, rank);
-    const FoundTrack *found = &bunch->output.found[index];
+    const ChunkOutput *output = &bunch->output;
+    const FoundTrack *found = &output->found[index];
+    const int32_t rank = output->joints[index].rank;
+    const bool is_wanted =
+        output->joints[index].first == index && has_helix(found) &&
+        magnitude(found->helix.curvature_per_cm) * bunch->physics.field.inverse_pt_per_curvature > 1e-6f;
     Sketch unfitted = {0};
     unfitted.seed_ticks = found->seed_ticks;
-    unfitted.index = index;
-    bunch->output.sketches[rank] = unfitted;
-    if (bunch->output.joints[index].first != index || !has_helix(found) ||
-        !(magnitude(found->helix.curvature_per_cm) * bunch->physics.field.inverse_pt_per_curvature > 1e-6f))
+    if (is_wanted)
+        unfitted.ends[LAST_END] = end_of_last_arc(output, index);
+    output->sketches[rank] = unfitted;
+    if (!is_wanted)
         return;
+    const Finding finding = output->inquiries[rank].finding = finding_of(bunch, index);
     Premise premise = premise_of_search(bunch, index, index, 1);
     guess_species(bunch, &premise);
     if (mass_gev_of(premise.species) * inverse_gev_at(&bunch->physics, &premise.first) >
@@ -182,7 +221,7 @@ INLINE void open_inquiry(const Bunch *bunch, Step step, int32_t rank)
         premise.passes = MANY_PASSES;
     if (premise.is_from_target && !premise.has_slope && premise.knows_sides)
         guess_slope(bunch, &premise);
-    if (looks_plain(bunch, index, &premise))
+    if (looks_plain(&finding, &premise))
         queue_fit(bunch, PLAIN_ROUND, premise.hit_count, rank, &premise);
     else
         queue_trial(bunch, FIRST_ROUND, rank, &premise);

@@ -60,27 +60,24 @@ INLINE bool is_under_inquiry(const Sketch *sketch)
     return sketch->hits && !sketch->is_plain;
 }
 
-INLINE Sketch sketch_of(const Bunch *bunch, int32_t index, const Explanation *way)
+/* Where the fit has not reached the last arc, the sketch keeps the search's end of that. */
+INLINE void draw_sketch(const Physics *physics, const Finding *finding, const Explanation *way,
+                        Sketch *sketch)
 {
-    const ChunkOutput *output = &bunch->output;
     const Premise *premise = &way->premise;
-    const FoundTrack *found = &output->found[index];
-    const Joint joint = joint_of(bunch, index);
-    Sketch sketch = {found->seed_ticks,
-                     found->hit_count + joint.later_hits,
-                     start_ns_of(&bunch->physics, way),
-                     clamp(way->start.covariance[cell(T0, T0)], 0.0f, 1e4f),
-                     way->dedx.log_kev_per_cm,
-                     index,
-                     premise->species,
-                     premise->is_from_target,
-                     premise->has_slope,
-                     bunch->physics.follows && premise->hit_count < found->hit_count + joint.arc_hits,
-                     false,
-                     {reversed(premise->first), way->last}};
-    if (sketch.has_more_arcs)
-        sketch.ends[LAST_END] = end_of_last_arc(output, index);
-    return sketch;
+    const bool has_more_arcs = physics->follows && premise->hit_count < finding->arc_hits;
+    sketch->seed_ticks = finding->seed_ticks;
+    sketch->hits = finding->all_hits;
+    sketch->t0_ns = start_ns_of(physics, way);
+    sketch->t0_ns2 = clamp(way->start.covariance[cell(T0, T0)], 0.0f, 1e4f);
+    sketch->log_kev_per_cm = way->dedx.log_kev_per_cm;
+    sketch->species = premise->species;
+    sketch->is_from_target = premise->is_from_target;
+    sketch->has_slope = premise->has_slope;
+    sketch->has_more_arcs = has_more_arcs;
+    sketch->ends[FIRST_END] = reversed(premise->first);
+    if (!has_more_arcs)
+        sketch->ends[LAST_END] = way->last;
 }
 
 #endif

@@ -130,21 +130,41 @@ INLINE float solve_information(const Information *known, Smoothed *best)
     return known->chi2 - spread_of(best->covariance, known->pull, best->change);
 }
 
-/* Lets a stride turn and lose momentum as in a decay. */
-INLINE void allow_kink(const Pose *pose, Stride *stride)
+/* By how much a decay may turn a track, or change its curvature. */
+INLINE float kink_variance(const Stride *stride, int32_t kick)
 {
-    stride->kick_variances[KICK_TURN] += KINK_RAD2 * secant2_at(pose);
-    stride->kick_variances[KICK_RISE] += KINK_RAD2 * square(secant2_at(pose));
-    stride->kick_variances[KICK_LOSS] += KINK_SHARE2 * square(pose->curvature_per_cm);
+    float secant2 = mad(stride->tan_lambda, stride->tan_lambda, 1.0f);
+    return kick == KICK_LOSS ? mad(KINK_SHARE2, square(stride->bend_per_cm), 1e-12f)
+                             : KINK_RAD2 * (kick == KICK_TURN ? secant2 : square(secant2));
 }
 
-/* What all the hits say of one stride. */
+INLINE void allow_kink(Stride *stride)
+{
+    UNROLL
+    for (int32_t kick = 0; kick < KICKS; kick++)
+        stride->kick_variances[kick] += kink_variance(stride, kick);
+}
+
+/* What all the hits say of one stride's kicks. */
 typedef struct {
-    float kicks[KICKS];
-    float loss_pull, loss_information; /* of the curvature's kick */
-    float
-        kink_chi2; /* that a kink in azimuth and curvature would save; the tubes see little of one in slope */
+    float kicks[KICKS], pulls[KICKS], informations[KICKS];
+    float mixed_information; /* of the turn and the loss */
 } Bend;
+
+/* What a kink in azimuth and curvature saves, or would save. The tubes see little of one in slope. */
+INLINE float kink_chi2(const Stride *stride, const Bend *bend, bool has_kink)
+{
+    const float sign = has_kink ? -1.0f : 1.0f, mixed = sign * bend->mixed_information;
+    const float per_turn2 = square(inverse_root(kink_variance(stride, KICK_TURN))),
+                per_loss2 = square(inverse_root(kink_variance(stride, KICK_LOSS)));
+    float per_turn =
+        reciprocal(greater(mad(sign, bend->informations[KICK_TURN], per_turn2), 1e-4f * per_turn2));
+    float loss = greater(mad(-mixed * per_turn, mixed, mad(sign, bend->informations[KICK_LOSS], per_loss2)),
+                         1e-4f * per_loss2);
+    return mad(square(bend->pulls[KICK_TURN]), per_turn,
+               square(mad(-mixed * per_turn, bend->pulls[KICK_TURN], bend->pulls[KICK_LOSS])) *
+                   reciprocal(loss));
+}
 
 /* From a stride's start to its end. */
 INLINE Bend smooth_stride(const Stride *stride, const KickGain *gains, Smoothed *track)
@@ -152,32 +172,22 @@ INLINE Bend smooth_stride(const Stride *stride, const KickGain *gains, Smoothed 
     carry_on(stride, track->change);
     carry_matrix(stride, false, track->covariance);
     Bend bend;
-    float pulls[KICKS], informations[KICKS], mixed = 0.0f;
     UNROLL
     for (int32_t kick = 0; kick < KICKS; kick++) {
         const KickGain *gain = &gains[kick];
         float variance = stride->kick_variances[kick], shared[HELIX_PARAMETERS];
-        pulls[kick] = gain->pull - dot_product(gain->by_change, track->change);
-        informations[kick] = gain->information - spread_of(track->covariance, gain->by_change, shared);
-        float left_share = mad(-variance, informations[kick], 1.0f);
+        bend.pulls[kick] = gain->pull - dot_product(gain->by_change, track->change);
+        bend.informations[kick] = gain->information - spread_of(track->covariance, gain->by_change, shared);
+        float left_share = mad(-variance, bend.informations[kick], 1.0f);
         if (kick == KICK_TURN)
-            mixed = mad(left_share, along_kick(stride, kick, gains[KICK_LOSS].by_change),
-                        -dot_product(gains[KICK_LOSS].by_change, shared));
+            bend.mixed_information = mad(left_share, along_kick(stride, kick, gains[KICK_LOSS].by_change),
+                                         -dot_product(gains[KICK_LOSS].by_change, shared));
         UNROLL
         for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
             shared[row] *= -variance;
-        add_kick(stride, kick, bend.kicks[kick] = variance * pulls[kick], track->change);
+        add_kick(stride, kick, bend.kicks[kick] = variance * bend.pulls[kick], track->change);
         add_kick_variance(stride, kick, variance * left_share, shared, track->covariance);
     }
-    bend.loss_pull = pulls[KICK_LOSS];
-    bend.loss_information = greater(informations[KICK_LOSS], 0.0f);
-    float per_turn = reciprocal(greater(informations[KICK_TURN], 0.0f) +
-                                reciprocal(KINK_RAD2 * mad(stride->tan_lambda, stride->tan_lambda, 1.0f)));
-    float loss = greater(mad(-mixed * per_turn, mixed, informations[KICK_LOSS]), 0.0f) +
-                 reciprocal(mad(KINK_SHARE2, square(stride->bend_per_cm), 1e-12f));
-    bend.kink_chi2 =
-        mad(square(pulls[KICK_TURN]), per_turn,
-            square(mad(-mixed * per_turn, pulls[KICK_TURN], pulls[KICK_LOSS])) * reciprocal(loss));
     return bend;
 }
 

@@ -41,7 +41,6 @@ INLINE int32_t vary_premise(const Bunch *bunch, int32_t tried, const Explanation
     }
     if (!(tried & TRIED_KINK) && !next->kink_hit && best->likely_kink.chi2 > KINK_HINT_CHI2) {
         next->kink_hit = best->likely_kink.hit;
-        next->passes = MANY_PASSES;
         return TRIED_KINK;
     }
     if (next->is_from_target)
@@ -72,7 +71,15 @@ INLINE Premise reversed_premise(const Explanation *onward)
     return premise;
 }
 
-/* Queues the next fit, if there is one to try. */
+/* Whether each side of a kink has the hits for a track, and the fit has had them all. Another piece might be
+ * of either. */
+INLINE bool has_two_arms(const Finding *finding, const Premise *premise)
+{
+    return earlier(premise->kink_hit, premise->hit_count - premise->kink_hit) >= MIN_TRACK_HITS &&
+           premise->hit_count == finding->own_hits && finding->own_hits == finding->all_hits;
+}
+
+/* Queues the next fit, if there is one to try. A kink's arms get the last round. */
 INLINE void plan_trial(const Bunch *bunch, int32_t rank, int32_t round, int32_t tried,
                        const Explanation *best)
 {
@@ -80,28 +87,33 @@ INLINE void plan_trial(const Bunch *bunch, int32_t rank, int32_t round, int32_t 
     Premise next;
     int32_t trial = vary_premise(bunch, tried, best, &next);
     inquiry->tried = tried | trial;
-    if (!trial || round == FIT_ROUNDS)
+    if (round == FIT_ROUNDS)
         return;
-    inquiry->handicap = trial == TRIED_OTHER_SLOPE ? OTHER_SLOPE_COST : 0.0f;
-    queue_trial(bunch, round, rank, &next);
+    const bool is_done = round == FIT_ROUNDS - 1 || (round == TURNING_ROUND && !trial);
+    if (is_done && has_two_arms(&inquiry->finding, &best->premise)) {
+        bunch->output.kinked[chunk_count(&bunch->output.tally->kinked_tracks)] = rank;
+    } else if (trial) {
+        inquiry->handicap = trial == TRIED_OTHER_SLOPE ? OTHER_SLOPE_COST : 0.0f;
+        queue_trial(bunch, round, rank, &next);
+    }
 }
 
 /* Where a track's first fit has failed. */
 INLINE void plan_second_start(const Bunch *bunch, int32_t rank, int32_t round, Premise failed)
 {
-    if (!failed.is_from_target && failed.passes == MANY_PASSES)
+    if (!failed.is_from_target)
         return;
     failed.is_from_target = false;
-    failed.passes = MANY_PASSES;
     queue_trial(bunch, round, rank, &failed);
 }
 
 /* A curler that flew the other way began with its last arc. */
 INLINE void plan_turn(const Bunch *bunch, int32_t rank)
 {
-    const int32_t index = bunch->output.sketches[rank].index;
+    const Finding *finding = &bunch->output.inquiries[rank].finding;
+    const int32_t index = finding->index;
     const Explanation *onward = &bunch->output.inquiries[rank].best;
-    Premise next = onward->premise.hit_count < arc_hits_of(bunch, index)
+    Premise next = onward->premise.hit_count < finding->arc_hits
                        ? premise_of_search(bunch, index, last_arc_of(&bunch->output, index), -1)
                        : reversed_premise(onward);
     next.species = onward->premise.species;
@@ -113,7 +125,6 @@ INLINE void plan_turn(const Bunch *bunch, int32_t rank)
 INLINE void plan_second_turn(const Bunch *bunch, int32_t rank, const Explanation *onward)
 {
     Premise next = reversed_premise(onward);
-    next.passes = MANY_PASSES;
     queue_trial(bunch, TURNING_ROUND + 1, rank, &next);
 }
 
@@ -132,11 +143,10 @@ INLINE bool is_better(const Explanation *tried, float handicap, const Explanatio
 }
 
 /* What a track's first good fit has ruled out. A curler's bends are hardly ever decays. */
-INLINE int32_t tried_at_first(const FoundTrack *found, const Premise *premise, int32_t round)
+INLINE int32_t tried_at_first(const Finding *finding, const Premise *premise, int32_t round)
 {
     return (premise->is_from_target || round > FIRST_ROUND ? TRIED_TARGET : 0) |
-           (premise->is_from_target ? 0 : TRIED_FIRST_HIT) |
-           (found->kind == TF_TRACK_CURLER ? TRIED_KINK : 0);
+           (premise->is_from_target ? 0 : TRIED_FIRST_HIT) | (finding->was_seen_to_curl ? TRIED_KINK : 0);
 }
 
 /* Only routes over the same hits can be compared. */
@@ -150,13 +160,12 @@ INLINE void note_rival(const Explanation *tried, const Explanation *best, Inquir
 }
 
 /* What is ruled out once a route has beaten the best. */
-INLINE int32_t tried_after_win(const Bunch *bunch, int32_t index, const Premise *winner,
-                               const Inquiry *inquiry)
+INLINE int32_t tried_after_win(const Premise *winner, const Inquiry *inquiry)
 {
     const Premise *loser = &inquiry->best.premise;
     if (winner->sense != loser->sense)
         return TRIED_FIRST_HIT | TRIED_KINK |
-               (winner->hit_count == arc_hits_of(bunch, index) ? TRIED_OTHER_SLOPE : 0);
+               (winner->hit_count == inquiry->finding.arc_hits ? TRIED_OTHER_SLOPE : 0);
     /* A new slope or kink may point at the target where the old did not. */
     return inquiry->tried &
            (inquiry->handicap > 0.0f || winner->kink_hit != loser->kink_hit ? ~TRIED_TARGET : ~0);
@@ -165,7 +174,6 @@ INLINE int32_t tried_after_win(const Bunch *bunch, int32_t index, const Premise 
 /* Keeps the better of the new route and the best so far, and plans the next fit. */
 INLINE void weigh_trial(const Bunch *bunch, int32_t rank, int32_t round, bool has_fit, Explanation *result)
 {
-    const int32_t index = bunch->output.sketches[rank].index;
     Inquiry *inquiry = &bunch->output.inquiries[rank];
     Premise premise = inquiry->next;
     const bool has_rival = round > FIRST_ROUND && bunch->output.sketches[rank].hits;
@@ -174,8 +182,8 @@ INLINE void weigh_trial(const Bunch *bunch, int32_t rank, int32_t round, bool ha
         return;
     }
     const bool wins = !has_rival || (has_fit && is_better(result, inquiry->handicap, &inquiry->best));
-    const int32_t tried = !has_rival ? tried_at_first(&bunch->output.found[index], &premise, round)
-                          : wins     ? tried_after_win(bunch, index, &premise, inquiry)
+    const int32_t tried = !has_rival ? tried_at_first(&inquiry->finding, &premise, round)
+                          : wins     ? tried_after_win(&premise, inquiry)
                                      : inquiry->tried;
     if (!has_rival || (wins && premise.sense != inquiry->best.premise.sense))
         inquiry->rival_chi2 = NO_RIVAL_CHI2;
@@ -188,7 +196,7 @@ INLINE void weigh_trial(const Bunch *bunch, int32_t rank, int32_t round, bool ha
     if (wins && bunch->physics.hit_details)
         inquiry->given = premise;
     if (wins && round < TURNING_ROUND)
-        bunch->output.sketches[rank] = sketch_of(bunch, index, result);
+        draw_sketch(&bunch->physics, &inquiry->finding, result, &bunch->output.sketches[rank]);
 
     if (!wins && round == TURNING_ROUND && premise.sense < 0)
         plan_second_turn(bunch, rank, result);
@@ -198,12 +206,10 @@ INLINE void weigh_trial(const Bunch *bunch, int32_t rank, int32_t round, bool ha
         plan_trial(bunch, rank, round + 1, tried, result);
 }
 
-INLINE void try_premise(const Bunch *bunch, Step step, int32_t item)
+INLINE void try_premise(const Bunch *bunch, int32_t round, int32_t rank)
 {
-    const int32_t round = step.pass, rank = queued_track(bunch, round, item);
-    if (rank < 0)
-        return;
     Premise premise = bunch->output.inquiries[rank].next;
+    prefetch(&bunch->output.inquiries[rank].finding);
     Explanation result = {0};
     RouteRoom room;
     bool has_fit = fit_route(bunch, &premise, &room, &result, NULL);

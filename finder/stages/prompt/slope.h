@@ -251,13 +251,16 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
     solve_skewed_hits(bunch, track, list);
 
     /* A track with outer hits has crossed the skewed layers. A shorter one may have ended before them, so
-     * a slope must pay for the layers that it would cross before the tubes end. */
+     * a slope must reach them, and pay for the layers that it would cross before the tubes end. Any stray hit
+     * suits some slope, and few particles fly backwards. */
     Crossing entrance = cross_layer(detector, track, layer);
     Mask is_short = (last_path_cm < entrance.path_cm) | (entrance.crosses == 0), has_slope = integer(0);
     Real best = pick(is_short, cuts->short_slope_support, cuts->slope_support), best_slope = real(0.0f);
     Real scale = pick(is_short, 1 / cuts->short_slope_width_cm, 1 / cuts->slope_width_cm);
     Real layer_cost = pick(is_short, cuts->short_slope_hole, 0.0f),
          layers_per_cm = reciprocal(entrance.secant);
+    Real backward_cost = pick(is_short, cuts->short_backward_cost, 0.0f),
+         least_path_cm = pick(is_short, entrance.path_cm, cuts->slope_reach * last_path_cm);
     /* A long target is tried at a few points, from the middle outwards: 0, 1, -1, 2, -2. */
     const Target *target = &bunch->physics.target;
     Real z0_cm = track->z0_cm, best_z0_cm = z0_cm;
@@ -285,10 +288,11 @@ INLINE Mask find_slope(const Bunch *bunch, const Pass *pass, Track *track, Int s
             for (int32_t k = 0; k < SLOPES_AT_ONCE; k++) {
                 Real end_path_cm = pick(slopes[k] > 0.0f, layer->z_max_cm - z0_cm, z0_cm - layer->z_min_cm) *
                                    reciprocal(greater(magnitude(slopes[k]), 0.01f));
-                Real value =
-                    mad(-layer_cost, clamp((end_path_cm - entrance.path_cm) * layers_per_cm, 0.0f, layers),
-                        support[k] - handicap);
-                Mask better = (value > best) & (end_path_cm > cuts->slope_reach * last_path_cm);
+                Real cost =
+                    mad(layer_cost, clamp((end_path_cm - entrance.path_cm) * layers_per_cm, 0.0f, layers),
+                        pick(slopes[k] < 0.0f, backward_cost, 0.0f));
+                Real value = support[k] - handicap - cost;
+                Mask better = (value > best) & (end_path_cm > least_path_cm);
                 best = pick(better, value, best);
                 best_slope = pick(better, slopes[k], best_slope);
                 best_z0_cm = pick(better, z0_cm, best_z0_cm);

@@ -11,10 +11,10 @@ enum {
     WORTH_CLUES = LONE_CLUES + PIECE_CLUES
 };
 
-WEIGHTS kin_weights[WEIGHT_COUNT(KIN_CLUES, NARROW_UNITS, 1)] = {
+WEIGHTS kin_weights[WEIGHT_COUNT(KIN_CLUES, MEDIUM_UNITS, 1)] = {
 #include "finder/stages/select/kin_weights.inc"
 };
-WEIGHTS worth_weights[WEIGHT_COUNT(WORTH_CLUES, NARROW_UNITS, 1)] = {
+WEIGHTS worth_weights[WEIGHT_COUNT(WORTH_CLUES, MEDIUM_UNITS, 1)] = {
 #include "finder/stages/select/worth_weights.inc"
 };
 
@@ -130,26 +130,26 @@ INLINE void describe_handovers(const Physics *physics, const Pose *first, const 
 }
 
 #ifdef RECORDS_CLUES
-/* One of its hits', by which bench/train-quality knows it. */
-INLINE float id_of_track(const Bunch *bunch, const FoundTrack *found)
+/* By a place in ChunkOutput.found_hits. bench/train-quality knows a track by one of its hits. */
+INLINE float id_of_hit(const Bunch *bunch, int32_t found_hit)
 {
     return (float)(bunch->chunk.header->first_id +
-                   bunch->chunk.raw_index[bunch->output.found_hits[found->first_hit]]);
+                   bunch->chunk.raw_index[bunch->output.found_hits[found_hit]]);
 }
 #endif
 
 /* While bench/train-quality records a network's clues, that one gives `recording_odds`. */
-INLINE float odds_on(const Bunch *bunch, const int32_t *weights, const float *clues, int32_t clue_count,
-                     Piece own, Piece other, float recording_odds)
+INLINE float odds_on(const Bunch *bunch, const int32_t *weights, int32_t units, const float *clues,
+                     int32_t clue_count, int32_t own_hit, int32_t other_hit, float recording_odds)
 {
 #ifdef RECORDS_CLUES
-    float row = 0.0f, hit_ids[2] = {id_of_track(bunch, own.found), id_of_track(bunch, other.found)};
+    float row = 0.0f, hit_ids[2] = {id_of_hit(bunch, own_hit), id_of_hit(bunch, other_hit)};
     if (record_clues(clues, clue_count, hit_ids, &row))
         return recording_odds;
 #else
-    (void)bunch, (void)own, (void)other, (void)recording_odds;
+    (void)bunch, (void)own_hit, (void)other_hit, (void)recording_odds;
 #endif
-    return log_odds_of(weights, NARROW_UNITS, clues, clue_count);
+    return log_odds_of(weights, units, clues, clue_count);
 }
 
 /* How the track that a piece comes nearest to lies to it, as clues. */
@@ -158,7 +158,7 @@ typedef struct {
 } Neighbour;
 
 /* The log odds that `own` is a further piece of the particle of `first`. */
-INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs, Neighbour *nearest)
+INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs, Neighbour *neighbour)
 {
     const Physics *physics = &bunch->physics;
     const Helix *one = &first.found->helix, *other = &own.found->helix;
@@ -192,8 +192,7 @@ INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs,
         (float)physics->t0_known,
         signed_clue(0.5f * (seeds_apart_ns(own.found, first.found) + own.outline->glance.age_ns -
                             first.outline->glance.age_ns))};
-    Neighbour neighbour = {clues[0], clues[1], clues[5]};
-    *nearest = neighbour.mean < nearest->mean ? neighbour : *nearest;
+    neighbour->least = clues[0], neighbour->mean = clues[1], neighbour->later = clues[5];
     describe_handovers(physics, &first.outline->first, &first.outline->last, own.outline,
                        seeds_apart_ns(own.found, first.found), first.found->has_z && own.found->has_z,
                        clues + PAIR_KIN_CLUES + 2 * OFFSET_CLUES);
@@ -201,7 +200,8 @@ INLINE float kin_odds(const Bunch *bunch, Piece first, Piece own, bool are_arcs,
     describe_offsets(&own.outline->glance, first.outline, clues + PAIR_KIN_CLUES + OFFSET_CLUES);
     describe_piece(bunch, first, clues + KIN_CLUES - 2 * PIECE_CLUES);
     describe_piece(bunch, own, clues + KIN_CLUES - PIECE_CLUES);
-    return odds_on(bunch, kin_weights, clues, KIN_CLUES, own, first, -50.0f);
+    return odds_on(bunch, kin_weights, MEDIUM_UNITS, clues, KIN_CLUES, own.found->first_hit,
+                   first.found->first_hit, -50.0f);
 }
 
 /* What the tracks around one add up to. */
@@ -241,7 +241,8 @@ INLINE float worth_odds(const Bunch *bunch, Piece own, const Vicinity *vicinity)
                                 size_clue((float)found->lost_hits),
                                 (float)physics->t0_known};
     describe_piece(bunch, own, clues + LONE_CLUES);
-    return odds_on(bunch, worth_weights, clues, WORTH_CLUES, own, own, 50.0f);
+    return odds_on(bunch, worth_weights, MEDIUM_UNITS, clues, WORTH_CLUES, found->first_hit, found->first_hit,
+                   50.0f);
 }
 
 #endif

@@ -73,14 +73,13 @@ INLINE void write_row(const Bunch *bunch, int32_t index, int32_t row, int64_t fi
     TfTrack track = describe_track(physics, bunch->chunk.header->origin_ns, &found, first_hit);
     track.event_id = physics->classic ? 0 : found.seed_ticks; /* for finder/events/event_builder.c */
     track.n_hits += joint_of(bunch, index).later_hits;
-    track.kind = is_curler(bunch, index) ? (uint8_t)TF_TRACK_CURLER : track.kind;
+    track.kind = !found.fate.is_fitted && is_curler(bunch, index) ? (uint8_t)TF_TRACK_CURLER : track.kind;
     output->tracks[row] = track;
-    if (physics->particles)
-        output->particles[row] =
-            found.is_fitted ? output->found_particles[index].particle : unmeasured_particle();
+    if (physics->particles && !found.fate.is_fitted)
+        output->particles[row] = unmeasured_particle();
     if (!physics->track_details)
         return;
-    const int32_t start_hit = output->found_hits[found.first_hit + found.start_hit];
+    const int32_t start_hit = output->found_hits[found.first_hit + found.fate.start_hit];
     output->starts[row] = start_at(&bunch->detector, &track, bunch->chunk.ordered[start_hit].place);
     describe_details(physics, found, &output->found_details[index], &output->details[row]);
 }
@@ -92,28 +91,33 @@ INLINE void place_track(const Bunch *bunch, Step step, int32_t index)
     FoundTrack *found = &output->found[index];
     const Joint joint = joint_of(bunch, index);
     if (joint.first < 0) {
-        found->first_placed_hit = -1;
+        found->fate.first_hit = -1;
         return;
     }
     const uint64_t before = count_before(bunch, joint.first);
     int32_t along = 0;
     if (joint.first == index) {
         write_row(bunch, index, (int32_t)(before >> 32), (uint32_t)before);
+        found->fate.row = (int32_t)(before >> 32);
     } else {
         along = hits_before_piece(output, joint.first, index);
-        found->is_turned = joint.is_arc && output->found[joint.first].is_turned;
+        found->fate.is_turned = joint.is_arc && output->found[joint.first].fate.is_turned;
     }
-    found->first_placed_hit =
-        (int32_t)(uint32_t)before + (found->is_turned ? arc_hits_of(bunch, joint.first) - 1 - along : along);
+    found->fate.first_hit = (int32_t)(uint32_t)before +
+                            (found->fate.is_turned ? arc_hits_of(bunch, joint.first) - 1 - along : along);
 }
 
 INLINE void place_hits(const Bunch *bunch, Step step, int32_t item, Portion portion)
 {
     (void)step;
     const ChunkOutput *output = &bunch->output;
-    const FoundTrack *found = &output->found[track_in_order(bunch, item)];
-    const int32_t from = found->first_hit, to = found->first_placed_hit,
-                  count = to < 0 ? 0 : found->hit_count, sense = found->is_turned ? -1 : 1;
+    const int32_t index = track_in_order(bunch, item);
+    const FoundTrack *found = &output->found[index];
+    const int32_t from = found->first_hit, to = found->fate.first_hit, count = to < 0 ? 0 : found->hit_count,
+                  sense = found->fate.is_turned ? -1 : 1;
+    if (found->fate.is_fitted)
+        copy_portion(&output->particles[found->fate.row], &output->found_particles[index], sizeof(TfParticle),
+                     portion);
     NO_UNROLL
     for (int32_t first = portion.first; bunch->physics.hit_lists && first < count;
          first += LOADS_AT_ONCE * portion.stride) {

@@ -150,9 +150,10 @@ INLINE float heir_odds(int32_t key)
     return mad(to_real(key / HEIR_HITS), 1.0f / 16, NO_KIN_ODDS);
 }
 
-INLINE void link_piece(const Bunch *bunch, Step step, int32_t rank)
+/* What it writes may be written twice. */
+INLINE void link_piece(const Bunch *bunch, Step step, int32_t rank, bool active)
 {
-    (void)step;
+    (void)step, (void)active;
     const ChunkOutput *output = &bunch->output;
     const FollowCuts *cuts = &bunch->physics.follow;
     Piece own = piece_at(output, rank);
@@ -165,23 +166,28 @@ INLINE void link_piece(const Bunch *bunch, Step step, int32_t rank)
         return;
     }
     NO_UNROLL
-    for (int32_t i = 0; i < RELATIVES && relatives.ranks[i] >= 0; i++) {
-        Piece first = piece_at(output, relatives.ranks[i]);
+    for (int32_t i = 0; i < RELATIVES && any_in_warp(relatives.ranks[i] >= 0); i++) {
+        const bool is_there = relatives.ranks[i] >= 0;
+        Piece first = piece_at(output, is_there ? relatives.ranks[i] : rank);
         bool are_arcs = arc_shift_cm2(&bunch->physics, first.found, own.found) < square(cuts->arc_shift_cm);
-        float odds =
-            kin_odds(bunch, first, own, are_arcs, &vicinity.nearest) + (are_arcs ? cuts->arc_odds : 0.0f);
-        likeliest = odds > vicinity.kin_odds ? first.outline->glance.index : likeliest;
-        vicinity.kin_odds = greater(vicinity.kin_odds, odds);
+        Neighbour neighbour;
+        float odds = kin_odds(bunch, first, own, are_arcs, &neighbour) + (are_arcs ? cuts->arc_odds : 0.0f);
+        if (is_there && neighbour.mean < vicinity.nearest.mean)
+            vicinity.nearest = neighbour;
+        if (is_there && odds > vicinity.kin_odds) {
+            likeliest = first.outline->glance.index;
+            vicinity.kin_odds = odds;
+        }
     }
+    const bool is_joined = vicinity.kin_odds > cuts->min_kin_odds && cuts->arc_shift_cm > 0.0f,
+               is_doubted = !is_joined && own.found->hit_count < cuts->doubted_hits;
+    const float worth = any_in_warp(is_doubted) ? worth_odds(bunch, own, &vicinity) : SUREST_ODDS;
     joint->kin_odds = vicinity.kin_odds;
     joint->likeliest = likeliest;
-    if (vicinity.kin_odds > cuts->min_kin_odds && cuts->arc_shift_cm > 0.0f) {
-        joint->earlier = likeliest;
-        return;
-    }
-    if (own.found->hit_count < cuts->doubted_hits)
-        joint->is_false = worth_odds(bunch, own, &vicinity) < cuts->min_worth_odds;
-    if (likeliest >= 0 && !joint->is_false)
+    joint->earlier = is_joined ? likeliest : -1;
+    joint->worth_odds = is_doubted ? worth : SUREST_ODDS;
+    joint->is_false = is_doubted && worth < cuts->min_worth_odds;
+    if (likeliest >= 0 && !is_joined && !joint->is_false)
         chunk_raise(&output->joints[likeliest].heir, heir_key(vicinity.kin_odds, own.found->hit_count));
 }
 

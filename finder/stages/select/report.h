@@ -72,11 +72,7 @@ INLINE Int report_tracks(const Bunch *bunch, Step step, const Track *track, Int 
                             {0},
                             LANE(outcome->score, lane),
                             LANE(outcome->lost_hits, lane),
-                            0,
-                            0,
-                            false,
-                            false,
-                            false};
+                            {0}};
         UNROLL
         for (int32_t row = 0; row < HELIX_PARAMETERS; row++)
             found.variances[row] = LANE(outcome->variances[row], lane);

@@ -125,13 +125,13 @@ INLINE FoundFit bare_fit_of(const FoundTrack *found)
 INLINE void describe_details(const Physics *physics, FoundTrack found, const FoundDetail *own,
                              TfTrackDetail *detail)
 {
-    if (physics->search_details || found.is_fitted) {
+    if (physics->search_details || found.fate.is_fitted) {
         describe_fit(physics, &found, &own->reported, &detail->reported);
     } else {
         const FoundFit bare = bare_fit_of(&found);
         describe_fit(physics, &found, &bare, &detail->reported);
     }
-    if (!physics->search_details && !found.has_free_fit)
+    if (!physics->search_details && !found.fate.has_free_fit)
         found.ndf = -1; /* it then takes no part in vertices */
     describe_fit(physics, &found, &own->free, &detail->free);
 }

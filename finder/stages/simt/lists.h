@@ -9,6 +9,18 @@ typedef struct {
     int32_t first, stride;
 } Portion;
 
+/* Of a struct of whole words. A GPU copies one sooner if neighbours take neighbouring words. */
+INLINE void copy_portion(void *to, const void *from, int32_t bytes, Portion portion)
+{
+    typedef int32_t __attribute__((may_alias)) AnyWord;
+    AnyWord *__restrict__ copy = (AnyWord *)to;
+    const AnyWord *__restrict__ words = (const AnyWord *)from;
+    UNROLL
+    for (int32_t word = 0; word < bytes / 4; word += portion.stride)
+        if (word + portion.first < bytes / 4)
+            copy[word + portion.first] = words[word + portion.first];
+}
+
 INLINE int32_t *list_counter(const Bunch *bunch, int32_t pass, int32_t list)
 {
     return &bunch->state->counts[LISTS_MADE_ONCE >> list & 1 ? 0 : pass][list];
@@ -61,7 +73,7 @@ INLINE int32_t append_many(const Bunch *bunch, int32_t pass, int32_t list, int32
 
 INLINE Joint lone_joint(int32_t index)
 {
-    Joint joint = {-1, index, 0, 0, 0, 0, false, false, NO_KIN_ODDS, -1, 0, 0};
+    Joint joint = {-1, index, 0, 0, 0, 0, false, false, NO_KIN_ODDS, -1, SUREST_ODDS, 0, 0};
     return joint;
 }
 

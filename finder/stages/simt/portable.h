@@ -93,6 +93,12 @@ INLINE int32_t dot_of_bytes(const int32_t *one, const uint32_t *other, int32_t w
     return sum;
 }
 
+/* All its threads must ask. */
+INLINE bool any_in_warp(bool holds)
+{
+    return __any_sync(~0u, holds);
+}
+
 INLINE void prefetch(const void *address)
 {
     asm volatile("prefetch.L1 [%0];" : : "l"(address));
@@ -186,6 +192,11 @@ INLINE int32_t dot_of_bytes(const int32_t *one, const uint32_t *other, int32_t w
     for (int32_t i = 0; i < 4 * words; i++)
         sum += ((const int8_t *)one)[i] * ((const int8_t *)other)[i];
     return sum;
+}
+
+INLINE bool any_in_warp(bool holds)
+{
+    return holds;
 }
 
 INLINE void prefetch(const void *address)
