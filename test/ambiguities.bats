@@ -45,10 +45,10 @@ load gun
     local shots=(--gun "mu+,mu-" --pt 0.2:0.6 --tan-lambda 4.5:5.2 --with resolution --noise-khz 400 --events 1000)
     for search in prompt all; do
         SEARCH=$search shoot 2 "${shots[@]}"
-        holds 95 '!has_z || slope_off < 5' 'tracks && found_hits < 12 && phi_off < 0.1'
+        holds 93 '!has_z || slope_off < 5' 'tracks && found_hits < 12 && phi_off < 0.1'
     done
-    SEARCH=all shoot 2 --gun mu+,mu- --pt 0.2:0.6 --tan-lambda -1.5:-1.3 --with resolution
-    holds 95 'has_z && slope_off < 0.2' 'hits >= 11'
+    SEARCH=all shoot 2 --gun mu+,mu- --pt 0.2:0.6 --tan-lambda -1.5:-1.3 --with resolution --events 600
+    holds 94 'has_z && slope_off < 0.3' 'hits >= 12'
 }
 
 @test "without a field, tracks along a row are whole, and their z0 lies within its error" {

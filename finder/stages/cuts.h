@@ -44,7 +44,7 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, short_slope_width_cm, 0.17f, "cm", 0.005, 1, "slope_width_cm for a circle that ends before the skewed layers") \
     X(float, short_slope_support, 0.5f, "hits", 0, 20, "that the slope of such a circle needs") \
     X(float, short_slope_hole, 0.3f, "hits", 0, 10, "that it pays for each skewed layer that it would cross") \
-    X(float, short_backward_cost, 1.2f, "hits", 0, 20, "and for pointing upstream") \
+    X(float, short_backward_cost, 0.7f, "hits", 0, 20, "and for pointing upstream") \
     X(float, extra_sigma_cm, 0.014f, "cm", 0, 0.5, "added to every hit's resolution, in quadrature") \
     X(float, scatter_cm_gev, 0.003f, "cm GeV/c", 0, 0.1, "the same over pT") \
     X(float, circle_doubt_cm, 0.05f, "cm", 0.001, 0.5, "the same in a circle fit's first step, and a share of it in the next") \
@@ -64,7 +64,7 @@ enum { WIDEST_GAP_NS = 32 }; /* between neighbours that found one interaction */
     X(float, late_start_cost, 16, "score", 0, 1000, "the most that the holes before all hits cost") \
     X(float, early_end_cost, 10, "score", 0, 1000, "the most that the holes after all hits cost") \
     X(float, min_kept_share, 0.7f, "ratio", 0.51, 1, "of its hits, for a fit to win them") \
-    X(float, min_split_odds, 0.7f, "score", -20, 20, "that the arms of a kink are two particles, above which their fit makes them two tracks") \
+    X(float, min_split_odds, 0, "score", -20, 20, "that the arms of a kink are two particles, above which their fit makes them two tracks") \
     X(float, quality_caution, 0.35f, "score", -5, 5, "taken from the log odds of every track's quality; 0 suits the simulation that it has learnt from")
 
 /* follow.NAME: for the passes that do without the target. */

@@ -6,7 +6,7 @@
 
 #define KINK_CHI2 22.0f
 
-/* The passes of most fits, and of a slow track's first. */
+/* The passes of most fits, and of one that starts far from its end. */
 enum { FEW_PASSES = 2, MANY_PASSES = 3 };
 enum { LEAST_ROUTE_HITS = 5 };
 

@@ -125,6 +125,7 @@ INLINE void plan_turn(const Bunch *bunch, int32_t rank)
 INLINE void plan_second_turn(const Bunch *bunch, int32_t rank, const Explanation *onward)
 {
     Premise next = reversed_premise(onward);
+    next.passes = MANY_PASSES;
     queue_trial(bunch, TURNING_ROUND + 1, rank, &next);
 }
 

@@ -34,11 +34,11 @@ selections:
     cuts: [1.10 < mass_gev < 1.132]
   clear_lambda:
     from: any_lambda
-    cuts: [quality > 0.75]
+    cuts: [quality > 0.8]
   # Chance pairs are mostly slow.
   fast_lambda:
     from: any_lambda
-    cuts: [0.25 < quality <= 0.75, p_gev > 2.5]
+    cuts: [0.3 < quality <= 0.8, p_gev > 2.5]
 
 lines:
   jpsi:
