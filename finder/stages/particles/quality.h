@@ -102,7 +102,7 @@ INLINE void describe_inquiry(const Bunch *bunch, int32_t rank, float direction_p
         to_real(premise->sense < 0),
         to_real(premise->kink_hit != 0),
         to_real(finding->was_followed),
-        to_real(finding->is_prompt),
+        to_real(finding->kind == TF_TRACK_PROMPT),
         to_real(finding->is_curler),
         size_clue(to_real(finding->all_hits - premise->hit_count)),
         size_clue(100.0f * (1.0f - direction_probability)),

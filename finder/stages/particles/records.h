@@ -127,8 +127,8 @@ typedef struct {
     alignas(16) int32_t index; /* in ChunkOutput.found */
     int32_t seed_ticks;
     int32_t own_hits, arc_hits, all_hits; /* of its first piece, with the later arcs, and with all pieces */
-    bool was_followed, is_prompt;
-    bool was_seen_to_curl, is_curler; /* the latter may go by its pieces */
+    int32_t kind, was_followed;
+    int32_t is_curler; /* by its kind or by its pieces */
     float curvature_per_cm, tan_lambda, t0_ns;
     float clues[FINDING_CLUES];
 } Finding;

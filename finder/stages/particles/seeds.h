@@ -171,9 +171,8 @@ INLINE Finding finding_of(const Bunch *bunch, int32_t index)
                        found->hit_count,
                        found->hit_count + joint.arc_hits,
                        all_hits,
+                       found->kind,
                        was_followed(&bunch->physics, found),
-                       found->kind == TF_TRACK_PROMPT,
-                       found->kind == TF_TRACK_CURLER,
                        is_curler(bunch, index),
                        found->helix.curvature_per_cm,
                        found->helix.tan_lambda,
@@ -192,8 +191,8 @@ INLINE Finding finding_of(const Bunch *bunch, int32_t index)
 /* Whether it may be plain: the search has a helix from the target for all its hits, and it is not slow. */
 INLINE bool looks_plain(const Finding *finding, const Premise *premise)
 {
-    return finding->is_prompt && finding->all_hits == finding->own_hits && !finding->was_followed &&
-           premise->has_slope && premise->passes == FEW_PASSES;
+    return finding->kind == TF_TRACK_PROMPT && finding->all_hits == finding->own_hits &&
+           !finding->was_followed && premise->has_slope && premise->passes == FEW_PASSES;
 }
 
 /* It goes by the index, as the tracks of one pass are alike. */

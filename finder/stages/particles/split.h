@@ -102,7 +102,7 @@ INLINE void keep_arm(const Bunch *bunch, int32_t rank, int32_t arm, const Explan
     inquiry->given = *given;
 }
 
-/* Files a copy of a track. Returns its index, which is its rank too, or -1. */
+/* Files a copy of a track, with what keep_arm() leaves. Returns its index, which is its rank too, or -1. */
 INLINE int32_t file_copy(const Bunch *bunch, int32_t rank)
 {
     const ChunkOutput *output = &bunch->output;
@@ -114,9 +114,15 @@ INLINE int32_t file_copy(const Bunch *bunch, int32_t rank)
     chunk_sum(&output->bucket_sums[bucket_of(&found)], (uint64_t)1 << 32);
     output->found[copy] = found;
     output->joints[copy] = lone_joint(copy);
-    output->sketches[copy] = output->sketches[rank];
-    output->inquiries[copy] = output->inquiries[rank];
-    output->outlines[copy].glance.index = output->inquiries[copy].finding.index = copy;
+    output->sketches[copy].is_plain = false;
+    const Inquiry *whole = &output->inquiries[rank];
+    Inquiry *inquiry = &output->inquiries[copy];
+    inquiry->finding = whole->finding;
+    inquiry->rival_chi2 = whole->rival_chi2;
+    inquiry->direction_probability = whole->direction_probability;
+    inquiry->best.kink = whole->best.kink;
+    inquiry->company = whole->company;
+    output->outlines[copy].glance.index = inquiry->finding.index = copy;
     return copy;
 }
 

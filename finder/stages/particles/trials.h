@@ -147,7 +147,8 @@ INLINE bool is_better(const Explanation *tried, float handicap, const Explanatio
 INLINE int32_t tried_at_first(const Finding *finding, const Premise *premise, int32_t round)
 {
     return (premise->is_from_target || round > FIRST_ROUND ? TRIED_TARGET : 0) |
-           (premise->is_from_target ? 0 : TRIED_FIRST_HIT) | (finding->was_seen_to_curl ? TRIED_KINK : 0);
+           (premise->is_from_target ? 0 : TRIED_FIRST_HIT) |
+           (finding->kind == TF_TRACK_CURLER ? TRIED_KINK : 0);
 }
 
 /* Only routes over the same hits can be compared. */
