@@ -149,6 +149,7 @@ share() {
     shoot_decays
     local forced=("${DECAYING[@]}" --set min_split_odds=-20 --covariance)
     find_tracks "${forced[@]}" -o once.csv --hits-out once-hits.csv s.hits.csv
+    [ "$(wc -l <once.csv)" -gt "$(find_tracks "${DECAYING[@]}" --set min_split_odds=20 s.hits.csv | wc -l)" ]
     local unsplit speed
     unsplit=$(find_tracks -B 0.7 --material 0 --set follow.arc_shift_cm=0 --set follow.min_worth_odds=-100 s.hits.csv | wc -l)
     for speed in "--chunk-hits 3000 -j 2" "--capacity tracks=$((unsplit - 1))"; do
